@@ -1,0 +1,29 @@
+AC_PREREQ([2.69])
+AC_INIT([weft], [0.1.0])
+AC_CONFIG_SRCDIR([prov/transport.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([m4])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_CXX
+AM_PROG_AR
+LT_INIT([disable-static])
+PKG_PROG_PKG_CONFIG
+
+PKG_CHECK_MODULES([FABRIC], [libfabric >= 1.17])
+PKG_CHECK_MODULES([HWLOC], [hwloc >= 2])
+
+WEFT_OPTIONAL([VERBS], [verbs], [libibverbs librdmacm], [the verbs transport])
+WEFT_OPTIONAL([UCX], [ucx], [ucx], [the registration cache and the UCX benchmark peer])
+WEFT_OPTIONAL([PMIX], [pmix], [pmix], [start-up under mpirun and srun])
+WEFT_OPTIONAL([CRITERION], [criterion], [criterion], [the test suite])
+WEFT_OPTIONAL([MPI], [mpi], [ompi-c], [the MPI tests])
+
+WEFT_SHIM
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+
+AC_MSG_NOTICE([weft $PACKAGE_VERSION will be built with:$weft_summary])

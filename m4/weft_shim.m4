@@ -1,0 +1,2 @@
+# WEFT_SHIM: what the GASNet shim needs from configure.
+AC_DEFUN([WEFT_SHIM], [:])
