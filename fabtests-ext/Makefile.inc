@@ -1,0 +1,1 @@
+include fabtests-ext/verbs/Makefile.inc
