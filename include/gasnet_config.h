@@ -1,0 +1,21 @@
+/* Versions and build properties. Clients' build scripts read this file as text: keep it literal. */
+#ifndef GASNET_CONFIG_H
+#define GASNET_CONFIG_H
+
+/* The GASNet release whose interface this library offers. */
+#define GASNET_RELEASE_VERSION_MAJOR 2025
+#define GASNET_RELEASE_VERSION_MINOR 8
+#define GASNET_RELEASE_VERSION_PATCH 0
+
+#define GEX_SPEC_VERSION_MAJOR 0
+#define GEX_SPEC_VERSION_MINOR 19
+#define GASNET_SPEC_VERSION_MAJOR 1
+#define GASNET_SPEC_VERSION_MINOR 8
+
+#define GASNET_WEFT 1
+#define GASNET_NDEBUG 1
+#define GASNET_PSHM 1
+#define GASNET_SEGMENT_FAST 1
+#define GASNET_ALIGNED_SEGMENTS 0
+
+#endif

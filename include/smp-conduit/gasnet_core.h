@@ -1,0 +1,11 @@
+/* The smp conduit: a job on one host, in which every rank maps every attached segment. */
+#ifndef GASNET_CORE_H
+#define GASNET_CORE_H
+
+#define GASNET_CONDUIT_SMP 1
+#define GASNET_SMP_CONDUIT 1
+#define GASNET_CONDUIT_NAME SMP
+#define GASNET_CONDUIT_NAME_STR "SMP"
+#define GEXI_CONDUIT_MAPS_ALL 1
+
+#endif
