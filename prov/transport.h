@@ -1,1 +1,268 @@
-/* The interface between core and the transports. */
+/*
+ * The interface between core and the transports. A transport moves bytes between two endpoints;
+ * it knows no tags, keys or completion queues. Packets alone make a complete transport.
+ *
+ * A device is a transport's share of a domain, a port its share of an endpoint, and a link is one
+ * reliable, ordered, two-way channel to a peer. Every call on them holds the domain's lock.
+ * Errors are negative FI_E* codes, and each `why` is static text for the user.
+ *
+ * A transport makes upcalls only from `progress`, `attend` and `tick`. Within one, core may call
+ * `reserve`, `commit`, `widen`, `copy`, `expose`, `conceal`, `map`, `unmap` and `connect`.
+ */
+#ifndef WEFT_TRANSPORT_H
+#define WEFT_TRANSPORT_H
+
+#include "base/address.h"
+#include "base/clock.h"
+#include "base/list.h"
+#include "base/ring.h"
+
+/* Every link takes packets of this size. */
+#define WEFT_PACKET_MINIMUM 1024
+/* Packet kinds from here on are the transport's own. */
+#define WEFT_KIND_TRANSPORT 0xff00
+#define WEFT_TICK (200 * WEFT_MILLISECOND)
+
+enum weft_packet_flags {
+	/* Exactly one of these two; `arm` takes a set of them. */
+	WEFT_PACKET_PLAIN = 1 << 0,
+	WEFT_PACKET_URGENT = 1 << 1, /* someone waits for the peer to act on it */
+	/* Call weft_link_confirmed once the peer has it. Never set on a durable link. */
+	WEFT_PACKET_CONFIRM = 1 << 2,
+};
+
+enum weft_access {
+	WEFT_ACCESS_READ = 1 << 0,
+	WEFT_ACCESS_WRITE = 1 << 1,
+	/* The application has registered the range, so it stays mapped while it is exposed. */
+	WEFT_ACCESS_REGISTERED = 1 << 2,
+};
+
+struct weft_device {
+	const struct weft_transport *transport;
+	int wait_fd; /* readable when `attend` has work */
+};
+
+struct weft_port {
+	struct weft_device *device;
+	void *owner; /* core's */
+};
+
+struct weft_link {
+	/*
+	 * A link that writes to a ring sets these, and small packets then cost no call: `alert` is
+	 * called after a commit if `*parked` is non-zero or `*bell` has the packet's flag.
+	 */
+	struct weft_ring_writer ring;
+	const _Atomic uint32_t *parked;
+	const _Atomic uint32_t *bell;
+
+	const struct weft_transport *transport;
+	void *owner;           /* core's */
+	size_t packet_limit;   /* only ever grows */
+	size_t copy_threshold; /* RMA of fewer bytes is faster in packets than by `copy` */
+};
+
+/* Lets the peer copy to or from exposed memory. Comes off the wire, so it may be garbage. */
+struct weft_descriptor {
+	uint64_t words[3];
+};
+
+/* A transport's own record of exposed memory. */
+struct weft_exposure;
+
+struct weft_copy {
+	void *local;   /* any memory: not registered, and perhaps read-only if it is the source */
+	size_t length; /* not 0; may exceed 2 GiB */
+	struct weft_descriptor remote;
+	uint64_t offset; /* within the exposed range */
+	bool to_peer;
+	/*
+	 * The upcall. If `copied`, the data is visible at its destination, to the CPU and to any
+	 * packet sent later. If not, core sends the range in packets. Not called once the link has
+	 * failed or been closed.
+	 */
+	void (*done)(struct weft_copy *copy, bool copied);
+
+	/* The transport's, until `done`. */
+	struct weft_list entry;
+	uint64_t scratch[4];
+};
+
+/* A peer's exposed memory, mapped into this process. */
+struct weft_mapping {
+	char *pointer;
+	void *base;
+	size_t size;
+	/* These two last only as long as the link. */
+	const _Atomic uint64_t *live; /* equals `generation` until the peer conceals the memory */
+	_Atomic uint64_t *accesses;   /* odd during an access, which `conceal` waits out */
+	uint64_t generation;
+};
+
+struct weft_transport {
+	const char *name;
+	/* A committed packet reaches the peer even if this process dies at once. */
+	bool durable;
+	/*
+	 * 0, or exposing memory pins it. Regions are then exposed in windows of 1 << window_shift
+	 * bytes, and core has the peer give up a descriptor before it conceals the memory.
+	 */
+	unsigned window_shift;
+
+	/* Optional. Declares and reads the transport's settings; opens no device. */
+	bool (*load_settings)(void);
+	/* Optional. Whether this host has what it takes to reach other hosts. */
+	bool (*reaches_other_hosts)(void);
+
+	/* -FI_ENODEV: quietly absent. */
+	int (*open_device)(struct weft_device **device);
+	/* After the service thread has ended and every port is closed. */
+	void (*close_device)(struct weft_device *device);
+	/* Optional. Called first thing on the service thread, which lives as long as the device. */
+	void (*attach)(struct weft_device *device);
+
+	/*
+	 * Does a bounded amount of work and returns how much: 0 only if nothing is left to do until
+	 * a peer or the device acts. `background` is true on the service thread.
+	 */
+	unsigned (*progress)(struct weft_device *device, bool background);
+	/* Handles whatever made `wait_fd` readable, such as connections. May be called any time. */
+	void (*attend)(struct weft_device *device);
+	/*
+	 * Makes `wait_fd` readable, once, when a packet with one of `flags` arrives, or when a
+	 * copy, a confirmation or room that `reserve` refused comes due. Core calls `progress`
+	 * afterwards to catch what came before. 0 withdraws the request, if that is possible.
+	 */
+	void (*arm)(struct weft_device *device, unsigned flags);
+	/* Called every WEFT_TICK while the domain has links, to notice dead peers. */
+	void (*tick)(struct weft_device *device);
+
+	/*
+	 * Binds to `address`. A transport that needs `ip` and `port` fills in those that are zero.
+	 * Peers may connect from now on, but hear nothing until `start_port`.
+	 */
+	int (*open_port)(struct weft_device *device, struct weft_address *address,
+			 struct weft_port **port);
+	/* `address` is final, and is what this port tells its peers. */
+	int (*start_port)(struct weft_port *port, const struct weft_address *address);
+	/* After every link of the port is closed. */
+	void (*close_port)(struct weft_port *port);
+
+	/*
+	 * Starts to connect, without waiting; `reserve` may refuse until that is done. The peer may
+	 * be the port itself, and may be connecting at the same time: either way one link results.
+	 * -FI_EHOSTUNREACH: this transport does not lead there, so try the next.
+	 */
+	int (*connect)(struct weft_port *port, const struct weft_address *peer,
+		       struct weft_link **link, const char **why);
+	/* Whether every committed packet would survive `close_link`. */
+	bool (*flushed)(struct weft_link *link);
+	/*
+	 * Frees the link, which the peer sees fail with -FI_ESHUTDOWN if `orderly`. On return
+	 * neither side touches the memory of its copies. Core conceals the link's exposures first.
+	 */
+	void (*close_link)(struct weft_link *link, bool orderly);
+
+	/*
+	 * Returns 8-byte-aligned room for a packet of at most `packet_limit` bytes, or NULL for
+	 * now. Core commits the same length before it makes any other call. A peer that leaves
+	 * a sender without room must be woken as if by an urgent packet.
+	 */
+	void *(*reserve)(struct weft_link *link, size_t length);
+	/* For links without a ring. */
+	void (*commit)(struct weft_link *link, uint16_t kind, size_t length, unsigned flags);
+	/* For links with a ring. */
+	void (*alert)(struct weft_link *link, unsigned flags);
+	/* Optional. Raises `packet_limit` towards `length` if memory allows. */
+	void (*widen)(struct weft_link *link, size_t length);
+
+	/*
+	 * The rest is optional. Any failure makes core use packets. -FI_ENOMEM from `expose` also
+	 * makes it take back the windows that it granted longest ago.
+	 */
+	int (*expose)(struct weft_link *link, void *address, size_t length, unsigned access,
+		      struct weft_exposure **exposure, struct weft_descriptor *descriptor);
+	/* `idle`: the peer is known to have finished with it. On return it has, in any case. */
+	void (*conceal)(struct weft_link *link, struct weft_exposure *exposure, bool idle);
+	/* Queues the copy, however many are queued already. Copies may finish in any order. */
+	int (*copy)(struct weft_link *link, struct weft_copy *copy);
+	/* Asks for a mapping of `length` exposed bytes. weft_link_mapped gives the answer. */
+	int (*map)(struct weft_link *link, const struct weft_descriptor *descriptor, size_t length,
+		   uint64_t cookie);
+	void (*unmap)(const struct weft_mapping *mapping);
+};
+
+/* Upcalls, which core implements. */
+
+/* The link that the port has to `peer`, on any transport, or NULL. */
+struct weft_link *weft_port_find_link(struct weft_port *port, const struct weft_address *peer);
+/* Hands over a link that a peer without one has opened. On failure the transport drops it. */
+int weft_port_accepted(struct weft_port *port, const struct weft_address *peer,
+		       struct weft_link *link);
+
+/*
+ * `packet` is 8-byte-aligned and valid during the call. On an error the transport fails the link
+ * with that code.
+ */
+int weft_link_deliver(struct weft_link *link, uint16_t kind, const void *packet, size_t length);
+/* Once for each packet committed with WEFT_PACKET_CONFIRM, in order. */
+void weft_link_confirmed(struct weft_link *link);
+/* `mapping` is NULL if the memory cannot be shared. */
+void weft_link_mapped(struct weft_link *link, uint64_t cookie,
+		      const struct weft_descriptor *descriptor, const struct weft_mapping *mapping);
+/*
+ * The link is over: all that arrived has been delivered, and neither side touches the memory of
+ * its copies any more. Core conceals the link's exposures and forgets it; the transport frees it
+ * afterwards. -FI_ESHUTDOWN means that the peer closed in order.
+ */
+void weft_link_failed(struct weft_link *link, int error, const char *why);
+
+/* Core's way to `reserve` and `commit`. */
+
+weft_inline void *weft_link_reserve(struct weft_link *link, size_t length)
+{
+	if (weft_likely(weft_ring_has_room(&link->ring, length)))
+		return weft_ring_next_record(&link->ring);
+	return link->transport->reserve(link, length);
+}
+
+weft_inline void weft_link_commit_to_ring(struct weft_link *link, uint16_t kind, size_t length,
+					  unsigned flags)
+{
+	weft_ring_publish(&link->ring, kind, length);
+	/* No fence: a reader that parks or sleeps looks at the ring again a while later. */
+	atomic_signal_fence(memory_order_seq_cst);
+	if (weft_unlikely(weft_load_relaxed(link->parked) |
+			  (weft_load_relaxed(link->bell) & flags)))
+		link->transport->alert(link, flags);
+}
+
+weft_inline void weft_link_commit(struct weft_link *link, uint16_t kind, size_t length,
+				  unsigned flags)
+{
+	if (weft_likely(link->ring.lines))
+		weft_link_commit_to_ring(link, kind, length, flags);
+	else
+		link->transport->commit(link, kind, length, flags);
+}
+
+/* Brackets loads and stores on a mapping. Returns false if the peer has concealed the memory. */
+weft_inline bool weft_mapping_enter(const struct weft_mapping *mapping)
+{
+	weft_store_relaxed(mapping->accesses, weft_load_relaxed(mapping->accesses) + 1);
+	/* Partner: the membarrier in the peer's `conceal`. */
+	atomic_signal_fence(memory_order_seq_cst);
+	return weft_load_acquire(mapping->live) == mapping->generation;
+}
+
+/* Follows every weft_mapping_enter, whatever that returned. */
+weft_inline void weft_mapping_leave(const struct weft_mapping *mapping)
+{
+	weft_store_release(mapping->accesses, weft_load_relaxed(mapping->accesses) + 1);
+}
+
+extern const struct weft_transport weft_shm_transport;
+extern const struct weft_transport weft_verbs_transport;
+
+#endif
