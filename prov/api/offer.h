@@ -1,0 +1,23 @@
+/* What the provider promises through fi_getinfo. */
+#ifndef WEFT_API_OFFER_H
+#define WEFT_API_OFFER_H
+
+#include "base/iov.h"
+#include "core/limits.h"
+
+#include <rdma/fabric.h>
+
+#define WEFT_PRIMARY_CAPS                                                                          \
+	(FI_MSG | FI_TAGGED | FI_RMA | FI_ATOMIC | FI_DIRECTED_RECV | FI_NAMED_RX_CTX)
+#define WEFT_MODIFIER_CAPS                                                                         \
+	(FI_SEND | FI_RECV | FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE)
+#define WEFT_SECONDARY_CAPS                                                                        \
+	(FI_MULTI_RECV | FI_SOURCE | FI_SOURCE_ERR | FI_RMA_EVENT | FI_SHARED_AV | FI_TRIGGER |    \
+	 FI_FENCE | FI_LOCAL_COMM | FI_REMOTE_COMM)
+
+#define WEFT_COMPLETION_LEVELS                                                                     \
+	(FI_INJECT_COMPLETE | FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE | FI_MATCH_COMPLETE)
+#define WEFT_TX_OP_FLAGS (FI_COMPLETION | FI_INJECT | WEFT_COMPLETION_LEVELS)
+#define WEFT_RX_OP_FLAGS (FI_COMPLETION | FI_MULTI_RECV)
+
+#endif

@@ -1,0 +1,40 @@
+/* Monotonic time in nanoseconds. */
+#ifndef WEFT_BASE_CLOCK_H
+#define WEFT_BASE_CLOCK_H
+
+#include <stdint.h>
+#include <time.h>
+
+#define WEFT_MICROSECOND 1000ULL
+#define WEFT_MILLISECOND 1000000ULL
+#define WEFT_SECOND 1000000000ULL
+#define WEFT_NEVER UINT64_MAX
+
+static inline uint64_t weft_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * WEFT_SECOND + now.tv_nsec;
+}
+
+static inline struct timespec weft_timespec(uint64_t nanoseconds)
+{
+	return (struct timespec){ nanoseconds / WEFT_SECOND, nanoseconds % WEFT_SECOND };
+}
+
+/* The time at which a libfabric timeout, in milliseconds and negative for none, runs out. */
+static inline uint64_t weft_deadline(int timeout)
+{
+	return timeout < 0 ? WEFT_NEVER : weft_now() + timeout * WEFT_MILLISECOND;
+}
+
+/* Gives the core away for a moment, to whoever the caller is waiting for. */
+static inline void weft_nap(void)
+{
+	struct timespec moment = weft_timespec(20 * WEFT_MICROSECOND);
+
+	nanosleep(&moment, NULL);
+}
+
+#endif

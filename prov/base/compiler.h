@@ -1,0 +1,58 @@
+/* Compiler and processor hints shared by the whole provider. */
+#ifndef WEFT_BASE_COMPILER_H
+#define WEFT_BASE_COMPILER_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define WEFT_LINE 64
+
+#define weft_likely(condition) __builtin_expect(!!(condition), 1)
+#define weft_unlikely(condition) __builtin_expect(!!(condition), 0)
+#define weft_inline static inline __attribute__((always_inline))
+#define weft_noinline __attribute__((noinline))
+#define weft_unused __attribute__((unused))
+
+#define weft_container_of(pointer, type, member)                                                   \
+	((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+#define weft_array_size(array) (sizeof(array) / sizeof((array)[0]))
+
+#define weft_load_relaxed(word) atomic_load_explicit(word, memory_order_relaxed)
+#define weft_load_acquire(word) atomic_load_explicit(word, memory_order_acquire)
+#define weft_store_relaxed(word, value) atomic_store_explicit(word, value, memory_order_relaxed)
+#define weft_store_release(word, value) atomic_store_explicit(word, value, memory_order_release)
+
+weft_inline size_t weft_min(size_t a, size_t b)
+{
+	return a < b ? a : b;
+}
+
+weft_inline size_t weft_max(size_t a, size_t b)
+{
+	return a > b ? a : b;
+}
+
+/* `alignment` is a power of two. */
+weft_inline size_t weft_align_up(size_t value, size_t alignment)
+{
+	return (value + alignment - 1) & ~(alignment - 1);
+}
+
+/* Whether [offset, offset + length) lies within [0, size), without overflow. */
+weft_inline bool weft_range_fits(uint64_t offset, uint64_t length, uint64_t size)
+{
+	return offset <= size && length <= size - offset;
+}
+
+weft_inline void weft_cpu_relax(void)
+{
+#if defined(__x86_64__)
+	__builtin_ia32_pause();
+#elif defined(__aarch64__)
+	__asm__ volatile("yield");
+#endif
+}
+
+#endif

@@ -1,0 +1,79 @@
+/* Copies to and from buffers that come in up to four parts. */
+#ifndef WEFT_BASE_IOV_H
+#define WEFT_BASE_IOV_H
+
+#include "base/compiler.h"
+
+#include <string.h>
+#include <sys/uio.h>
+
+#define WEFT_IOV_LIMIT 4
+
+struct weft_buffer {
+	size_t length; /* the sum of the parts */
+	size_t count;
+	struct iovec parts[WEFT_IOV_LIMIT];
+};
+
+/* memcpy without the call for a cache line or less, by moves that may overlap each other. */
+weft_inline void weft_copy_bytes(void *destination, const void *source, size_t length)
+{
+	char *to = destination;
+	const char *from = source;
+
+	if (weft_likely(length - 8 <= 8)) {
+		memcpy(to, from, 8);
+		memcpy(to + length - 8, from + length - 8, 8);
+	} else if (length > 64) {
+		memcpy(to, from, length);
+	} else if (length > 32) {
+		memcpy(to, from, 32);
+		memcpy(to + length - 32, from + length - 32, 32);
+	} else if (length > 16) {
+		memcpy(to, from, 16);
+		memcpy(to + length - 16, from + length - 16, 16);
+	} else if (length >= 4) {
+		memcpy(to, from, 4);
+		memcpy(to + length - 4, from + length - 4, 4);
+	} else if (length) {
+		to[0] = from[0];
+		to[length / 2] = from[length / 2];
+		to[length - 1] = from[length - 1];
+	}
+}
+
+weft_inline void weft_buffer_set(struct weft_buffer *buffer, const void *base, size_t length)
+{
+	buffer->length = length;
+	buffer->count = 1;
+	buffer->parts[0] = (struct iovec){ (void *)base, length };
+}
+
+/* Returns false if there are too many parts, or their lengths overflow. */
+bool weft_buffer_set_parts(struct weft_buffer *buffer, const struct iovec *parts, size_t count);
+
+/* Returns the contiguous run that starts at `offset`, which lies within the buffer. */
+struct iovec weft_buffer_run(const struct weft_buffer *buffer, size_t offset);
+
+void weft_buffer_copy_parts(const struct weft_buffer *buffer, size_t offset, void *flat,
+			    size_t length, bool into_buffer);
+
+weft_inline void weft_buffer_gather(void *to, const struct weft_buffer *buffer, size_t offset,
+				    size_t length)
+{
+	if (weft_likely(buffer->count == 1 && length))
+		weft_copy_bytes(to, (char *)buffer->parts[0].iov_base + offset, length);
+	else
+		weft_buffer_copy_parts(buffer, offset, to, length, false);
+}
+
+weft_inline void weft_buffer_scatter(const struct weft_buffer *buffer, size_t offset,
+				     const void *from, size_t length)
+{
+	if (weft_likely(buffer->count == 1 && length))
+		weft_copy_bytes((char *)buffer->parts[0].iov_base + offset, from, length);
+	else
+		weft_buffer_copy_parts(buffer, offset, (void *)from, length, true);
+}
+
+#endif

@@ -1,0 +1,83 @@
+/* Granting and revoking the bias of a lock. */
+#include "base/lock.h"
+
+#include "base/clock.h"
+
+#include <linux/membarrier.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Entries in a row that earn the bias: about as costly as the membarrier that ends it. */
+#define BIAS_STREAK 256
+#define SPINS_BEFORE_NAP 100
+
+void weft_lock_init(struct weft_lock *lock)
+{
+	pthread_mutexattr_t attributes;
+
+	*lock = (struct weft_lock){ .bias = &lock->nobody };
+	lock->can_bias = !syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0);
+	pthread_mutexattr_init(&attributes);
+	pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_ADAPTIVE_NP);
+	pthread_mutex_init(&lock->mutex, &attributes);
+	pthread_mutexattr_destroy(&attributes);
+}
+
+void weft_lock_destroy(struct weft_lock *lock)
+{
+	pthread_mutex_destroy(&lock->mutex);
+}
+
+static void revoke_bias(struct weft_lock *lock)
+{
+	struct weft_seat *seat = weft_load_relaxed(&lock->bias);
+
+	if (seat == &lock->nobody)
+		return;
+	atomic_store(&lock->bias, &lock->nobody);
+	/* Partner: weft_lock_enter_biased. A filter installed since init may refuse the call. */
+	if (syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0)) {
+		lock->can_bias = false;
+		weft_nap();
+	}
+	/* The holder may be waiting for this very core. */
+	for (unsigned spins = 0; weft_load_acquire(&seat->inside); spins++) {
+		if (spins < SPINS_BEFORE_NAP)
+			weft_cpu_relax();
+		else
+			weft_nap();
+	}
+}
+
+void weft_lock_enter_as_guest(struct weft_lock *lock)
+{
+	pthread_mutex_lock(&lock->mutex);
+	revoke_bias(lock);
+	lock->streak = 0;
+}
+
+static void grant_bias(struct weft_lock *lock, const void *thread)
+{
+	for (struct weft_seat *seat = lock->seats; seat < lock->seats + WEFT_LOCK_SEATS; seat++) {
+		if (!seat->thread)
+			seat->thread = thread;
+		if (seat->thread == thread) {
+			weft_store_release(&lock->bias, seat);
+			return;
+		}
+	}
+}
+
+/* A bias granted here counts from the next entry; until then the mutex keeps others out. */
+void weft_lock_enter_slowly(struct weft_lock *lock)
+{
+	const void *thread = __builtin_thread_pointer();
+
+	pthread_mutex_lock(&lock->mutex);
+	revoke_bias(lock);
+	if (lock->last_thread != thread)
+		lock->streak = 0;
+	lock->last_thread = thread;
+	if (++lock->streak == BIAS_STREAK && lock->can_bias)
+		grant_bias(lock, thread);
+}

@@ -1,0 +1,75 @@
+/*
+ * A biased lock. The thread that uses it most enters and leaves with plain stores. Any other
+ * thread takes the mutex and revokes the bias, paying for both sides' barrier with membarrier(2).
+ */
+#ifndef WEFT_BASE_LOCK_H
+#define WEFT_BASE_LOCK_H
+
+#include "base/compiler.h"
+
+#include <pthread.h>
+
+#define WEFT_LOCK_SEATS 16
+
+/* A seat belongs to one thread for good, so a thread that lost the bias disturbs no other. */
+struct weft_seat {
+	const void *thread;
+	_Atomic bool inside;
+};
+
+struct weft_lock {
+	_Atomic(struct weft_seat *) bias; /* `nobody` while the mutex rules */
+	struct weft_seat seats[WEFT_LOCK_SEATS];
+	struct weft_seat nobody;
+	const void *last_thread;
+	unsigned streak;
+	bool can_bias;
+	pthread_mutex_t mutex;
+};
+
+void weft_lock_init(struct weft_lock *lock);
+void weft_lock_destroy(struct weft_lock *lock);
+/* Enters by the mutex, and never earns the bias. Leave with a NULL seat. */
+void weft_lock_enter_as_guest(struct weft_lock *lock);
+void weft_lock_enter_slowly(struct weft_lock *lock);
+
+/* Enters only if the calling thread has the bias; returns NULL otherwise. */
+weft_inline struct weft_seat *weft_lock_enter_biased(struct weft_lock *lock)
+{
+	struct weft_seat *seat = weft_load_acquire(&lock->bias);
+
+	if (weft_unlikely(seat->thread != __builtin_thread_pointer()))
+		return NULL;
+	weft_store_relaxed(&seat->inside, true);
+	/* Partner: the membarrier in revoke_bias, which makes this a full fence when it matters. */
+	atomic_signal_fence(memory_order_seq_cst);
+	if (weft_likely(weft_load_acquire(&lock->bias) == seat))
+		return seat;
+	weft_store_release(&seat->inside, false);
+	return NULL;
+}
+
+weft_inline void weft_lock_leave_biased(struct weft_seat *seat)
+{
+	weft_store_release(&seat->inside, false);
+}
+
+/* Returns what weft_lock_leave needs. Not recursive. */
+weft_inline struct weft_seat *weft_lock_enter(struct weft_lock *lock)
+{
+	struct weft_seat *seat = weft_lock_enter_biased(lock);
+
+	if (weft_unlikely(!seat))
+		weft_lock_enter_slowly(lock);
+	return seat;
+}
+
+weft_inline void weft_lock_leave(struct weft_lock *lock, struct weft_seat *seat)
+{
+	if (weft_likely(seat))
+		weft_lock_leave_biased(seat);
+	else
+		pthread_mutex_unlock(&lock->mutex);
+}
+
+#endif

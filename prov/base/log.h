@@ -1,0 +1,21 @@
+/* Logging through libfabric, which prints only under FI_LOG_LEVEL. */
+#ifndef WEFT_BASE_LOG_H
+#define WEFT_BASE_LOG_H
+
+#include <errno.h>
+#include <rdma/fabric.h>
+#include <rdma/fi_errno.h>
+#include <rdma/providers/fi_log.h>
+#include <rdma/providers/fi_prov.h>
+
+/* Holds the name from the start; fi_prov_ini fills in the rest. */
+extern struct fi_provider weft_provider;
+
+/* Formats take no closing newline. */
+#define weft_warn(format, ...) FI_WARN(&weft_provider, FI_LOG_CORE, format "\n", ##__VA_ARGS__)
+#define weft_info(format, ...) FI_INFO(&weft_provider, FI_LOG_CORE, format "\n", ##__VA_ARGS__)
+
+/* Static text for a failed system call's errno, naming the limit to raise where there is one. */
+const char *weft_errno_text(int error);
+
+#endif

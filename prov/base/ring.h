@@ -1,0 +1,99 @@
+/*
+ * A ring of records from one writer to one reader, in memory that two processes share.
+ *
+ * A record starts on a cache line with an 8-byte stamp, and its bytes follow at once, so a small
+ * one is a single line. The reader polls the stamp for the next sequence number and never writes
+ * to a record. The writer alone decides where the ring wraps, so it can grow the ring at any time.
+ */
+#ifndef WEFT_BASE_RING_H
+#define WEFT_BASE_RING_H
+
+#include "base/compiler.h"
+
+#define WEFT_RING_STAMP sizeof(uint64_t)
+/* The kind of a record that sends the reader back to offset 0. */
+#define WEFT_RING_WRAP 0xffff
+
+struct weft_ring_writer {
+	char *lines;
+	uint32_t head;     /* offset of the next record */
+	uint32_t limit;    /* records may end here at the latest; the line at `limit` is free too */
+	uint32_t sequence; /* of the next record */
+	uint32_t suspect_laps; /* laps for which old payload may lie where a stamp will */
+	uint32_t size;
+};
+
+struct weft_ring_reader {
+	const char *lines;
+	uint32_t tail;
+	uint32_t sequence;
+};
+
+weft_inline uint32_t weft_ring_span(size_t length)
+{
+	return weft_align_up(WEFT_RING_STAMP + length, WEFT_LINE);
+}
+
+weft_inline _Atomic uint64_t *weft_ring_stamp_at(const char *lines, uint32_t offset)
+{
+	return (_Atomic uint64_t *)(void *)(lines + offset);
+}
+
+weft_inline uint16_t weft_stamp_kind(uint64_t stamp)
+{
+	return stamp >> 48;
+}
+
+weft_inline uint16_t weft_stamp_length(uint64_t stamp)
+{
+	return stamp >> 32;
+}
+
+weft_inline bool weft_ring_has_room(const struct weft_ring_writer *ring, size_t length)
+{
+	return ring->head + weft_ring_span(length) <= ring->limit;
+}
+
+weft_inline void *weft_ring_next_record(const struct weft_ring_writer *ring)
+{
+	return ring->lines + ring->head + WEFT_RING_STAMP;
+}
+
+weft_inline void weft_ring_publish(struct weft_ring_writer *ring, uint16_t kind, size_t length)
+{
+	char *lines = ring->lines;
+	uint32_t head = ring->head;
+	uint32_t sequence = ring->sequence;
+	uint32_t next = head + weft_ring_span(length);
+
+	ring->head = next;
+	ring->sequence = sequence + 1;
+	if (length > WEFT_LINE - WEFT_RING_STAMP)
+		ring->suspect_laps = 2;
+	/* Old payload must not pass for the next stamp, so that gets a number already used. */
+	if (ring->suspect_laps)
+		weft_store_relaxed(weft_ring_stamp_at(lines, next), sequence);
+	/* Partner: weft_ring_peek. */
+	weft_store_release(weft_ring_stamp_at(lines, head),
+			   (uint64_t)kind << 48 | (uint64_t)length << 32 | sequence);
+}
+
+/* Returns whether a record has arrived, and its stamp. */
+weft_inline bool weft_ring_peek(const struct weft_ring_reader *ring, uint64_t *stamp)
+{
+	*stamp = weft_load_acquire(weft_ring_stamp_at(ring->lines, ring->tail));
+	return (uint32_t)*stamp == ring->sequence;
+}
+
+/* `lines` is zeroed memory, of which the ring uses `size` bytes until it grows. */
+void weft_ring_writer_init(struct weft_ring_writer *ring, void *lines, uint32_t size);
+void weft_ring_reader_init(struct weft_ring_reader *ring, const void *lines);
+void weft_ring_grow(struct weft_ring_writer *ring, uint32_t size);
+
+/*
+ * Looks for room for `length` bytes, at most a third of the ring, given the tail that the reader
+ * last reported. Wraps if it has to.
+ */
+bool weft_ring_find_room(struct weft_ring_writer *ring, size_t length, uint32_t tail);
+
+#endif

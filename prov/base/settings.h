@@ -1,0 +1,46 @@
+/* FI_WEFT_* settings: tables that declare them, and the values that core and shm use. */
+#ifndef WEFT_BASE_SETTINGS_H
+#define WEFT_BASE_SETTINGS_H
+
+#include "base/compiler.h"
+
+enum weft_setting_type {
+	WEFT_SETTING_SIZE, /* size_t: 4096, 64M, "64 mb", 1.5GiB */
+	WEFT_SETTING_BOOL, /* bool: 1, 0, yes, no, on, off, true, false */
+	WEFT_SETTING_TEXT, /* const char * */
+};
+
+struct weft_setting {
+	const char *name; /* lower case, without the prefix */
+	enum weft_setting_type type;
+	void *value; /* holds the default beforehand */
+	const char *help;
+	size_t least; /* bounds of a size; `most` 0 means none */
+	size_t most;
+};
+
+struct weft_settings {
+	const char *transports;
+	size_t eager_limit;
+	size_t unexpected_limit;
+	size_t ring_memory;
+	bool cma;
+	bool stats;
+};
+
+extern struct weft_settings weft_settings;
+
+/* Declares a table to libfabric and reads it. Returns false, having logged why, on a bad value. */
+bool weft_settings_load(const struct weft_setting *table, size_t count);
+bool weft_settings_load_common(void);
+
+bool weft_parse_size(const char *text, size_t *size);
+bool weft_parse_bool(const char *text, bool *value);
+
+/*
+ * Sets bit i of `chosen` for each names[i] in a list separated by commas or spaces, in any case.
+ * Returns false if the list is empty or holds another word.
+ */
+bool weft_parse_names(const char *text, const char *const *names, size_t count, unsigned *chosen);
+
+#endif
