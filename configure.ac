@@ -20,6 +20,7 @@ WEFT_OPTIONAL([UCX], [ucx], [ucx], [the registration cache and the UCX benchmark
 WEFT_OPTIONAL([PMIX], [pmix], [pmix], [start-up under mpirun and srun])
 WEFT_OPTIONAL([CRITERION], [criterion], [criterion], [the test suite])
 WEFT_OPTIONAL([MPI], [mpi], [ompi-c], [the MPI tests])
+WEFT_OPTIONAL([SECCOMP], [seccomp], [libseccomp], [the container tests])
 
 WEFT_SHIM
 

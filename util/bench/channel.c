@@ -1,0 +1,61 @@
+/* Picks the back end that a name stands for, and holds what the back ends share. */
+#include "channel.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define FABRIC_PREFIX "fi:"
+
+struct channel *channel_open(const char *backend, const struct channel_needs *needs,
+			     char refusal[JOB_TEXT_SIZE])
+{
+	memset(refusal, 0, JOB_TEXT_SIZE);
+	if (!strncmp(backend, FABRIC_PREFIX, strlen(FABRIC_PREFIX)))
+		return fabric_open(backend + strlen(FABRIC_PREFIX), needs, refusal);
+	if (strcmp(backend, "ucx") != 0)
+		return fabric_open(backend, needs, refusal);
+#ifdef WEFT_HAVE_UCX
+	return ucx_open(needs, refusal);
+#else
+	snprintf(refusal, JOB_TEXT_SIZE, "weft-bench was built without UCX");
+	return NULL;
+#endif
+}
+
+char *channel_exchange(const void *mine, size_t size, size_t *stride)
+{
+	size_t *sizes = job_allocate(job.ranks, sizeof(*sizes));
+	char *padded, *all;
+
+	job_gather(&size, sizeof(size), sizes);
+	*stride = size;
+	for (unsigned rank = 0; rank < job.ranks; rank++)
+		if (sizes[rank] > *stride)
+			*stride = sizes[rank];
+	*stride = (*stride + 7) & ~(size_t)7;
+	if (*stride > JOB_MAX_GATHER)
+		job_fail("an address of %zu bytes is longer than %d", *stride, JOB_MAX_GATHER);
+
+	padded = memcpy(job_allocate(1, *stride), mine, size);
+	all = job_allocate(job.ranks, *stride);
+	job_gather(padded, *stride, all);
+	free(padded);
+	free(sizes);
+	return all;
+}
+
+bool channel_collect(struct channel *channel)
+{
+	bool any = false;
+
+	for (int direction = TRANSMIT; direction <= RECEIVE; direction++) {
+		atomic_long *completed = &channel->completed_elsewhere[direction];
+
+		if (!atomic_load_explicit(completed, memory_order_relaxed))
+			continue;
+		channel->pending[direction] -= atomic_exchange(completed, 0);
+		any = true;
+	}
+	return any;
+}

@@ -1,0 +1,118 @@
+/* weft-bench: measures each workload in several passes, then reports. */
+#include "goals.h"
+#include "options.h"
+#include "sizes.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static void prepare_environment(void)
+{
+	/* It would hide the providers that it does not name. */
+	unsetenv("FI_PROVIDER");
+	if (job.fixed_ranks)
+		return;
+	/* Ranks on one host have no business on the network, unless the user says so. */
+	setenv("FI_TCP_IFACE", "lo", 0);
+	setenv("FI_NET_IFACE", "lo", 0);
+	setenv("FI_UDP_IFACE", "lo", 0);
+	setenv("FI_SOCKETS_IFACE", "lo", 0);
+	setenv("UCX_TLS", "sm,self", 0);
+}
+
+static void show_progress(size_t done, size_t total, const struct workload *next)
+{
+	char title[RESULTS_TEXT_SIZE], size[SIZES_TEXT_SIZE];
+
+	if (job.rank || !isatty(STDERR_FILENO))
+		return;
+	fputs("\r\033[K", stderr);
+	if (next)
+		fprintf(stderr, "%3zu%% %.55s, %s", 100 * done / total,
+			results_describe(next, title), sizes_format(next->size, size));
+}
+
+static void measure(const struct options *options)
+{
+	const struct results *results = &options->results;
+	size_t total = options->passes * results->count;
+
+	for (size_t done = 0; done < total; done++) {
+		struct measurement *measurement = &results->measurements[done % results->count];
+		const struct workload *workload = &measurement->workload;
+
+		/* A ceiling on memory does not depend on placement, and takes long to measure. */
+		if (done >= results->count && workload->goal &&
+		    workload->goal->kind == GOAL_CEILING)
+			continue;
+		show_progress(done, total, workload);
+		sampler_measure(&options->sampling, measurement);
+	}
+	show_progress(total, total, NULL);
+}
+
+/* Opened before the measurements, so that a wrong path costs no time. */
+static void open_outputs(const struct options *options, FILE **files)
+{
+	for (int output = 0; output < OUTPUT_COUNT && !job.rank; output++) {
+		const char *path = options->paths[output];
+
+		if (path && !(files[output] = fopen(path, "we")))
+			job_fail("cannot write %s: %s", path, strerror(errno));
+	}
+}
+
+static void report(const struct options *options, FILE **files)
+{
+	report_writer *const writers[OUTPUT_COUNT] = { report_csv, report_json,
+						       options->goals ? goals_plot : report_plot };
+
+	(options->goals ? goals_table : report_table)(stdout, &options->results);
+	report_notes(stdout, &options->results);
+	for (int output = 0; output < OUTPUT_COUNT; output++) {
+		if (!files[output])
+			continue;
+		writers[output](files[output], &options->results);
+		if (ferror(files[output]) | fclose(files[output]))
+			job_fail("cannot write %s: %s", options->paths[output], strerror(errno));
+	}
+}
+
+/* A peer may decline, but nobody may break down, and the first back end must have run. */
+static bool succeeded(const struct results *results)
+{
+	bool ran = false;
+
+	for (size_t i = 0; i < results->count; i++) {
+		const struct measurement *measurement = &results->measurements[i];
+
+		for (unsigned backend = 0; backend < MAX_BACKENDS; backend++)
+			if (measurement->failed[backend])
+				return false;
+		ran |= !measurement->excuses[0][0];
+	}
+	return ran;
+}
+
+int main(int argc, char **argv)
+{
+	FILE *files[OUTPUT_COUNT] = { 0 };
+	struct options options;
+	bool success;
+
+	job_start();
+	options_parse(argc, argv, &options);
+	prepare_environment();
+	open_outputs(&options, files);
+	measure(&options);
+	if (!job.rank)
+		report(&options, files);
+	success = succeeded(&options.results);
+
+	for (size_t i = 0; i < options.results.count; i++)
+		free(options.results.measurements[i].samples);
+	free(options.results.measurements);
+	job.launcher->finish();
+	return success ? EXIT_SUCCESS : EXIT_FAILURE;
+}
