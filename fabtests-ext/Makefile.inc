@@ -13,8 +13,20 @@ fabtests_ext_libharness_la_SOURCES = \
 harness_libs = fabtests-ext/libharness.la $(CRITERION_LIBS) $(FABRIC_LIBS)
 
 check_PROGRAMS += fabtests-ext/test-api
-fabtests_ext_test_api_SOURCES = fabtests-ext/api/messages.c
+fabtests_ext_test_api_SOURCES = \
+	fabtests-ext/api/atomic_model.c fabtests-ext/api/atomic_model.h fabtests-ext/api/atomics.c \
+	fabtests-ext/api/bad_input.c fabtests-ext/api/completions.c fabtests-ext/api/matching.c \
+	fabtests-ext/api/matching_model.c fabtests-ext/api/messages.c \
+	fabtests-ext/api/multi_receive.c fabtests-ext/api/protection.c fabtests-ext/api/rma.c
 fabtests_ext_test_api_LDADD = $(harness_libs)
+endif
+
+EXTRA_DIST += fabtests-ext/mpi/run.sh
+if HAVE_MPI
+noinst_PROGRAMS += fabtests-ext/mpi-check
+fabtests_ext_mpi_check_SOURCES = fabtests-ext/mpi/check.c
+fabtests_ext_mpi_check_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
+fabtests_ext_mpi_check_LDADD = $(MPI_LIBS)
 endif
 
 include fabtests-ext/verbs/Makefile.inc

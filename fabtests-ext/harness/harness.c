@@ -6,6 +6,7 @@
 
 #include <criterion/options.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -24,8 +25,10 @@ int test_launch;
 
 void test_register(struct test *test)
 {
-	test->next = tests;
-	tests = test;
+	static struct test **last = &tests;
+
+	*last = test;
+	last = &test->next;
 }
 
 void test_spawn(const struct test *test)
@@ -51,7 +54,7 @@ void test_spawn(const struct test *test)
 	fclose(output);
 	cr_assert(waitpid(pid, &status, 0) == pid);
 	if (WIFEXITED(status) && WEXITSTATUS(status) == VERDICT_SKIP) {
-		cr_log_warn("%s skipped: %s", test->name, report);
+		cr_log_warn("%s", report);
 		cr_skip_test("%s", report);
 	}
 	cr_assert(status == 0, "%s", report);
@@ -114,13 +117,39 @@ static enum verdict run_test(const struct test *test)
 	return verdict;
 }
 
-static int run_named(const char *name)
+/* In a process of its own, since a test may change the environment or load the provider. */
+static enum verdict run_apart(const struct test *test)
 {
+	static const char *const words[] = { "PASS", "FAIL", [VERDICT_SKIP] = "SKIP" };
+	enum verdict verdict = VERDICT_FAIL;
+	pid_t pid = job_fork();
+	int status;
+
+	if (!pid)
+		exit(run_test(test));
+	if (waitpid(pid, &status, 0) == pid && WIFEXITED(status) &&
+	    (!WEXITSTATUS(status) || WEXITSTATUS(status) == VERDICT_SKIP))
+		verdict = WEXITSTATUS(status);
+	printf("%s: %s\n", words[verdict], test->name);
+	fflush(stdout);
+	return verdict;
+}
+
+static enum verdict run_matching(const char *pattern)
+{
+	int counts[VERDICT_SKIP + 1] = { 0 };
+
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	for (const struct test *test = tests; test; test = test->next)
-		if (!strcmp(test->name, name))
-			return run_test(test);
-	printf("there is no test named %s\n", name);
+		if (!fnmatch(pattern, test->name, FNM_EXTMATCH))
+			counts[run_apart(test)]++;
+	if (counts[VERDICT_FAIL])
+		return VERDICT_FAIL;
+	if (counts[VERDICT_PASS])
+		return VERDICT_PASS;
+	if (counts[VERDICT_SKIP])
+		return VERDICT_SKIP;
+	printf("no test matches %s\n", pattern);
 	return VERDICT_FAIL;
 }
 
@@ -134,7 +163,7 @@ int main(int argc, char **argv)
 	setenv("FI_TCP_IFACE", "lo", 0);
 	setenv("FI_SOCKETS_IFACE", "lo", 0);
 	if (argc == 3 && !strcmp(argv[1], "--job"))
-		return run_named(argv[2]);
+		return run_matching(argv[2]);
 	set = criterion_initialize();
 	/* Most of a test's time is spent asleep, in the constructors of libfabric's libraries. */
 	criterion_options.jobs = job_slowdown() > 1 ? 2 : 4;
