@@ -1,0 +1,557 @@
+/*
+ * Times the GASNet API between ranks 0 and 1, and collectives over all ranks. It builds on any
+ * GASNet-EX. Each sample lies between two probes of the floor, which tell the cores' placement.
+ *
+ *	GASNET_PSHM_NODES=2 gasnet-bench [ROW-PREFIX... | start]
+ */
+#include <gasnetex.h>
+
+#include <gasnet_coll.h>
+#include <gasnet_ratomic.h>
+#include <gasnet_tools.h>
+#include <gasnet_vis.h>
+#include <spawn.h>
+#include <stdbool.h>
+#include <sys/wait.h>
+#ifdef GASNET_WEFT
+#include <gasnet_weft.h>
+#endif
+
+#define MEBIBYTE ((size_t)1 << 20)
+#define SAMPLES 41
+#define SAMPLE_NS 1000000
+#define NEAR_LIMIT_NS 130   /* a slower hop means separate caches */
+#define SIBLING_LIMIT_NS 35 /* a faster one means two threads of one core */
+#define FLOOR_LINES 64
+#define FLOOR_TRIPS 256
+#define STRIDED_COUNT 4096
+
+enum {
+	PING_SHORT = GEX_AM_INDEX_BASE,
+	PING_MEDIUM,
+	PING_LONG,
+	PONG_SHORT,
+	PONG_DATA,
+	COUNT
+};
+enum placement {
+	NEAR,
+	FAR,
+	UNPROBED,
+	PLACEMENTS
+};
+
+struct segment {
+	uint64_t data[MEBIBYTE / 8];
+	uint64_t source[MEBIBYTE / 8];
+	struct {
+		uint64_t stamp, padding[7];
+	} floor[FLOOR_LINES];
+	uint64_t counter;
+};
+
+struct row {
+	const char *name;
+	void (*run)(size_t size, long iterations);
+	size_t size;
+};
+
+extern char **environ;
+
+static gex_TM_t team;
+static gex_AD_t atomics;
+static gex_Rank_t rank, ranks, peer;
+static struct segment *mine, *theirs, *theirs_mapped;
+static uint64_t *heap_source, *heap_result;
+static uint64_t received; /* Active Messages, ever */
+static uint64_t expected;
+static uint64_t stamp; /* advances alike on all ranks that take part in a row */
+
+static void check(bool holds, const char *what)
+{
+	if (!holds)
+		gasnett_fatalerror("wrong data in %s", what);
+}
+
+static void barrier(void)
+{
+	gasnet_barrier(0, GASNET_BARRIERFLAG_ANONYMOUS);
+}
+
+static void mark(uint64_t *words, size_t size, uint64_t value)
+{
+	words[0] = words[size / 8 - 1] = value;
+}
+
+static bool marked(const uint64_t *words, size_t size, uint64_t value)
+{
+	return words[0] == value && words[size / 8 - 1] == value;
+}
+
+static void fill(uint64_t *words, size_t size, uint64_t value)
+{
+	for (size_t i = 0; i < size / 8; i++)
+		words[i] = value;
+}
+
+static bool filled(const uint64_t *words, size_t size, uint64_t value)
+{
+	uint64_t difference = 0;
+
+	for (size_t i = 0; i < size / 8; i++)
+		difference |= words[i] ^ value;
+	return !difference;
+}
+
+static void on_count(gex_Token_t token, gex_AM_Arg_t sequence)
+{
+	(void)token;
+	check(sequence >= 0, "an Active Message");
+	received++;
+}
+
+static void on_pong_short(gex_Token_t token, gex_AM_Arg_t sequence)
+{
+	(void)token;
+	check(sequence == (gex_AM_Arg_t)received++, "an Active Message");
+}
+
+static void on_pong_data(gex_Token_t token, void *data, size_t size)
+{
+	(void)token;
+	check(marked(data, size, received++), "an Active Message");
+}
+
+static void on_ping_short(gex_Token_t token, gex_AM_Arg_t sequence)
+{
+	gex_AM_ReplyShort1(token, PONG_SHORT, 0, sequence);
+	received++;
+}
+
+static void on_ping_medium(gex_Token_t token, void *data, size_t size)
+{
+	gex_AM_ReplyMedium0(token, PONG_DATA, data, size, GEX_EVENT_NOW, 0);
+	received++;
+}
+
+static void on_ping_long(gex_Token_t token, void *data, size_t size)
+{
+	gex_AM_ReplyLong0(token, PONG_DATA, data, size, theirs->data, GEX_EVENT_NOW, 0);
+	received++;
+}
+
+static void await_messages(long count)
+{
+	expected += count;
+	GASNET_BLOCKUNTIL(received >= expected);
+}
+
+static void round_trips(gex_AM_Index_t handler, size_t size, long iterations)
+{
+	if (rank == 1)
+		await_messages(iterations);
+	for (long i = 0; rank == 0 && i < iterations; i++) {
+		mark(heap_source, size, received);
+		if (handler == PING_SHORT)
+			gex_AM_RequestShort1(team, peer, handler, 0, (gex_AM_Arg_t)received);
+		else if (handler == PING_MEDIUM)
+			gex_AM_RequestMedium0(team, peer, handler, heap_source, size, GEX_EVENT_NOW,
+					      0);
+		else
+			gex_AM_RequestLong0(team, peer, handler, heap_source, size, theirs->data,
+					    GEX_EVENT_NOW, 0);
+		await_messages(1);
+	}
+}
+
+static void am_short(size_t size, long iterations)
+{
+	round_trips(PING_SHORT, size, iterations);
+}
+
+static void am_medium(size_t size, long iterations)
+{
+	round_trips(PING_MEDIUM, size, iterations);
+}
+
+static void am_long(size_t size, long iterations)
+{
+	round_trips(PING_LONG, size, iterations);
+}
+
+static void am_rate(size_t size, long iterations)
+{
+	(void)size;
+	for (long i = 0; rank == 0 && i < iterations; i++)
+		gex_AM_RequestShort1(team, peer, COUNT, 0, (gex_AM_Arg_t)i);
+	if (rank < 2)
+		await_messages(rank == 1 ? iterations : 1);
+	if (rank == 1)
+		gex_AM_RequestShort1(team, peer, COUNT, 0, 0);
+}
+
+static void check_remote(const uint64_t *word, uint64_t value, const char *what)
+{
+	check(gex_RMA_GetBlockingVal(team, peer, (void *)word, 8, 0) == value, what);
+}
+
+static void put_word(size_t size, long iterations)
+{
+	for (long i = 1; rank == 0 && i <= iterations; i++) {
+		uint64_t value = i;
+
+		gex_RMA_PutBlocking(team, peer, theirs->data, &value, sizeof(value), 0);
+		gasnett_compiler_fence();
+	}
+	if (rank == 0)
+		check_remote(&theirs->data[size / 8 - 1], iterations, "a put");
+}
+
+static void get_word(size_t size, long iterations)
+{
+	uint64_t sum = 0, value;
+
+	if (rank != 0)
+		return;
+	gex_RMA_PutBlockingVal(team, peer, theirs->data, 3, size, 0);
+	for (long i = 0; i < iterations; i++) {
+		gex_RMA_GetBlocking(team, &value, peer, theirs->data, sizeof(value), 0);
+		sum += value;
+		gasnett_compiler_fence();
+	}
+	check(sum == 3 * (uint64_t)iterations, "a get");
+}
+
+static void fetch_add(size_t size, long iterations)
+{
+	static uint64_t total;
+	uint64_t old = 0;
+
+	(void)size;
+	for (long i = 0; rank == 0 && i < iterations; i++)
+		gex_Event_Wait(gex_AD_OpNB_U64(atomics, &old, peer, &theirs->counter, GEX_OP_FADD,
+					       1, 0, 0));
+	total += iterations;
+	check(rank != 0 || old == total - 1, "a fetch-add");
+}
+
+static void put_block(size_t size, long iterations)
+{
+	for (long i = 1; rank == 0 && i <= iterations; i++) {
+		mark(mine->source, size, i);
+		gex_RMA_PutBlocking(team, peer, theirs->data, mine->source, size, 0);
+	}
+	if (rank == 0)
+		check_remote(&theirs->data[size / 8 - 1], iterations, "a put");
+}
+
+static void put_strided(size_t size, long iterations)
+{
+	const ptrdiff_t stride = 2 * size;
+	const size_t count = STRIDED_COUNT, last = (count - 1) * stride / 8;
+
+	for (long i = 1; rank == 0 && i <= iterations; i++) {
+		heap_source[last] = i;
+		gex_VIS_StridedPutBlocking(team, peer, theirs->data, &stride, heap_source, &stride,
+					   size, &count, 1, 0);
+	}
+	if (rank == 0)
+		check_remote(&theirs->data[last], iterations, "a strided put");
+}
+
+static void named_barrier(size_t size, long iterations)
+{
+	(void)size;
+	for (long i = 0; i < iterations; i++) {
+		gasnet_barrier_notify((int)i, 0);
+		check(gasnet_barrier_wait((int)i, 0) == GASNET_OK, "a barrier");
+	}
+}
+
+static void team_barrier(size_t size, long iterations)
+{
+	(void)size;
+	for (long i = 0; i < iterations; i++)
+		gex_Event_Wait(gex_Coll_BarrierNB(team, 0));
+}
+
+static void reduce_to_all(size_t size, long iterations)
+{
+	for (long i = 0; i < iterations; i++) {
+		mark(heap_source, size, ++stamp);
+		gex_Event_Wait(gex_Coll_ReduceToAllNB(team, heap_result, heap_source, GEX_DT_U64, 8,
+						      size / 8, GEX_OP_ADD, NULL, NULL, 0));
+		check(marked(heap_result, size, stamp * ranks), "a reduction");
+	}
+}
+
+/* The root moves on each time, so that broadcasts cannot overlap. */
+static void broadcasts(size_t size, long iterations, bool touch)
+{
+	for (long i = 0; i < iterations; i++) {
+		gex_Rank_t root = ++stamp % ranks;
+		uint64_t *buffer = rank == root ? heap_source : heap_result;
+
+		if (rank == root)
+			(touch ? fill : mark)(buffer, size, stamp);
+		gex_Event_Wait(gex_Coll_BroadcastNB(team, root, buffer, buffer, size, 0));
+		check(rank == root || (touch ? filled : marked)(buffer, size, stamp),
+		      "a broadcast");
+	}
+}
+
+static void broadcast(size_t size, long iterations)
+{
+	broadcasts(size, iterations, false);
+}
+
+static void broadcast_touched(size_t size, long iterations)
+{
+	broadcasts(size, iterations, true);
+}
+
+#ifdef GASNET_WEFT
+/* One way: the two ranks take turns. */
+static void notified_put(size_t size, long iterations)
+{
+	for (long i = 0; i < iterations; i++) {
+		gexw_Notification_t found;
+
+		if (++stamp % 2 == rank) {
+			mark(heap_source, size, stamp);
+			gexw_PutNotify(team, peer, theirs->data, heap_source, size, 0, 1);
+		} else if (rank < 2) {
+			gexw_NotifyWaitSome(0, 1, &found, GEXW_BLOCK);
+			gexw_NotifyReset(found);
+			check(marked(mine->data, size, stamp), "a notified put");
+		}
+	}
+}
+#endif
+
+static const struct row rows[] = {
+	{ "am-short", am_short, 8 },
+	{ "am-medium-200", am_medium, 200 },
+	{ "am-medium-4K", am_medium, 4096 },
+	{ "am-long-4K", am_long, 4096 },
+	{ "am-rate", am_rate, 0 },
+	{ "put-8", put_word, 8 },
+	{ "get-8", get_word, 8 },
+	{ "fetch-add-8", fetch_add, 8 },
+	{ "put-1M", put_block, MEBIBYTE },
+	{ "put-strided", put_strided, 8 },
+	{ "barrier-named", named_barrier, 0 },
+	{ "barrier-team", team_barrier, 0 },
+	{ "reduce-8", reduce_to_all, 8 },
+	{ "reduce-4K", reduce_to_all, 4096 },
+	{ "reduce-1M", reduce_to_all, MEBIBYTE },
+	{ "broadcast-8", broadcast, 8 },
+	{ "broadcast-4K", broadcast, 4096 },
+	{ "broadcast-1M", broadcast, MEBIBYTE },
+	{ "broadcast-1M-touched", broadcast_touched, MEBIBYTE },
+#ifdef GASNET_WEFT
+	{ "notify-8", notified_put, 8 },
+	{ "notify-200", notified_put, 200 },
+	{ "notify-6K", notified_put, 6144 },
+	{ "notify-1M", notified_put, MEBIBYTE },
+#endif
+};
+
+/* The time of one hop over a bare ring of cache lines, or 0 where that cannot be measured. */
+static double probe_floor(void)
+{
+	static uint64_t hop;
+	gasnett_tick_t start = 0;
+
+	if (!theirs_mapped)
+		return 0;
+	for (int trip = -FLOOR_LINES; trip < FLOOR_TRIPS; trip++) {
+		uint64_t *out = &theirs_mapped->floor[++hop % FLOOR_LINES].stamp;
+
+		if (trip == 0)
+			start = gasnett_ticks_now();
+		if (rank == 0)
+			__atomic_store_n(out, hop, __ATOMIC_RELEASE);
+		for (int spins = 0; __atomic_load_n(&mine->floor[hop % FLOOR_LINES].stamp,
+						    __ATOMIC_ACQUIRE) != hop;)
+			if (++spins > 100000)
+				gasnett_sched_yield();
+		if (rank == 1)
+			__atomic_store_n(out, hop, __ATOMIC_RELEASE);
+	}
+	return gasnett_ticks_to_ns(gasnett_ticks_now() - start) / (2.0 * FLOOR_TRIPS);
+}
+
+static enum placement placement_of(double floor)
+{
+	if (floor == 0)
+		return UNPROBED;
+	return floor < SIBLING_LIMIT_NS ? PLACEMENTS : floor < NEAR_LIMIT_NS ? NEAR : FAR;
+}
+
+static double time_row(const struct row *row, long iterations)
+{
+	barrier();
+	gasnett_tick_t start = gasnett_ticks_now();
+
+	row->run(row->size, iterations);
+	double each = (double)gasnett_ticks_to_ns(gasnett_ticks_now() - start) / iterations;
+
+	barrier();
+	return each;
+}
+
+/* As many iterations as fill a sample, by rank 0's clock. */
+static long calibrate(const struct row *row)
+{
+	long iterations = 2;
+
+	time_row(row, iterations);
+	for (int pass = 0; pass < 3; pass++) {
+		iterations = 2 + (long)(SAMPLE_NS / 2 / (time_row(row, iterations) + 0.1)) * 2;
+		gex_Event_Wait(gex_Coll_BroadcastNB(team, 0, &iterations, &iterations,
+						    sizeof(iterations), 0));
+	}
+	return iterations;
+}
+
+static int compare_doubles(const void *left, const void *right)
+{
+	double a = *(const double *)left, b = *(const double *)right;
+
+	return (a > b) - (a < b);
+}
+
+static double median(double *values, int count)
+{
+	qsort(values, count, sizeof(*values), compare_doubles);
+	return values[count / 2];
+}
+
+static void report(const char *name, enum placement placement, int count, double floor, double ns)
+{
+	static const char *const names[] = { "near", "far", "any" };
+
+	printf("%-22s %-5s %8d %9.0f %12.1f\n", name, names[placement], count, floor, ns);
+}
+
+static void measure(const struct row *row)
+{
+	double times[PLACEMENTS][SAMPLES], floors[PLACEMENTS][SAMPLES];
+	int counts[PLACEMENTS] = { 0 };
+	long iterations = calibrate(row);
+	double before = probe_floor();
+
+	for (int sample = 0; sample < (iterations > 2 ? SAMPLES : SAMPLES / 8); sample++) {
+		double each = time_row(row, iterations), after = probe_floor();
+		enum placement placement = placement_of(before);
+
+		if (placement != PLACEMENTS && placement == placement_of(after)) {
+			floors[placement][counts[placement]] = (before + after) / 2;
+			times[placement][counts[placement]++] = each;
+		}
+		before = after;
+	}
+	for (int at = 0; rank == 0 && at < PLACEMENTS; at++)
+		if (counts[at] >= 3)
+			report(row->name, at, counts[at], median(floors[at], counts[at]),
+			       median(times[at], counts[at]));
+}
+
+/* Times whole jobs that only start, attach a segment and exit. */
+static int measure_start(void)
+{
+	char *arguments[] = { (char *)gasnett_exe_name(), "nothing", NULL };
+	double times[5];
+
+	for (int sample = 0; sample < 5; sample++) {
+		gasnett_tick_t start = gasnett_ticks_now();
+		pid_t job;
+		int status;
+
+		if (posix_spawn(&job, arguments[0], NULL, NULL, arguments, environ) ||
+		    waitpid(job, &status, 0) < 0 || status)
+			gasnett_fatalerror("the job failed");
+		times[sample] = gasnett_ticks_to_ns(gasnett_ticks_now() - start);
+	}
+	report("start", UNPROBED, 5, 0, median(times, 5));
+	return 0;
+}
+
+static void set_up(int *argc, char ***argv)
+{
+#define HANDLER(index, function, flags, arguments)                                                 \
+	{ index, (gex_AM_Fn_t)(function), flags, arguments, NULL, #function }
+	gex_AM_Entry_t handlers[] = {
+		HANDLER(PING_SHORT, on_ping_short, GEX_FLAG_AM_SHORT | GEX_FLAG_AM_REQUEST, 1),
+		HANDLER(PING_MEDIUM, on_ping_medium, GEX_FLAG_AM_MEDIUM | GEX_FLAG_AM_REQUEST, 0),
+		HANDLER(PING_LONG, on_ping_long, GEX_FLAG_AM_LONG | GEX_FLAG_AM_REQUEST, 0),
+		HANDLER(PONG_SHORT, on_pong_short, GEX_FLAG_AM_SHORT | GEX_FLAG_AM_REPLY, 1),
+		HANDLER(PONG_DATA, on_pong_data, GEX_FLAG_AM_MEDLONG | GEX_FLAG_AM_REPLY, 0),
+		HANDLER(COUNT, on_count, GEX_FLAG_AM_SHORT | GEX_FLAG_AM_REQUEST, 1),
+	};
+	gex_Client_t client;
+	gex_EP_t endpoint;
+	gex_Segment_t segment;
+
+	if (gex_Client_Init(&client, &endpoint, &team, "BENCH", argc, argv, 0) ||
+	    gex_EP_RegisterHandlers(endpoint, handlers, sizeof(handlers) / sizeof(*handlers)) ||
+	    gex_Segment_Attach(&segment, team, 3 * MEBIBYTE))
+		gasnett_fatalerror("GASNet did not start");
+	rank = gex_TM_QueryRank(team);
+	ranks = gex_TM_QuerySize(team);
+	if (ranks < 2)
+		gasnett_fatalerror_nopos("run this with two ranks or more");
+	peer = !rank;
+	mine = gex_Segment_QueryAddr(segment);
+	gex_Event_Wait(gex_EP_QueryBoundSegmentNB(team, peer, (void **)&theirs,
+						  (void **)&theirs_mapped, NULL, 0));
+	if (ranks > 2)
+		theirs_mapped = NULL;
+	if ((int)ranks <= gasnett_cpu_count())
+		gasnett_set_affinity(rank);
+	gex_AD_Create(&atomics, team, GEX_DT_U64, GEX_OP_FADD, 0);
+}
+
+static bool chosen(const char *name, int argc, char **argv)
+{
+	for (int i = 1; i < argc; i++)
+		if (!strncmp(name, argv[i], strlen(argv[i])))
+			return true;
+	return argc == 1;
+}
+
+int main(int argc, char **argv)
+{
+	bool any = false;
+
+	if (argc == 2 && !strcmp(argv[1], "start"))
+		return measure_start();
+	set_up(&argc, &argv);
+	if (argc == 2 && !strcmp(argv[1], "nothing")) {
+		barrier();
+		gasnet_exit(0);
+	}
+
+	heap_source = aligned_alloc(4096, 2 * MEBIBYTE);
+	check(heap_source, "the heap");
+	heap_result = heap_source + MEBIBYTE / 8;
+	fill(heap_source, 2 * MEBIBYTE, 1);
+	fill(mine->data, MEBIBYTE, 1);
+	fill(mine->source, MEBIBYTE, 1);
+	barrier();
+	if (rank == 0)
+		printf("# %-20s %-5s %8s %9s %12s\n", "row", "cores", "samples", "floor ns",
+		       "ns each");
+	for (size_t i = 0; i < sizeof(rows) / sizeof(*rows); i++) {
+		if (chosen(rows[i].name, argc, argv)) {
+			measure(&rows[i]);
+			any = true;
+		}
+	}
+	if (!any && rank == 0)
+		fprintf(stderr, "no row starts with '%s'\n", argv[1]);
+	fflush(stdout);
+	barrier();
+	gasnet_exit(any ? 0 : 2);
+}

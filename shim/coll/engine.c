@@ -1,0 +1,193 @@
+/* Runs a team's collectives in order: as far as they go when started, and then from each poll. */
+#include "coll/collective.h"
+#include "coll/mailbox.h"
+
+struct gexi_queued_request {
+	struct gexi_request request;
+	gex_Event_t event;
+	struct gexi_queued_request *next;
+};
+
+bool gexi_collectives_may_fail;
+
+bool gexi_team_is_broken(struct gexi_collectives *team)
+{
+	unsigned int deaths = atomic_load_explicit(&gexi_job.deaths, memory_order_relaxed);
+
+	if (gexi_unlikely(deaths != team->deaths_seen)) {
+		team->deaths_seen = deaths;
+		for (gex_Rank_t rank = 0; rank < team->tm->size; rank++)
+			team->broken |= gexi_is_dead(gexi_jobrank(team->tm, rank));
+	}
+	return team->broken;
+}
+
+/* Counts a message on the team's transfers. */
+static gex_Event_t transfer_leaf(struct gexi_collectives *team, gex_EC_t category)
+{
+	team->unsettled = true;
+	return gexi_event_leaf(team->transfers, category);
+}
+
+/* Both ends know the size of a message, so both choose the same way for it. */
+static bool exchange(struct gexi_collectives *team, const struct gexi_action *action)
+{
+	gex_Rank_t peer = gexi_jobrank(team->tm, action->peer);
+	struct gexi_mailbox *mailbox =
+		action->size <= GEXI_MAILBOX_PAYLOAD ? gexi_mailboxes[peer] : NULL;
+
+	if (action->kind == GEXI_SEND) {
+		uint32_t id = gexi_member_id(team, action->peer);
+
+		if (mailbox)
+			return gexi_mailbox_send(mailbox, id, action->from, action->size);
+		gexi_send_counted(peer, gexi_team_tag(id, gasneti_mynode), action->from,
+				  action->size, gexi_collectives_may_fail,
+				  transfer_leaf(team, GEX_EC_PUT));
+	} else {
+		if (mailbox)
+			return gexi_mailbox_receive(mailbox, team->id, action->to, action->size);
+		gexi_receive_counted(gexi_team_tag(team->id, peer), action->to, action->size,
+				     transfer_leaf(team, GEX_EC_GET));
+	}
+	return true;
+}
+
+/* A failed transfer holds the plan up until the death behind it is known. */
+static bool settled(struct gexi_collectives *team)
+{
+	if (team->unsettled && gexi_event_is_complete(team->transfers))
+		team->unsettled = gexi_event_has_failed(team->transfers);
+	return !team->unsettled;
+}
+
+/* Returns false if the action must be tried again. */
+static bool perform(struct gexi_collectives *team, const struct gexi_action *action)
+{
+	const struct gexi_request *request = &team->plan.request;
+
+	switch (action->kind) {
+	case GEXI_SEND:
+	case GEXI_RECEIVE:
+		return exchange(team, action);
+	case GEXI_SETTLE:
+		return settled(team);
+	case GEXI_COMBINE:
+		request->combine(action->from, action->to, action->size / request->element_size,
+				 request->client_data);
+		break;
+	case GEXI_COPY:
+		memcpy(action->to, action->from, action->size);
+		break;
+	}
+	return true;
+}
+
+/* Returns whether the plan has run to its end. */
+static bool advance(struct gexi_collectives *team)
+{
+	for (; team->position < team->plan.length; team->position++)
+		if (!perform(team, &team->plan.actions[team->position]))
+			return false;
+	gexi_plan_trim(&team->plan);
+	return true;
+}
+
+static bool same_request(const struct gexi_request *a, const struct gexi_request *b)
+{
+	return a->kind == b->kind && a->root == b->root && a->target == b->target &&
+	       a->source == b->source && a->count == b->count &&
+	       a->element_size == b->element_size && a->combine == b->combine &&
+	       a->client_data == b->client_data && a->keeps_order == b->keeps_order;
+}
+
+static void begin(struct gexi_collectives *team, const struct gexi_request *request)
+{
+	if (!same_request(&team->plan.request, request))
+		gexi_plan_build(&team->plan, request, team->tm->rank, team->tm->size);
+	team->position = 0;
+}
+
+/* Gives up on the running request. Returns true once nothing can write to its buffers. */
+static bool abandon(struct gexi_collectives *team)
+{
+	gex_Event_t receives = gexi_event_leaf(team->transfers, GEX_EC_GET);
+
+	if (team->unsettled)
+		gexi_cancel_receives(receives);
+	team->unsettled = false;
+	gexi_event_fail(team->event);
+	return gexi_event_is_complete(receives);
+}
+
+static enum gexi_step step(struct gexi_task *task)
+{
+	struct gexi_collectives *team = (struct gexi_collectives *)task;
+	size_t position = team->position;
+
+	while (gexi_team_is_broken(team) ? abandon(team) : advance(team)) {
+		struct gexi_queued_request *next = team->queue;
+
+		/* The lock keeps the waiter from destroying the team before this returns. */
+		gexi_event_done(team->event);
+		team->event = next ? next->event : NULL;
+		if (!next)
+			return GEXI_STEP_DONE;
+		team->queue = next->next;
+		begin(team, &next->request);
+		free(next);
+		position = SIZE_MAX;
+	}
+	return team->position == position ? GEXI_STEP_IDLE : GEXI_STEP_MOVED;
+}
+
+static gex_Event_t pending_event(void)
+{
+	gex_Event_t event = gexi_event_create();
+
+	gexi_event_add(event);
+	return event;
+}
+
+static gex_Event_t enqueue(struct gexi_collectives *team, const struct gexi_request *request)
+{
+	struct gexi_queued_request *queued = gexi_allocate(1, sizeof(*queued));
+
+	queued->request = *request;
+	queued->event = pending_event();
+	*(team->queue ? &team->queue_end->next : &team->queue) = queued;
+	team->queue_end = queued;
+	return queued->event;
+}
+
+gex_Event_t gexi_collective_start(gex_TM_t tm, const struct gexi_request *request)
+{
+	struct gexi_collectives *team = tm->collectives;
+	gex_Event_t event = GEX_EVENT_INVALID;
+
+	gexi_lock();
+	if (team->event) {
+		event = enqueue(team, request);
+	} else {
+		begin(team, request);
+		if (gexi_team_is_broken(team) || !advance(team)) {
+			event = team->event = pending_event();
+			team->task.step = step;
+			gexi_task_start(&team->task);
+		}
+	}
+	gexi_unlock();
+	return event;
+}
+
+bool gexi_collective_finish(gex_Event_t event)
+{
+	if (!event)
+		return true;
+	GASNET_BLOCKUNTIL(gexi_event_is_complete(event));
+
+	bool failed = gexi_event_has_failed(event);
+
+	gexi_event_destroy(event);
+	return !failed;
+}

@@ -1,0 +1,202 @@
+/* Moves the runs of a non-contiguous transfer, and completes it. */
+#include "vis/transfer.h"
+
+/* A client's handler, to be run at the peer once a put's data is there. */
+struct peer_completion {
+	gex_AM_Index_t handler;
+	size_t size;
+	char payload[GEX_VIS_MAX_PEERCOMPLETION];
+};
+
+struct deferred_completion {
+	struct gexi_task task;
+	gex_Event_t data; /* the root that the put's work counts on */
+	gex_Event_t client;
+	gex_Rank_t jobrank;
+	struct peer_completion completion;
+};
+
+static _Thread_local struct peer_completion armed;
+static gex_AM_Index_t completion_handler;
+
+static inline __attribute__((always_inline)) void copy_pieces(const struct gexi_vis_run *run,
+							      size_t size)
+{
+	const struct gexi_vis_side target = run->target, source = run->source;
+	const ptrdiff_t count = run->count;
+
+#pragma GCC unroll 4
+	for (ptrdiff_t i = 0; i < count; i++)
+		memcpy(target.address + i * target.stride, source.address + i * source.stride,
+		       size);
+}
+
+/* A size that the compiler knows becomes a load and a store, not a call. */
+void gexi_vis_copy(const struct gexi_vis_run *run)
+{
+#define FIXED(size)                                                                                \
+	case size:                                                                                 \
+		copy_pieces(run, size);                                                            \
+		break;
+
+	switch (run->size) {
+		FIXED(1)
+		FIXED(2) FIXED(4) FIXED(8) FIXED(16) FIXED(24) FIXED(32) default
+		    : copy_pieces(run, run->size);
+	}
+}
+
+/* The event that the client waits for. */
+static gex_Event_t client_event(struct gexi_vis_transfer *transfer)
+{
+	if (transfer->call->sync == GEXI_IMPLICIT)
+		return gexi_event_implicit(transfer->call->direction);
+	transfer->root = gexi_event_create();
+	return gexi_event_leaf(transfer->root, transfer->call->direction);
+}
+
+/* Checks the remote side of a run. If it is mapped, points it at the mapping and returns true. */
+static bool map_side(const struct gexi_vis_call *call, struct gexi_vis_side *side, size_t size,
+		     size_t count)
+{
+	ptrdiff_t reach;
+	char *local;
+
+	if (__builtin_mul_overflow(side->stride, count - 1, &reach) || reach == PTRDIFF_MIN ||
+	    __builtin_add_overflow(size, labs(reach), &size))
+		gexi_fatal(call->name, "%zu strides of %td leave the segment", count, side->stride);
+
+	ptrdiff_t lowest = MIN(reach, 0);
+	const void *start = (const void *)((uintptr_t)side->address + lowest);
+
+	if (!gexi_maps(call->tm, call->rank, start, size, &local)) {
+		gexi_checked_range(call->name, call->tm, call->rank, start, size);
+		return false;
+	}
+	side->address = local - lowest;
+	return true;
+}
+
+static void move_pieces(struct gexi_vis_transfer *transfer, const struct gexi_vis_run *run)
+{
+	const struct gexi_vis_call *call = transfer->call;
+
+	for (ptrdiff_t i = 0; i < (ptrdiff_t)run->count; i++) {
+		char *target = run->target.address + i * run->target.stride;
+		const char *source = run->source.address + i * run->source.stride;
+
+		/* Copying the source makes local completion immediate. */
+		if (gexi_vis_is_put(transfer))
+			gexi_put_counted(call->tm, call->rank, target, source, run->size,
+					 call->flags & GEX_FLAG_ENABLE_LEAF_LC, transfer->counted);
+		else
+			gexi_get_counted(call->tm, target, call->rank, source, run->size,
+					 transfer->counted);
+	}
+}
+
+void gexi_vis_move(struct gexi_vis_transfer *transfer, const struct gexi_vis_run *run)
+{
+	struct gexi_vis_run mapped = *run;
+
+	if (map_side(transfer->call, gexi_vis_is_put(transfer) ? &mapped.target : &mapped.source,
+		     run->size, run->count)) {
+		gexi_vis_copy(&mapped);
+		return;
+	}
+	if (!transfer->counted)
+		transfer->counted = armed.handler ? gexi_event_create() : client_event(transfer);
+	if (run->size <= GEXI_VIS_PACKED_LIMIT)
+		gexi_vis_pack(transfer, *run);
+	else
+		move_pieces(transfer, run);
+}
+
+static void send_completion(gex_Rank_t jobrank, const struct peer_completion *completion)
+{
+	gex_AM_RequestMedium1(gexi_job.team, jobrank, completion_handler, completion->payload,
+			      completion->size, GEX_EVENT_NOW, GEXI_FLAG_INTERNAL,
+			      completion->handler);
+}
+
+static void on_completion(gex_Token_t token, void *payload, size_t size, gex_AM_Arg_t handler)
+{
+	gexi_run_client_handler(token, handler, payload, size);
+}
+
+static enum gexi_step complete_when_delivered(struct gexi_task *task)
+{
+	struct deferred_completion *deferred = (struct deferred_completion *)task;
+
+	if (!gexi_event_is_complete(deferred->data))
+		return GEXI_STEP_IDLE;
+	if (gexi_event_has_failed(deferred->data))
+		gexi_event_fail(deferred->client);
+	else
+		send_completion(deferred->jobrank, &deferred->completion);
+	gexi_event_done(deferred->client);
+	gexi_event_destroy(deferred->data);
+	free(deferred);
+	return GEXI_STEP_DONE;
+}
+
+static void complete_at_peer(struct gexi_vis_transfer *transfer)
+{
+	const struct gexi_vis_call *call = transfer->call;
+	gex_Rank_t jobrank = gexi_checked_jobrank(call->name, call->tm, call->rank);
+
+	if (!gexi_vis_is_put(transfer))
+		gexi_fatal(call->name, "only a put can have a peer completion handler");
+	if (transfer->counted) {
+		struct deferred_completion *deferred = gexi_allocate(1, sizeof(*deferred));
+
+		*deferred = (struct deferred_completion){
+			.task.step = complete_when_delivered,
+			.data = transfer->counted,
+			.client = client_event(transfer),
+			.jobrank = jobrank,
+			.completion = armed,
+		};
+		gexi_event_add(deferred->client);
+		gexi_lock();
+		gexi_task_start(&deferred->task);
+		gexi_unlock();
+	} else {
+		send_completion(jobrank, &armed);
+	}
+	armed.handler = 0;
+}
+
+gex_Event_t gexi_vis_finish(struct gexi_vis_transfer *transfer)
+{
+	/* Orders the copies as gexi_put and gexi_get order theirs. */
+	atomic_thread_fence(memory_order_acq_rel);
+	if (transfer->packet)
+		gexi_vis_send_packet(transfer);
+	if (armed.handler)
+		complete_at_peer(transfer);
+	if (transfer->call->sync == GEXI_EXPLICIT)
+		return transfer->root;
+	gex_Event_Wait(transfer->root);
+	return GEX_EVENT_INVALID;
+}
+
+void gex_VIS_SetPeerCompletionHandler(gex_AM_Index_t handler, const void *payload, size_t size,
+				      gex_Flags_t flags)
+{
+	(void)flags;
+	armed.handler = handler;
+	armed.size = handler ? size : 0;
+	if (armed.size > GEX_VIS_MAX_PEERCOMPLETION)
+		gexi_fatal(__func__, "a payload of %zu bytes is over the limit of %zu", size,
+			   GEX_VIS_MAX_PEERCOMPLETION);
+	if (armed.size)
+		memcpy(armed.payload, payload, size);
+}
+
+void gexi_vis_init(gex_AM_Index_t first_handler)
+{
+	completion_handler = first_handler;
+	gexi_register_handler(completion_handler, (gex_AM_Fn_t)on_completion);
+	gexi_vis_packets_init(first_handler + 1);
+}
