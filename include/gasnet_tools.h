@@ -61,6 +61,10 @@
 #define GASNETT_THREAD_MODEL SEQ
 #endif
 
+/* Only a figure for clients that size tables by it: the library has no limit of its own. */
+#define GASNETT_MAX_THREADS 1024
+#define GASNETI_MAX_THREADS GASNETT_MAX_THREADS
+
 #define GASNETT_SYSTEM_TUPLE _STRINGIFY(PLATFORM_ARCH_FAMILYNAME) "-linux"
 #define GASNETT_CONFIG_STRING "TOOLS=weft,THREADMODEL=" _STRINGIFY(GASNETT_THREAD_MODEL)
 
