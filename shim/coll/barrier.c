@@ -43,7 +43,7 @@ static void merge_votes(const void *left, void *right, size_t count, const void 
 
 void gasnet_barrier_notify(int name, int flags)
 {
-	static const struct gexi_request request = {
+	static const struct gexi_collective_call request = {
 		.kind = GEXI_REDUCE_TO_ALL,
 		.target = &barrier.all,
 		.source = &barrier.own,

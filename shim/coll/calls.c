@@ -4,7 +4,7 @@
 
 gex_Event_t gex_Coll_BarrierNB(gex_TM_t tm, gex_Flags_t flags)
 {
-	static const struct gexi_request barrier = { .kind = GEXI_REDUCE_TO_ALL };
+	static const struct gexi_collective_call barrier = { .kind = GEXI_REDUCE_TO_ALL };
 
 	(void)flags;
 	gexi_check_team(__func__, tm);
@@ -25,7 +25,7 @@ static void check_buffer(const char *call, const char *role, const void *buffer)
 gex_Event_t gex_Coll_BroadcastNB(gex_TM_t tm, gex_Rank_t root, void *target, const void *source,
 				 size_t size, gex_Flags_t flags)
 {
-	const struct gexi_request request = {
+	const struct gexi_collective_call request = {
 		.kind = GEXI_BROADCAST,
 		.root = root,
 		.target = target,
@@ -55,7 +55,7 @@ static _Noreturn void refuse_operator(const char *call, gex_DT_t type, gex_OP_t 
 }
 
 /* `request` comes with the client's function, which a built-in operator replaces. */
-static gex_Event_t reduce(const char *call, gex_TM_t tm, struct gexi_request *request,
+static gex_Event_t reduce(const char *call, gex_TM_t tm, struct gexi_collective_call *request,
 			  gex_DT_t type, gex_OP_t op)
 {
 	size_t bytes;
@@ -90,8 +90,10 @@ gex_Event_t gex_Coll_ReduceToOneNB(gex_TM_t tm, gex_Rank_t root, void *target, c
 				   gex_Coll_ReduceFn_t function, void *client_data,
 				   gex_Flags_t flags)
 {
-	struct gexi_request request = { GEXI_REDUCE_TO_ONE, root,     target,      source, count,
-					element_size,       function, client_data, false };
+	struct gexi_collective_call request = {
+		GEXI_REDUCE_TO_ONE, root,     target,      source, count,
+		element_size,       function, client_data, false
+	};
 
 	(void)flags;
 	return reduce(__func__, tm, &request, type, op);
@@ -102,8 +104,10 @@ gex_Event_t gex_Coll_ReduceToAllNB(gex_TM_t tm, void *target, const void *source
 				   gex_Coll_ReduceFn_t function, void *client_data,
 				   gex_Flags_t flags)
 {
-	struct gexi_request request = { GEXI_REDUCE_TO_ALL, 0,        target,      source, count,
-					element_size,       function, client_data, false };
+	struct gexi_collective_call request = {
+		GEXI_REDUCE_TO_ALL, 0,        target,      source, count,
+		element_size,       function, client_data, false
+	};
 
 	(void)flags;
 	return reduce(__func__, tm, &request, type, op);
@@ -120,7 +124,7 @@ static void merge_bytes(const void *left, void *right, size_t count, const void 
 void gexi_allgather(gex_TM_t tm, const void *mine, void *all, size_t size)
 {
 	char *own = gexi_allocate(tm->size, MAX(size, 1));
-	const struct gexi_request request = {
+	const struct gexi_collective_call request = {
 		.kind = GEXI_REDUCE_TO_ALL,
 		.target = all,
 		.source = own,

@@ -13,7 +13,7 @@ enum gexi_collective_kind {
 	GEXI_REDUCE_TO_ALL, /* with no elements, a barrier */
 };
 
-struct gexi_request {
+struct gexi_collective_call {
 	enum gexi_collective_kind kind;
 	gex_Rank_t root;
 	void *target;
@@ -42,7 +42,7 @@ struct gexi_action {
 };
 
 struct gexi_plan {
-	struct gexi_request request; /* that the actions carry out; kind 0 if none */
+	struct gexi_collective_call request; /* that the actions carry out; kind 0 if none */
 	struct gexi_action *actions;
 	size_t length, capacity;
 	char *scratch;
@@ -60,7 +60,7 @@ struct gexi_collectives {
 	gex_Event_t transfers; /* counts sends as puts, and receives as gets */
 	bool unsettled;        /* `transfers` may be counting */
 	gex_Event_t event;     /* of the running request; NULL when idle */
-	struct gexi_queued_request *queue, *queue_end;
+	struct gexi_queued_collective *queue, *queue_end;
 	unsigned int deaths_seen;
 	bool broken; /* a member has died */
 	gex_Memvec_t client_scratch;
@@ -82,8 +82,8 @@ static inline uint64_t gexi_team_tag(uint32_t id, gex_Rank_t source)
 
 /* plan.c */
 
-void gexi_plan_build(struct gexi_plan *plan, const struct gexi_request *request, gex_Rank_t rank,
-		     gex_Rank_t size);
+void gexi_plan_build(struct gexi_plan *plan, const struct gexi_collective_call *request,
+		     gex_Rank_t rank, gex_Rank_t size);
 
 /* Gives back the scratch space of a finished plan, if it is large. */
 void gexi_plan_trim(struct gexi_plan *plan);
@@ -94,7 +94,7 @@ void gexi_plan_free(struct gexi_plan *plan);
 /* Set once ranks may die; sends then copy their data, since they may have to be abandoned. */
 extern bool gexi_collectives_may_fail;
 
-gex_Event_t gexi_collective_start(gex_TM_t tm, const struct gexi_request *request);
+gex_Event_t gexi_collective_start(gex_TM_t tm, const struct gexi_collective_call *request);
 
 /* Needs the lock. */
 bool gexi_team_is_broken(struct gexi_collectives *team);

@@ -2,10 +2,10 @@
 #include "coll/collective.h"
 #include "coll/mailbox.h"
 
-struct gexi_queued_request {
-	struct gexi_request request;
+struct gexi_queued_collective {
+	struct gexi_collective_call request;
 	gex_Event_t event;
-	struct gexi_queued_request *next;
+	struct gexi_queued_collective *next;
 };
 
 bool gexi_collectives_may_fail;
@@ -64,7 +64,7 @@ static bool settled(struct gexi_collectives *team)
 /* Returns false if the action must be tried again. */
 static bool perform(struct gexi_collectives *team, const struct gexi_action *action)
 {
-	const struct gexi_request *request = &team->plan.request;
+	const struct gexi_collective_call *request = &team->plan.request;
 
 	switch (action->kind) {
 	case GEXI_SEND:
@@ -93,7 +93,7 @@ static bool advance(struct gexi_collectives *team)
 	return true;
 }
 
-static bool same_request(const struct gexi_request *a, const struct gexi_request *b)
+static bool same_request(const struct gexi_collective_call *a, const struct gexi_collective_call *b)
 {
 	return a->kind == b->kind && a->root == b->root && a->target == b->target &&
 	       a->source == b->source && a->count == b->count &&
@@ -101,7 +101,7 @@ static bool same_request(const struct gexi_request *a, const struct gexi_request
 	       a->client_data == b->client_data && a->keeps_order == b->keeps_order;
 }
 
-static void begin(struct gexi_collectives *team, const struct gexi_request *request)
+static void begin(struct gexi_collectives *team, const struct gexi_collective_call *request)
 {
 	if (!same_request(&team->plan.request, request))
 		gexi_plan_build(&team->plan, request, team->tm->rank, team->tm->size);
@@ -126,7 +126,7 @@ static enum gexi_step step(struct gexi_task *task)
 	size_t position = team->position;
 
 	while (gexi_team_is_broken(team) ? abandon(team) : advance(team)) {
-		struct gexi_queued_request *next = team->queue;
+		struct gexi_queued_collective *next = team->queue;
 
 		/* The lock keeps the waiter from destroying the team before this returns. */
 		gexi_event_done(team->event);
@@ -149,9 +149,10 @@ static gex_Event_t pending_event(void)
 	return event;
 }
 
-static gex_Event_t enqueue(struct gexi_collectives *team, const struct gexi_request *request)
+static gex_Event_t enqueue(struct gexi_collectives *team,
+			   const struct gexi_collective_call *request)
 {
-	struct gexi_queued_request *queued = gexi_allocate(1, sizeof(*queued));
+	struct gexi_queued_collective *queued = gexi_allocate(1, sizeof(*queued));
 
 	queued->request = *request;
 	queued->event = pending_event();
@@ -160,7 +161,7 @@ static gex_Event_t enqueue(struct gexi_collectives *team, const struct gexi_requ
 	return queued->event;
 }
 
-gex_Event_t gexi_collective_start(gex_TM_t tm, const struct gexi_request *request)
+gex_Event_t gexi_collective_start(gex_TM_t tm, const struct gexi_collective_call *request)
 {
 	struct gexi_collectives *team = tm->collectives;
 	gex_Event_t event = GEX_EVENT_INVALID;

@@ -12,7 +12,7 @@
 
 struct builder {
 	struct gexi_plan *plan;
-	const struct gexi_request *request;
+	const struct gexi_collective_call *request;
 	size_t bytes;
 	size_t size;   /* of the team */
 	size_t origin; /* the rank at place 0 */
@@ -163,7 +163,7 @@ static const char *ascend(struct builder *builder, size_t top, char *result, cha
 
 static void broadcast_by_tree(struct builder *builder)
 {
-	const struct gexi_request *request = builder->request;
+	const struct gexi_collective_call *request = builder->request;
 	size_t stride = highest_stride(builder);
 
 	if (builder->place == 0) {
@@ -202,7 +202,7 @@ static void reduce_to_all_by_tree(struct builder *builder)
 /* The origin is the root, unless order matters: then it is rank 0, which passes the result on. */
 static void reduce_to_one_by_tree(struct builder *builder)
 {
-	const struct gexi_request *request = builder->request;
+	const struct gexi_collective_call *request = builder->request;
 	bool is_root = rank_at(builder, builder->place) == request->root;
 	size_t stride = highest_stride(builder), bytes = builder->bytes;
 	char *scratch = reserve_scratch(builder, builder->radix * bytes);
@@ -293,7 +293,7 @@ static const char *reduce_on_ring(struct builder *builder, char *target)
 
 static void broadcast_by_ring(struct builder *builder)
 {
-	const struct gexi_request *request = builder->request;
+	const struct gexi_collective_call *request = builder->request;
 
 	if (builder->place == 0) {
 		for (size_t place = 1; place < builder->size; place++) {
@@ -332,8 +332,8 @@ static void reduce_to_one_by_ring(struct builder *builder)
 	}
 }
 
-void gexi_plan_build(struct gexi_plan *plan, const struct gexi_request *request, gex_Rank_t rank,
-		     gex_Rank_t size)
+void gexi_plan_build(struct gexi_plan *plan, const struct gexi_collective_call *request,
+		     gex_Rank_t rank, gex_Rank_t size)
 {
 	static void (*const algorithms[][2])(struct builder *) = {
 		[GEXI_BROADCAST] = { broadcast_by_tree, broadcast_by_ring },
