@@ -14,6 +14,13 @@
 #define WEFT_SECONDARY_CAPS                                                                        \
 	(FI_MULTI_RECV | FI_SOURCE | FI_SOURCE_ERR | FI_RMA_EVENT | FI_SHARED_AV | FI_TRIGGER |    \
 	 FI_FENCE | FI_LOCAL_COMM | FI_REMOTE_COMM)
+#define WEFT_CAPS (WEFT_PRIMARY_CAPS | WEFT_MODIFIER_CAPS | WEFT_SECONDARY_CAPS)
+
+/* "weft" in ASCII, with the bit that marks a provider's own value. */
+#define WEFT_PROTOCOL (1U << 31 | 0x77656674U)
+
+/* The part of fi_domain_attr that every runtime since 1.17 allocates. */
+#define WEFT_DOMAIN_ATTR_SIZE (offsetof(struct fi_domain_attr, tclass) + sizeof(uint32_t))
 
 #define WEFT_COMPLETION_LEVELS                                                                     \
 	(FI_INJECT_COMPLETE | FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE | FI_MATCH_COMPLETE)

@@ -6,7 +6,32 @@
 
 #include <rdma/fabric.h>
 
+#define WEFT_SHARED_ADDRESS_LIMIT (1U << 18)
+
 struct weft_address_table;
+
+/*
+ * The addresses of a named AV, in memory that its processes share. An index is handed out once
+ * and never reused, since another process may still hold a peer under it.
+ */
+struct weft_shared_addresses {
+	/* An inserted address's own index. This is what fi_av_attr.map_addr points at. */
+	fi_addr_t handles[WEFT_SHARED_ADDRESS_LIMIT];
+	_Atomic bool present[WEFT_SHARED_ADDRESS_LIMIT];
+	struct weft_address addresses[WEFT_SHARED_ADDRESS_LIMIT];
+	_Atomic uint64_t claimed; /* indices handed out, of which the last may not be present yet */
+	_Atomic uint64_t insertions; /* moves after `present` does */
+};
+
+/* `shared` is NULL for a private table. Returns NULL without memory. */
+struct weft_address_table *weft_address_table_create(struct weft_shared_addresses *shared);
+void weft_address_table_destroy(struct weft_address_table *table);
+
+/* Takes the lowest free index. Returns 0, -FI_ENOMEM or -FI_ENOSPC. */
+int weft_address_table_insert(struct weft_address_table *table, const struct weft_address *address,
+			      fi_addr_t *index);
+/* `index` holds an address. */
+void weft_address_table_remove(struct weft_address_table *table, fi_addr_t index);
 
 /* NULL if nothing is inserted at `index`. Valid until the table changes. */
 const struct weft_address *weft_address_table_get(struct weft_address_table *table,

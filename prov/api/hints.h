@@ -1,0 +1,25 @@
+/* Decides whether weft can meet a set of hints. */
+#ifndef WEFT_API_HINTS_H
+#define WEFT_API_HINTS_H
+
+#include <rdma/fabric.h>
+#include <stdbool.h>
+
+/* A copy of an fi_info in which whatever was NULL is zero. */
+struct weft_hints {
+	struct fi_info info;
+	struct fi_tx_attr tx_attr;
+	struct fi_rx_attr rx_attr;
+	struct fi_ep_attr ep_attr;
+	struct fi_domain_attr domain_attr;
+	struct fi_fabric_attr fabric_attr;
+};
+
+/* The most that weft gives of every size and count. */
+extern const struct weft_hints weft_limits;
+
+struct weft_hints weft_hints_read(const struct fi_info *info);
+/* Logs each hint that cannot be met. `caps` are the capabilities on offer. */
+bool weft_hints_can_be_met(const struct weft_hints *hints, uint64_t caps);
+
+#endif

@@ -1,0 +1,213 @@
+/* Conversions between weft's address and socket addresses, names and text. */
+#include "api/resolve.h"
+
+#include "base/log.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <netdb.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* What a private endpoint keeps in sin_zero. */
+struct socket_extension {
+	uint32_t id;
+	uint32_t token;
+};
+
+_Static_assert(sizeof(struct socket_extension) == sizeof(((struct sockaddr_in *)0)->sin_zero),
+	       "the extension fills sin_zero");
+
+size_t weft_address_size(uint32_t format)
+{
+	return format == FI_FORMAT_UNSPEC ? sizeof(struct weft_address)
+					  : sizeof(struct sockaddr_in);
+}
+
+static bool import_socket(const void *external, struct weft_address *address)
+{
+	struct socket_extension extension;
+	struct sockaddr_in ipv4;
+
+	memcpy(&ipv4, external, sizeof(ipv4));
+	memcpy(&extension, ipv4.sin_zero, sizeof(extension));
+	*address = (struct weft_address){
+		.version = WEFT_WIRE_VERSION,
+		.id = extension.id,
+		.token = extension.token,
+	};
+	return ipv4.sin_family == AF_INET &&
+	       weft_address_from_socket(address, (struct sockaddr *)&ipv4);
+}
+
+int weft_address_import(uint32_t format, const void *external, struct weft_address *address)
+{
+	struct weft_address imported;
+
+	if (format == FI_FORMAT_UNSPEC)
+		memcpy(&imported, external, sizeof(imported));
+	else if (!import_socket(external, &imported))
+		return -FI_EINVAL;
+	if (imported.version != WEFT_WIRE_VERSION || imported.reserved ||
+	    (imported.token && !imported.id))
+		return -FI_EINVAL;
+	*address = imported;
+	return 0;
+}
+
+void weft_address_export(uint32_t format, const struct weft_address *address, void *external)
+{
+	struct socket_extension extension = { address->id, (uint32_t)address->token };
+	struct sockaddr_in ipv4 = { .sin_family = AF_INET, .sin_port = htons(address->port) };
+
+	if (format == FI_FORMAT_UNSPEC) {
+		memcpy(external, address, sizeof(*address));
+		return;
+	}
+	if (IN6_IS_ADDR_V4MAPPED(&address->ip))
+		ipv4.sin_addr.s_addr = address->ip.s6_addr32[3];
+	memcpy(ipv4.sin_zero, &extension, sizeof(extension));
+	memcpy(external, &ipv4, sizeof(ipv4));
+}
+
+size_t weft_address_print(const struct weft_address *address, char *text, size_t size)
+{
+	bool is_ipv4 = IN6_IS_ADDR_V4MAPPED(&address->ip) || IN6_IS_ADDR_UNSPECIFIED(&address->ip);
+	char ip[INET6_ADDRSTRLEN];
+	char id[sizeof("?id=12345678")] = "";
+
+	if (address->id)
+		snprintf(id, sizeof(id), "?id=%08x", address->id);
+	if (is_ipv4) {
+		inet_ntop(AF_INET, &address->ip.s6_addr32[3], ip, sizeof(ip));
+		return snprintf(text, size, "fi_sockaddr_in://%s:%u%s", ip, address->port, id);
+	}
+	inet_ntop(AF_INET6, &address->ip, ip, sizeof(ip));
+	return snprintf(text, size, "fi_sockaddr_in6://[%s]:%u%s", ip, address->port, id);
+}
+
+/* getaddrinfo would take such a number modulo 65536. */
+static bool port_is_out_of_range(const char *service)
+{
+	char *end;
+
+	return strtoul(service, &end, 10) > UINT16_MAX && !*end;
+}
+
+static int look_up(uint32_t format, const char *node, const char *service, uint64_t flags,
+		   struct weft_address *address)
+{
+	struct addrinfo wanted = {
+		.ai_flags = (flags & FI_SOURCE ? AI_PASSIVE : 0) |
+			    (flags & FI_NUMERICHOST ? AI_NUMERICHOST : 0),
+		.ai_family = format == FI_FORMAT_UNSPEC ? AF_UNSPEC : AF_INET,
+		.ai_socktype = SOCK_STREAM,
+	};
+	struct addrinfo *found, *chosen;
+	int error = service && port_is_out_of_range(service)
+			    ? EAI_SERVICE
+			    : getaddrinfo(node, service, &wanted, &found);
+
+	if (error) {
+		weft_info("cannot resolve node \"%s\" and service \"%s\": %s", node ? node : "",
+			  service ? service : "", gai_strerror(error));
+		return -FI_ENODATA;
+	}
+	/* Both ends must pick the same family, whatever order their resolvers prefer. */
+	for (chosen = found; chosen->ai_family != AF_INET && chosen->ai_next;)
+		chosen = chosen->ai_next;
+	*address = (struct weft_address){ .version = WEFT_WIRE_VERSION };
+	weft_address_from_socket(address, (chosen->ai_family == AF_INET ? chosen : found)->ai_addr);
+	freeaddrinfo(found);
+	return 0;
+}
+
+/* Splits fi_sockaddr[_in[6]]://NODE[:SERVICE] in place. An IPv6 node stands in brackets. */
+static bool split_uri(char *uri, char **node, char **service)
+{
+	char *rest = strstr(uri, "://");
+
+	*rest = '\0';
+	rest += strlen("://");
+	if (strcmp(uri, "fi_sockaddr") != 0 && strcmp(uri, "fi_sockaddr_in") != 0 &&
+	    strcmp(uri, "fi_sockaddr_in6") != 0)
+		return false;
+	if (*rest == '[') {
+		rest++;
+		*node = strsep(&rest, "]");
+		if (!rest || *strsep(&rest, ":"))
+			return false;
+	} else {
+		*node = strsep(&rest, ":");
+	}
+	if (!**node)
+		*node = NULL;
+	*service = rest;
+	return true;
+}
+
+int weft_address_resolve(uint32_t format, const char *node, const char *service, uint64_t flags,
+			 struct weft_address *address)
+{
+	char uri[NI_MAXHOST];
+	char *uri_node, *uri_service;
+
+	if (!node || !strstr(node, "://"))
+		return look_up(format, node, service, flags, address);
+	if (service || (size_t)snprintf(uri, sizeof(uri), "%s", node) >= sizeof(uri) ||
+	    !split_uri(uri, &uri_node, &uri_service)) {
+		weft_info("node \"%s\" is not fi_sockaddr://NODE:SERVICE with a NULL service",
+			  node);
+		return -FI_ENODATA;
+	}
+	return look_up(format, uri_node, uri_service, flags, address);
+}
+
+static bool is_numeric(const char *node)
+{
+	struct in_addr ipv4;
+
+	return strchr(node, ':') || inet_pton(AF_INET, node, &ipv4) == 1;
+}
+
+/* Keeps the number's width, so that host09 is followed by host10. */
+static bool step_host_name(const char *node, size_t step, char name[NI_MAXHOST])
+{
+	int length = (int)strnlen(node, NI_MAXHOST);
+	int stem = length;
+
+	while (stem && isdigit((unsigned char)node[stem - 1]))
+		stem--;
+	return stem < length && snprintf(name, NI_MAXHOST, "%.*s%0*llu", stem, node, length - stem,
+					 strtoull(node + stem, NULL, 10) + step) < NI_MAXHOST;
+}
+
+int weft_address_resolve_nth(uint32_t format, const char *node, size_t node_step,
+			     const char *service, size_t service_step, struct weft_address *address)
+{
+	char name[NI_MAXHOST];
+	struct weft_address first;
+	int error;
+
+	if (node_step && node && !is_numeric(node)) {
+		if (!step_host_name(node, node_step, name)) {
+			weft_warn("a range of hosts needs a name that ends in a number: %s", node);
+			return -FI_EINVAL;
+		}
+		node = name;
+		node_step = 0;
+	}
+	error = weft_address_resolve(format, node, service, 0, &first);
+	if (error)
+		return error;
+	if (service_step > (size_t)UINT16_MAX - first.port ||
+	    node_step > UINT32_MAX - ntohl(first.ip.s6_addr32[3])) {
+		weft_warn("the range of hosts or services runs past the last one");
+		return -FI_EINVAL;
+	}
+	first.port += service_step;
+	first.ip.s6_addr32[3] = htonl(ntohl(first.ip.s6_addr32[3]) + node_step);
+	*address = first;
+	return 0;
+}
