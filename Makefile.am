@@ -1,7 +1,8 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include $(FABRIC_CFLAGS)
-AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wstrict-prototypes -Wmissing-prototypes
+AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
+AM_CXXFLAGS = -pthread -Wall -Wextra $(WERROR)
 
 # Tests load the provider from the build tree.
 AM_TESTS_ENVIRONMENT = export FI_PROVIDER_PATH='$(abs_builddir)/prov/.libs' \
@@ -18,10 +19,17 @@ dist_man_MANS =
 BUILT_SOURCES =
 CLEANFILES =
 TESTS =
-EXTRA_DIST = LICENSE
+EXTRA_DIST = LICENSE .clang-format .clang-tidy
 
 include prov/Makefile.inc
 include shim/Makefile.inc
 include fabtests-ext/Makefile.inc
 include util/Makefile.inc
 include docs/Makefile.inc
+
+.PHONY: built-sources everything
+built-sources: $(BUILT_SOURCES)
+
+# All that `make check` needs, without running it.
+everything: all
+	$(MAKE) $(AM_MAKEFLAGS) built-sources $(check_LTLIBRARIES) $(check_PROGRAMS)

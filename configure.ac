@@ -24,6 +24,9 @@ WEFT_OPTIONAL([SECCOMP], [seccomp], [libseccomp], [the container tests])
 
 WEFT_SHIM
 
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
 

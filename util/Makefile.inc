@@ -1,1 +1,3 @@
 include util/bench/Makefile.inc
+EXTRA_DIST += util/common.sh util/lint util/quickstart
+include util/tests/Makefile.inc

@@ -1,11 +1,17 @@
 bin_PROGRAMS += util/bench/weft-bench
+dist_man_MANS += docs/weft-bench.1
+util_bench_weft_bench_SOURCES = util/bench/main.c
+util_bench_weft_bench_LDADD = util/bench/libbench.la
 
-util_bench_weft_bench_SOURCES = \
+# All but main, so that the tests can link it too.
+noinst_LTLIBRARIES += util/bench/libbench.la
+util_bench_libbench_la_LIBTOOLFLAGS = --tag=disable-shared
+util_bench_libbench_la_SOURCES = \
 	util/bench/channel.c util/bench/channel.h util/bench/clock.h \
 	util/bench/fabric.h util/bench/fabric_open.c util/bench/fabric_transfer.c \
 	util/bench/floor.c util/bench/floor.h util/bench/goals.c \
 	util/bench/goals.h util/bench/goals_plot.c util/bench/job.c \
-	util/bench/job.h util/bench/job_local.c util/bench/main.c \
+	util/bench/job.h util/bench/job_local.c \
 	util/bench/memory.c util/bench/memory.h util/bench/options.c \
 	util/bench/options.h util/bench/pattern.c util/bench/pattern.h \
 	util/bench/pattern_message.c util/bench/pattern_model.c util/bench/pattern_overlap.c \
@@ -15,12 +21,12 @@ util_bench_weft_bench_SOURCES = \
 	util/bench/sampler.c util/bench/sampler.h util/bench/sizes.c \
 	util/bench/sizes.h util/bench/statistics.c util/bench/statistics.h \
 	util/bench/svg.c util/bench/svg.h util/bench/traffic.h
-util_bench_weft_bench_CPPFLAGS = $(AM_CPPFLAGS) $(HWLOC_CFLAGS) $(UCX_CFLAGS) $(PMIX_CFLAGS)
-util_bench_weft_bench_LDADD = $(FABRIC_LIBS) $(HWLOC_LIBS) $(UCX_LIBS) $(PMIX_LIBS) -lm
+util_bench_libbench_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWLOC_CFLAGS) $(UCX_CFLAGS) $(PMIX_CFLAGS)
+util_bench_libbench_la_LIBADD = $(FABRIC_LIBS) $(HWLOC_LIBS) $(UCX_LIBS) $(PMIX_LIBS) -lm
 
 if HAVE_UCX
-util_bench_weft_bench_SOURCES += util/bench/ucx.c
+util_bench_libbench_la_SOURCES += util/bench/ucx.c
 endif
 if HAVE_PMIX
-util_bench_weft_bench_SOURCES += util/bench/job_pmix.c
+util_bench_libbench_la_SOURCES += util/bench/job_pmix.c
 endif

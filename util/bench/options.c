@@ -309,8 +309,8 @@ static void add_goals(struct options *options, const struct workload *settings, 
 	for (const struct goal *goal = goals; goal->name; goal++) {
 		struct workload workload = *settings;
 
-		if (exact ? fnmatch(row, goal->name, FNM_CASEFOLD)
-			  : strncasecmp(row, goal->name, strlen(row)))
+		if (exact ? fnmatch(row, goal->name, FNM_CASEFOLD) != 0
+			  : strncasecmp(row, goal->name, strlen(row)) != 0)
 			continue;
 		goal_workload(goal, &workload);
 		add_workload(options, &workload);

@@ -1,0 +1,9 @@
+if HAVE_CRITERION
+check_PROGRAMS += util/tests/tools
+TESTS += util/tests/tools
+endif
+
+util_tests_tools_SOURCES = util/tests/command.c util/tests/command.h \
+	util/tests/bench_parts.c util/tests/bench_runs.c
+util_tests_tools_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/util $(CRITERION_CFLAGS)
+util_tests_tools_LDADD = util/bench/libbench.la $(CRITERION_LIBS)

@@ -1,0 +1,116 @@
+/* weft-bench as a command. Figures are never judged, only that they are there. */
+#include "command.h"
+
+#include <criterion/criterion.h>
+#include <string.h>
+
+#define QUICK "weft-bench --time 0 --passes 1 "
+#define EVERY_PATTERN                                                                              \
+	"latency stream two-way threads fan-in all-to-all posted unexpected write read "           \
+	"write-stream read-stream fetch-add add busy-target busy-initiator loggp register "        \
+	"start-up"
+
+TestSuite(bench, .timeout = 300);
+
+static void expect_all_measured(const struct outcome *outcome)
+{
+	expect_outcome(outcome, 0, "Medians of");
+	cr_expect_null(strstr(outcome->text, "declined"), "%s", outcome->text);
+}
+
+Test(bench, every_pattern_runs_on_weft)
+{
+	expect_all_measured(run(QUICK "-p weft -s 40 " EVERY_PATTERN));
+}
+
+Test(bench, large_touched_and_misaligned_buffers_arrive)
+{
+	expect_all_measured(run(QUICK "-p weft -s 100001 --touch --offset 3 --memory shareable "
+				      "two-way write read-stream"));
+}
+
+Test(bench, every_route_runs_on_weft)
+{
+	static const char *const routes[] = { "--api untagged",     "--api multi-receive",
+					      "--completion block", "--completion counter",
+					      "--iovecs 3",         "--thread-safe" };
+
+	for (size_t i = 0; i < sizeof(routes) / sizeof(*routes); i++)
+		expect_all_measured(run(QUICK "-p weft -s 30K two-way %s", routes[i]));
+}
+
+Test(bench, more_ranks_than_a_pair_run)
+{
+	expect_all_measured(run(QUICK "-p weft -n 5 -s 8 latency fan-in all-to-all start-up"));
+}
+
+Test(bench, ucx_runs)
+{
+#ifdef WEFT_HAVE_UCX
+	expect_all_measured(run(QUICK "-p ucx -s 8 stream write fetch-add"));
+#else
+	cr_skip_test("built without UCX");
+#endif
+}
+
+Test(bench, runs_under_a_launcher)
+{
+#if defined(WEFT_HAVE_PMIX) && defined(WEFT_HAVE_MPI)
+	expect_all_measured(run("mpirun --allow-run-as-root --oversubscribe -n 3 "
+				"--mca oob_tcp_if_include lo " QUICK
+				"-p weft -s 8 latency fan-in"));
+#else
+	cr_skip_test("built without PMIx or MPI");
+#endif
+}
+
+Test(bench, goals_are_printed_with_their_targets)
+{
+	expect_outcome(run(QUICK "-p weft,shm goals latency-8 RATE"), 0, "2.5x overhead");
+}
+
+Test(bench, files_are_written)
+{
+	const struct outcome *outcome = run("cd \"$(mktemp -d)\" && " QUICK
+					    "-p weft -s 8 latency --csv c --json j --svg s && "
+					    "cat c j s; rm -r \"$PWD\"");
+
+	expect_outcome(outcome, 0, "\n\"latency\",\"latency\",8,\"latency\",\"ns\",");
+	expect_outcome(outcome, 0, "\"backend\": \"weft\"");
+	expect_outcome(outcome, 0, "</svg>");
+}
+
+Test(bench, a_missing_provider_is_named)
+{
+	expect_outcome(run(QUICK "-p weft,absent -s 8 latency"), 0, "absent declined latency");
+	expect_outcome(run(QUICK "-p absent -s 8 latency"), 1, "no such provider");
+}
+
+Test(bench, a_dead_rank_ends_the_job)
+{
+	expect_outcome(
+		run("weft-bench -p weft -s 8 --passes 1 --time 200 latency & "
+		    "for try in $(seq 600); do rank=$(pgrep -n -P $!) && break; sleep 0.1; done; "
+		    "kill -KILL $rank; wait $!"),
+		1, "weft FAILED in latency");
+}
+
+Test(bench, bad_arguments_are_explained)
+{
+	static const char *const cases[][2] = {
+		{ "ping", "no pattern 'ping'" },
+		{ "goals speed", "no row of the goals matches 'speed'" },
+		{ "-s 8x", "--sizes '8x'" },
+		{ "-s 17G", "sizes end at 16G" },
+		{ "-s 16G -n 4096 all-to-all", "and this host has" },
+		{ "-n 1", "--ranks takes a number from 2" },
+		{ "--memory disk", "heap, shareable" },
+		{ "-s 12 add", "multiples of 8" },
+		{ "--api untagged posted", "--api applies to" },
+		{ "-p weft/CMA", "PROVIDER/VARIABLE=VALUE" },
+	};
+
+	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++)
+		expect_outcome(run("weft-bench %s", cases[i][0]), 2, cases[i][1]);
+	expect_outcome(run("weft-bench --csv /dev/null/x"), 1, "cannot write /dev/null/x");
+}
