@@ -133,6 +133,9 @@ void gexi_event_done(gex_Event_t event);
 /* Marks the root as having lost work to a dead rank. The work must still be reported done. */
 void gexi_event_fail(gex_Event_t event);
 
+/* Frees a complete root that no test or wait will see. */
+void gexi_event_destroy(gex_Event_t root);
+
 /* These two leave the event in place. */
 bool gexi_event_is_complete(gex_Event_t event);
 bool gexi_event_has_failed(gex_Event_t event);
@@ -147,6 +150,15 @@ void gexi_get_counted(gex_TM_t tm, void *target, gex_Rank_t rank, const void *so
 		      gex_Event_t event);
 
 /*
+ * Tagged messages, matched in order, which count on `event` until they are complete. These need
+ * the lock. With `copy`, the source is free on return. A cancelled receive is done, and has failed.
+ */
+void gexi_send_counted(gex_Rank_t jobrank, uint64_t tag, const void *source, size_t size, bool copy,
+		       gex_Event_t event);
+void gexi_receive_counted(uint64_t tag, void *target, size_t size, gex_Event_t event);
+void gexi_cancel_receives(gex_Event_t event);
+
+/*
  * Internal Active Messages are sent by the gex_AM_* calls with GEXI_FLAG_INTERNAL, and have a table
  * of their own. Their handlers run under the lock, and may send requests as well as a reply.
  * A request sent under the lock is outside flow control: its protocol must bound such requests.
@@ -159,7 +171,7 @@ void gexi_get_counted(gex_TM_t tm, void *target, gex_Rank_t rank, const void *so
 void gexi_register_handler(gex_AM_Index_t index, gex_AM_Fn_t handler);
 gex_Rank_t gexi_token_source(gex_Token_t token);
 
-/* Runs a client's handler as a Medium request from the sender of `token`. Called from an internal
+/* Runs a client's handler as a Medium reply from the sender of `token`. Called from an internal
  * handler. */
 void gexi_run_client_handler(gex_Token_t token, gex_AM_Index_t handler, void *payload, size_t size);
 

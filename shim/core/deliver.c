@@ -1,0 +1,147 @@
+/* Runs the handlers of Active Messages, and gives their senders credit. */
+#include "core/message.h"
+
+static gex_AM_Fn_t internal_handlers[GEXI_HANDLERS];
+
+void gexi_register_handler(gex_AM_Index_t index, gex_AM_Fn_t handler)
+{
+	internal_handlers[index] = handler;
+}
+
+#define TYPE(index) , gex_AM_Arg_t
+#define VALUE(index) , args[index]
+
+GEXI_INLINE void call(gex_AM_Fn_t handler, gex_Token_t token, const gex_AM_Arg_t *args,
+		      void *payload, size_t size)
+{
+	unsigned int count = token->header.counts & 31;
+	bool is_short = (token->header.kind & GEXI_KIND_CATEGORY) == GEXI_SHORT;
+
+#define CALL(n)                                                                                    \
+	case n:                                                                                    \
+		if (is_short)                                                                      \
+			((void (*)(gex_Token_t GEXI_EACH_##n(TYPE)))handler)(                      \
+				token GEXI_EACH_##n(VALUE));                                       \
+		else                                                                               \
+			((void (*)(gex_Token_t, void *, size_t GEXI_EACH_##n(TYPE)))handler)(      \
+				token, payload, size GEXI_EACH_##n(VALUE));                        \
+		break;
+
+	switch (count) {
+		GEXI_ARITIES(CALL)
+	}
+}
+
+static _Noreturn void refuse_handler(const struct gexi_header *header)
+{
+	gexi_fatal(gexi_call_name(header->kind),
+		   "rank %u named handler %u, which is not registered on endpoint %u",
+		   header->source, header->handler, header->route & 15);
+}
+
+static const gex_AM_Entry_t *client_entry(const struct gexi_header *header)
+{
+	gex_EP_t endpoint = gexi_endpoints[header->route & 15];
+
+	if (gexi_unlikely(!endpoint || !endpoint->handlers[header->handler].gex_fnptr))
+		refuse_handler(header);
+	return &endpoint->handlers[header->handler];
+}
+
+/* A client's handler runs without the lock, since it may wait for a lock of the client's. */
+GEXI_INLINE void run(gex_Token_t token, const gex_AM_Arg_t *args, void *payload, size_t size)
+{
+	bool internal = token->header.kind & GEXI_KIND_INTERNAL;
+	gex_AM_Fn_t handler = internal ? internal_handlers[token->header.handler]
+				       : client_entry(&token->header)->gex_fnptr;
+	bool was_in_handler = gexi_thread.in_handler;
+
+	gexi_thread.in_handler = true;
+	if (!internal)
+		gexi_unlock();
+	call(handler, token, args, payload, size);
+	if (!internal)
+		gexi_lock();
+	gexi_thread.in_handler = was_in_handler;
+}
+
+void gexi_run_client_handler(gex_Token_t token, gex_AM_Index_t handler, void *payload, size_t size)
+{
+	static const gex_AM_Arg_t none[GEXI_MAX_ARGS];
+	struct gexi_token own = { .header = { .source = token->header.source,
+					      .handler = handler,
+					      .kind = GEXI_MEDIUM | GEXI_KIND_REPLY,
+					      .route = token->header.route } };
+
+	run(&own, none, payload, size);
+}
+
+static void unpack(const struct gexi_header *header, const struct gexi_placement *placement)
+{
+	gex_TM_t self = &gexi_endpoints[0]->pairs[header->route & 15];
+	void *target = (void *)(uintptr_t)placement->address;
+
+	gexi_checked_range(gexi_call_name(header->kind), self, gasneti_mynode, target,
+			   placement->size);
+	if (placement->size)
+		memcpy(target, placement + 1, placement->size);
+}
+
+static void give_credit(gex_Rank_t source, size_t size)
+{
+	uint32_t owed = gexi_credits[source].owed += gexi_message_cost(size);
+
+	if (gexi_likely(owed < GEXI_CREDIT_WINDOW / 2))
+		return;
+	gexi_credits[source].owed = 0;
+	gex_AM_RequestShort(gexi_job.team, source, GEXI_HANDLER_CREDIT, GEXI_FLAG_INTERNAL, owed);
+}
+
+static void on_credit(gex_Token_t token, gex_AM_Arg_t amount)
+{
+	gexi_spend_credit(token->header.source, -amount);
+}
+
+void gexi_deliver(const struct gexi_arrival *arrival)
+{
+	struct gexi_token token = { .header = *(struct gexi_header *)arrival->message };
+	size_t prefix_size = gexi_arguments_end(token.header.counts & 31);
+	size_t size = arrival->size - prefix_size - (token.header.counts >> 5);
+	void *payload = arrival->message + prefix_size;
+
+	if ((token.header.kind & GEXI_KIND_CATEGORY) == GEXI_LONG) {
+		const struct gexi_placement *placement = payload;
+
+		if (token.header.kind & GEXI_KIND_PACKED)
+			unpack(&token.header, placement);
+		payload = (void *)(uintptr_t)placement->address;
+		size = placement->size;
+	}
+	run(&token, (const gex_AM_Arg_t *)(arrival->message + sizeof(token.header)), payload, size);
+	if (token.header.kind & GEXI_KIND_CHARGED)
+		give_credit(token.header.source, arrival->size);
+}
+
+void gexi_messages_init(void)
+{
+	gexi_credits = gexi_allocate(gasneti_nodes, sizeof(*gexi_credits));
+	gexi_register_handler(GEXI_HANDLER_CREDIT, on_credit);
+}
+
+gex_Rank_t gexi_token_source(gex_Token_t token)
+{
+	return token->header.source;
+}
+
+gex_TI_t gex_Token_Info(gex_Token_t token, gex_Token_Info_t *info, gex_TI_t mask)
+{
+	const struct gexi_header *header = &token->header;
+
+	(void)mask;
+	info->gex_srcrank = header->source;
+	info->gex_ep = gexi_endpoints[header->route & 15];
+	info->gex_entry = &info->gex_ep->handlers[header->handler];
+	info->gex_is_req = !(header->kind & GEXI_KIND_REPLY);
+	info->gex_is_long = (header->kind & GEXI_KIND_CATEGORY) == GEXI_LONG;
+	return GEX_TI_ALL;
+}

@@ -1,0 +1,275 @@
+/* Events, implicit operations and access regions: counters of unfinished work. */
+#include "core/internal.h"
+
+#include <stdlib.h>
+
+#define CATEGORIES 5
+
+_Static_assert(GEX_EC_ALL == (1U << CATEGORIES) - 1, "a root has a leaf for each category");
+
+struct gexi_event {
+	atomic_uint pending;
+	uint8_t distance; /* from its root, in events: 0 in the root */
+	atomic_bool failed;
+};
+
+struct family {
+	struct gexi_event events[1 + CATEGORIES];
+	struct family *next_spent;
+};
+
+static _Thread_local gex_Event_t implicit, region;
+static pthread_key_t implicit_key;
+
+static gex_Event_t root_of(gex_Event_t event)
+{
+	return event - event->distance;
+}
+
+gex_Event_t gexi_event_create(void)
+{
+	static const struct family fresh = {
+		.events = { [1].distance = 1,
+			    [2].distance = 2,
+			    [3].distance = 3,
+			    [4].distance = 4,
+			    [5].distance = 5 },
+	};
+	struct family *family = malloc(sizeof(*family));
+
+	if (!family)
+		gexi_fatal("malloc", "out of memory for an event");
+	memcpy(family, &fresh, sizeof(fresh));
+	return family->events;
+}
+
+void gexi_event_destroy(gex_Event_t root)
+{
+	free(root);
+}
+
+gex_Event_t gexi_event_leaf(gex_Event_t root, gex_EC_t category)
+{
+	return root + 1 + __builtin_ctz(category);
+}
+
+/* Operations that outlive their thread still count on its event. */
+static void free_implicit(void *event)
+{
+	if (gexi_event_is_complete(event))
+		free(event);
+	implicit = NULL;
+}
+
+static void create_implicit_key(void)
+{
+	pthread_key_create(&implicit_key, free_implicit);
+}
+
+gex_Event_t gexi_event_implicit(gex_EC_t category)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	if (region)
+		return gexi_event_leaf(region, category);
+	if (gexi_unlikely(!implicit)) {
+		implicit = gexi_event_create();
+		pthread_once(&once, create_implicit_key);
+		pthread_setspecific(implicit_key, implicit);
+	}
+	return gexi_event_leaf(implicit, category);
+}
+
+/* The release pairs with the acquire in gexi_event_is_complete. */
+static void count(gex_Event_t event, unsigned int change)
+{
+	if (gexi_job.threaded)
+		atomic_fetch_add_explicit(&event->pending, change, memory_order_release);
+	else
+		atomic_store_explicit(&event->pending,
+				      atomic_load_explicit(&event->pending, memory_order_relaxed) +
+					      change,
+				      memory_order_release);
+}
+
+/* The root comes last: once it is complete, another thread may free it and its leaves. */
+static void count_with_root(gex_Event_t event, unsigned int change)
+{
+	gex_Event_t root = root_of(event);
+
+	if (event != root)
+		count(event, change);
+	count(root, change);
+}
+
+void gexi_event_add(gex_Event_t event)
+{
+	count_with_root(event, 1);
+}
+
+void gexi_event_done(gex_Event_t event)
+{
+	count_with_root(event, -1U);
+}
+
+void gexi_event_fail(gex_Event_t event)
+{
+	atomic_store(&root_of(event)->failed, true);
+}
+
+bool gexi_event_is_complete(gex_Event_t event)
+{
+	return !atomic_load_explicit(&event->pending, memory_order_acquire);
+}
+
+bool gexi_event_has_failed(gex_Event_t event)
+{
+	return atomic_load(&root_of(event)->failed);
+}
+
+void gexi_event_await(gex_Event_t event)
+{
+	GASNET_BLOCKUNTIL(gexi_event_is_complete(event));
+}
+
+static gex_Event_t checked(gex_Event_t event)
+{
+	if (gexi_unlikely(event == GEX_EVENT_NO_OP))
+		gexi_fatal("gex_Event_Test or gex_Event_Wait", "the event is GEX_EVENT_NO_OP");
+	return event;
+}
+
+int gexi_event_test(gex_Event_t event)
+{
+	if (!gexi_event_is_complete(checked(event)))
+		return GASNET_ERR_NOT_READY;
+	if (!event->distance)
+		free(event);
+	return GASNET_OK;
+}
+
+void gexi_event_wait(gex_Event_t event)
+{
+	GASNET_BLOCKUNTIL(gexi_event_test(event) == GASNET_OK);
+}
+
+struct tally {
+	size_t complete, pending;
+};
+
+/* A leaf may share the array with its root, so roots are tested first and freed last. */
+static struct tally test_array(gex_Event_t *events, size_t count)
+{
+	struct tally tally = { 0 };
+	struct family *spent = NULL;
+
+	for (int leaves = 0; leaves < 2; leaves++)
+		for (size_t i = 0; i < count; i++) {
+			gex_Event_t event = checked(events[i]);
+
+			if (!event || (event->distance != 0) != leaves)
+				continue;
+			if (!gexi_event_is_complete(event)) {
+				tally.pending++;
+				continue;
+			}
+			tally.complete++;
+			events[i] = GEX_EVENT_INVALID;
+			if (!leaves) {
+				((struct family *)event)->next_spent = spent;
+				spent = (struct family *)event;
+			}
+		}
+	for (struct family *next; spent; spent = next) {
+		next = spent->next_spent;
+		free(spent);
+	}
+	return tally;
+}
+
+int gex_Event_TestSome(gex_Event_t *events, size_t count, gex_Flags_t flags)
+{
+	struct tally tally = test_array(events, count);
+
+	(void)flags;
+	return tally.complete || !tally.pending ? GASNET_OK : GASNET_ERR_NOT_READY;
+}
+
+int gex_Event_TestAll(gex_Event_t *events, size_t count, gex_Flags_t flags)
+{
+	(void)flags;
+	return test_array(events, count).pending ? GASNET_ERR_NOT_READY : GASNET_OK;
+}
+
+void gex_Event_WaitSome(gex_Event_t *events, size_t count, gex_Flags_t flags)
+{
+	GASNET_BLOCKUNTIL(gex_Event_TestSome(events, count, flags) == GASNET_OK);
+}
+
+void gex_Event_WaitAll(gex_Event_t *events, size_t count, gex_Flags_t flags)
+{
+	for (size_t i = 0; i < count; i++)
+		if (checked(events[i]))
+			gexi_event_await(events[i]);
+	gex_Event_TestAll(events, count, flags);
+}
+
+gex_Event_t gex_Event_QueryLeaf(gex_Event_t root, gex_EC_t category)
+{
+	if (!(category & GEX_EC_ALL) || (category & (category - 1)))
+		gexi_fatal(__func__, "%#x is not one GEX_EC_* category", category);
+	return checked(root) ? gexi_event_leaf(root_of(root), category) : GEX_EVENT_INVALID;
+}
+
+int gex_NBI_Test(gex_EC_t categories, gex_Flags_t flags)
+{
+	(void)flags;
+	if (!implicit)
+		return GASNET_OK;
+	for (categories &= GEX_EC_ALL; categories; categories &= categories - 1)
+		if (!gexi_event_is_complete(gexi_event_leaf(implicit, categories)))
+			return GASNET_ERR_NOT_READY;
+	return GASNET_OK;
+}
+
+void gex_NBI_Wait(gex_EC_t categories, gex_Flags_t flags)
+{
+	GASNET_BLOCKUNTIL(gex_NBI_Test(categories, flags) == GASNET_OK);
+}
+
+void gex_NBI_BeginAccessRegion(gex_Flags_t flags)
+{
+	(void)flags;
+	if (region)
+		gexi_fatal(__func__, "access regions do not nest");
+	region = gexi_event_create();
+}
+
+gex_Event_t gex_NBI_EndAccessRegion(gex_Flags_t flags)
+{
+	gex_Event_t event = region;
+
+	(void)flags;
+	if (!event)
+		gexi_fatal(__func__, "this thread is not in an access region");
+	region = NULL;
+	return gexi_sync_end(GEXI_EXPLICIT, event, true);
+}
+
+gex_Event_t gexi_sync_begin(enum gexi_sync sync, gex_EC_t category)
+{
+	return sync == GEXI_IMPLICIT ? gexi_event_implicit(category)
+				     : gexi_event_leaf(gexi_event_create(), category);
+}
+
+gex_Event_t gexi_sync_end(enum gexi_sync sync, gex_Event_t event, bool started)
+{
+	gex_Event_t root = root_of(event);
+
+	if (sync == GEXI_EXPLICIT && started &&
+	    (!gexi_event_is_complete(root) || gexi_event_has_failed(root)))
+		return root;
+	if (sync != GEXI_IMPLICIT)
+		gexi_event_wait(root);
+	return started ? GEX_EVENT_INVALID : GEX_EVENT_NO_OP;
+}

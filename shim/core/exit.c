@@ -1,0 +1,161 @@
+/*
+ * Leaving the job, by gasnet_exit, exit or a signal. A rank first waits briefly for the others to
+ * exit too, still moving data, since they may need what it has sent. Any that do not get SIGQUIT.
+ */
+#include "core/internal.h"
+
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static const int terminations[] = { SIGINT, SIGTERM, SIGHUP };
+static const int crashes[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT };
+
+#define FOR_EACH(signal, list)                                                                     \
+	for (const int *signal = list; signal < (list) + sizeof(list) / sizeof(int); signal++)
+
+static pid_t rank_process; /* a child that the client forks is not a rank */
+static atomic_flag leaving = ATOMIC_FLAG_INIT;
+static _Thread_local bool leaving_here;
+
+/* The interrupted code may be inside the provider, or inside malloc. */
+static bool in_signal_handler(void)
+{
+	sigset_t blocked;
+
+	pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+	return sigismember(&blocked, SIGQUIT);
+}
+
+static int leave(int status)
+{
+	const struct gexi_launcher *launcher = gexi_client.launcher;
+	bool may_use_fabric = !gexi_thread.lock_depth && !in_signal_handler();
+
+	if (getpid() != rank_process || leaving_here)
+		return status;
+	leaving_here = true;
+	signal(SIGQUIT, SIG_IGN);
+	while (atomic_flag_test_and_set(&leaving))
+		pause();
+	launcher->begin_exit(status & 0xff);
+	fflush(stdout);
+	/* As in a handler, polling now moves data and runs nothing. */
+	gexi_thread.in_handler = true;
+	for (unsigned int round = 0; !launcher->may_exit(); round++) {
+		if (may_use_fabric && gexi_poll())
+			continue;
+		if (round < 100)
+			sched_yield();
+		else
+			usleep(200);
+	}
+	/* The lock is kept, so that other threads stay out of the closed provider. */
+	if (may_use_fabric) {
+		gexi_lock();
+		gexi_fabric_close();
+	}
+	return launcher->finish_exit(status);
+}
+
+static _Noreturn void flush_and_exit(int status)
+{
+	/* Unlike fflush(NULL), this does not wait for a thread that is blocked reading. */
+	fcloseall();
+	_exit(status);
+}
+
+void gasnet_exit(int status)
+{
+	flush_and_exit(leave(status));
+}
+
+static void on_process_exit(int status, void *unused)
+{
+	int job_status = leave(status);
+
+	(void)unused;
+	if (job_status != status)
+		flush_and_exit(job_status);
+}
+
+void gexi_catch_exit(void)
+{
+	rank_process = getpid();
+	on_exit(on_process_exit, NULL);
+}
+
+static void on_quit(int signal)
+{
+	gasnet_exit(128 + signal);
+}
+
+static void die_of(int number)
+{
+	signal(number, SIG_DFL);
+	raise(number);
+}
+
+/* GASNet promises clients one signal to clean up on, whatever ends the job. */
+static void on_termination(int signal)
+{
+	struct sigaction quit;
+
+	sigaction(SIGQUIT, NULL, &quit);
+	if (quit.sa_handler != on_quit && quit.sa_handler != SIG_DFL)
+		raise(SIGQUIT);
+	die_of(signal);
+}
+
+static void on_crash(int signal)
+{
+	gasnett_print_backtrace_ifenabled(STDERR_FILENO);
+	die_of(signal);
+}
+
+static void (*handler_of(int signal))(int)
+{
+	struct sigaction action;
+
+	sigaction(signal, NULL, &action);
+	return action.sa_handler;
+}
+
+static void reset_if_foreign(int number)
+{
+	Dl_info library;
+
+	if (dladdr((void *)handler_of(number), &library) &&
+	    strstr(library.dli_fname, "libinfinipath"))
+		signal(number, SIG_DFL);
+}
+
+/* A library that some builds of libfabric load turns every fatal signal into exit status 1. */
+void gexi_reset_foreign_handlers(void)
+{
+	FOR_EACH(number, terminations)
+	reset_if_foreign(*number);
+	FOR_EACH(number, crashes)
+	reset_if_foreign(*number);
+}
+
+static void catch_if_default(int number, void (*handler)(int))
+{
+	if (handler_of(number) == SIG_DFL)
+		signal(number, handler);
+}
+
+void gexi_catch_signals(void)
+{
+	/* Shells start background jobs with SIGQUIT ignored. */
+	if (handler_of(SIGQUIT) == SIG_IGN)
+		signal(SIGQUIT, SIG_DFL);
+	catch_if_default(SIGQUIT, on_quit);
+	FOR_EACH(number, terminations)
+	catch_if_default(*number, on_termination);
+	if (gasnett_getenv_yesno_withdefault("GASNET_BACKTRACE", 0))
+		FOR_EACH(number, crashes)
+	catch_if_default(*number, on_crash);
+}

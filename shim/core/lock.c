@@ -1,0 +1,71 @@
+/* The library lock of threaded jobs, and handler-safe locks. */
+#include "core/internal.h"
+
+#include <sched.h>
+
+_Thread_local struct gexi_thread gexi_thread;
+
+static struct {
+	_Alignas(64) atomic_bool held;
+	atomic_uint waiters;
+} mutex;
+
+static bool take(void)
+{
+	return !atomic_load_explicit(&mutex.held, memory_order_relaxed) &&
+	       !atomic_exchange_explicit(&mutex.held, true, memory_order_acquire);
+}
+
+/* Pollers give way, or one in a tight loop would starve a thread that has work to do. */
+bool gexi_mutex_try(void)
+{
+	return !atomic_load_explicit(&mutex.waiters, memory_order_relaxed) && take();
+}
+
+void gexi_mutex_acquire(void)
+{
+	if (gexi_likely(take()))
+		return;
+	atomic_fetch_add_explicit(&mutex.waiters, 1, memory_order_relaxed);
+	for (unsigned int spins = 0; !take(); spins++) {
+		if (spins < 100)
+			gasnett_spinloop_hint();
+		else
+			sched_yield();
+	}
+	atomic_fetch_sub_explicit(&mutex.waiters, 1, memory_order_relaxed);
+}
+
+void gexi_mutex_release(void)
+{
+	atomic_store_explicit(&mutex.held, false, memory_order_release);
+}
+
+void gex_HSL_Init(gex_HSL_t *lock)
+{
+	pthread_mutex_init(&lock->mutex, NULL);
+}
+
+void gex_HSL_Destroy(gex_HSL_t *lock)
+{
+	pthread_mutex_destroy(&lock->mutex);
+}
+
+/* Without threads, a handler runs only inside a call that the holder of a lock may not make. */
+void gex_HSL_Lock(gex_HSL_t *lock)
+{
+	if (gexi_job.threaded)
+		pthread_mutex_lock(&lock->mutex);
+}
+
+void gex_HSL_Unlock(gex_HSL_t *lock)
+{
+	if (gexi_job.threaded)
+		pthread_mutex_unlock(&lock->mutex);
+}
+
+int gex_HSL_Trylock(gex_HSL_t *lock)
+{
+	return gexi_job.threaded && pthread_mutex_trylock(&lock->mutex) ? GASNET_ERR_NOT_READY
+									: GASNET_OK;
+}

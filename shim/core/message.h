@@ -1,0 +1,82 @@
+/*
+ * An Active Message on the wire: this header, the arguments, a Long's placement, and the payload
+ * if it travels along. Each part starts on a multiple of 8 bytes, and so does the next message.
+ */
+#ifndef SHIM_MESSAGE_H
+#define SHIM_MESSAGE_H
+
+#include "core/internal.h"
+
+enum gexi_message_kind {
+	GEXI_KIND_CATEGORY = 3, /* holds an enum gexi_category */
+	GEXI_KIND_REPLY = 1 << 2,
+	GEXI_KIND_INTERNAL = 1 << 3,
+	GEXI_KIND_CHARGED = 1 << 4, /* the sender spent credit on it */
+	GEXI_KIND_PACKED = 1 << 5,  /* a Long whose payload travels along */
+};
+
+struct gexi_header {
+	gex_Rank_t source;
+	gex_AM_Index_t handler;
+	uint8_t kind;
+	uint8_t counts; /* padding after the payload << 5 | arguments */
+	uint8_t route;
+};
+
+struct gexi_placement {
+	uint64_t address;
+	uint64_t size;
+};
+
+_Static_assert(sizeof(struct gexi_header) == 8, "eight arguments must still fit in 40 bytes");
+
+static inline size_t gexi_round_up(size_t size)
+{
+	return (size + 7) & ~(size_t)7;
+}
+
+static inline size_t gexi_arguments_end(unsigned int count)
+{
+	return sizeof(struct gexi_header) + gexi_round_up(count * sizeof(gex_AM_Arg_t));
+}
+
+struct gexi_token {
+	struct gexi_header header;
+	bool replied;
+};
+
+/*
+ * Flow control. A rank may have a window of requests at each peer whose handlers have not run.
+ * The peer gives credit back half a window at a time. Replies are never held up.
+ */
+
+#define GEXI_CREDIT_WINDOW (512 * 1024)
+
+struct gexi_credit {
+	atomic_int spent; /* by this rank, at the peer */
+	uint32_t owed;    /* to the peer */
+};
+
+extern struct gexi_credit *gexi_credits;
+
+static inline uint32_t gexi_message_cost(size_t size)
+{
+	return size + 256;
+}
+
+/* Needs the lock. Senders read the count without it. */
+static inline void gexi_spend_credit(gex_Rank_t jobrank, int amount)
+{
+	atomic_int *spent = &gexi_credits[jobrank].spent;
+
+	atomic_store_explicit(spent, atomic_load_explicit(spent, memory_order_relaxed) + amount,
+			      memory_order_relaxed);
+}
+
+/* Polls until a request may go to `jobrank`. With GEX_FLAG_IMMEDIATE, only says if one may. */
+bool gexi_await_credit(gex_Rank_t jobrank, gex_Flags_t flags);
+
+/* The name of the call that sends such a message, for errors. */
+const char *gexi_call_name(uint8_t kind);
+
+#endif

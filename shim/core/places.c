@@ -1,0 +1,213 @@
+/* Where the ranks are: their addresses, their hosts, and which of them map one another. */
+#include "core/internal.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* What every rank tells all the others first. */
+struct introduction {
+	char address[GEXI_NAME_LIMIT];
+	char host[104]; /* the kernel's boot identifier, then the host's name */
+	uint8_t processors[64];
+	struct gexi_segment_record auxiliary;
+};
+
+_Static_assert(sizeof(struct introduction) <= GEXI_EXCHANGE_LIMIT, "it must fit one exchange");
+
+/* And then, once it has tried to map them. */
+struct finding {
+	uint64_t segment_limit;
+	uint64_t first_neighbour;
+};
+
+/* The ranks that share something with this one, and how many such groups the job has. */
+static struct group {
+	struct gexi_rank_info *members;
+	gex_Rank_t size, index, count;
+} host, neighbourhood;
+
+static gasnet_nodeinfo_t *places;
+static uintptr_t local_limit, global_limit;
+
+static void introduce(struct introduction *self)
+{
+	const size_t identifier_size = 36;
+	int file = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+	gex_Segment_t auxiliary;
+
+	if (file < 0 || read(file, self->host, identifier_size) < 0)
+		gexi_fatal("gex_Client_Init", "cannot read /proc/sys/kernel/random/boot_id: %m");
+	close(file);
+	gethostname(self->host + identifier_size, sizeof(self->host) - identifier_size);
+	if (sched_getaffinity(0, sizeof(self->processors), (cpu_set_t *)self->processors))
+		memset(self->processors, 0xff, sizeof(self->processors));
+	gexi_fabric_open(self->address);
+	if (gexi_segment_create(&auxiliary, "gex_Client_Init", NULL,
+				gexi_collectives_auxiliary_size()))
+		gexi_fatal("gex_Client_Init", "cannot create the auxiliary segment");
+	gexi_endpoints[GEXI_AUXILIARY_INDEX]->segment = auxiliary;
+	self->auxiliary = gexi_segment_describe(auxiliary);
+}
+
+static void add_member(struct group *group, gex_Rank_t rank)
+{
+	if (!group->members)
+		group->members = gexi_allocate(gasneti_nodes, sizeof(*group->members));
+	if (rank == gasneti_mynode)
+		group->index = group->size;
+	group->members[group->size++].gex_jobrank = rank;
+}
+
+static void find_hosts(const struct introduction *ranks)
+{
+	gex_Rank_t *first_ranks = gexi_allocate(gasneti_nodes, sizeof(*first_ranks));
+	uint8_t processors[sizeof(ranks->processors)] = { 0 };
+
+	for (gex_Rank_t rank = 0; rank < gasneti_nodes; rank++) {
+		gex_Rank_t found = 0;
+
+		while (found < host.count &&
+		       memcmp(ranks[rank].host, ranks[first_ranks[found]].host,
+			      sizeof(ranks->host)))
+			found++;
+		if (found == host.count)
+			first_ranks[host.count++] = rank;
+		places[rank].host = found;
+	}
+	free(first_ranks);
+	for (gex_Rank_t rank = 0; rank < gasneti_nodes; rank++) {
+		if (places[rank].host != places[gasneti_mynode].host)
+			continue;
+		add_member(&host, rank);
+		for (size_t i = 0; i < sizeof(processors); i++)
+			processors[i] |= ranks[rank].processors[i];
+	}
+	gexi_job.crowded =
+		(int)host.size > CPU_COUNT_S(sizeof(processors), (cpu_set_t *)processors);
+}
+
+/* Returns the lowest rank that this one maps. */
+static gex_Rank_t map_neighbours(const struct introduction *ranks)
+{
+	int64_t limit = gasnett_getenv_int_withdefault("GASNET_SUPERNODE_MAXSIZE", 0, 0);
+	gex_Rank_t first = gasneti_mynode;
+
+	if (limit <= 0 || gexi_client.variant->maps_all)
+		limit = host.size;
+	for (gex_Rank_t rank = 0; rank < gasneti_nodes; rank++)
+		gexi_segment_learn(GEXI_AUXILIARY_INDEX, rank, &ranks[rank].auxiliary, false);
+	for (gex_Rank_t i = 0; i < host.size; i++) {
+		gex_Rank_t rank = host.members[i].gex_jobrank;
+
+		if (i / limit == host.index / limit)
+			gexi_segment_learn(GEXI_AUXILIARY_INDEX, rank, &ranks[rank].auxiliary,
+					   true);
+		if (gexi_auxiliary_pointer(rank) && rank < first)
+			first = rank;
+	}
+	return first;
+}
+
+static void find_neighbourhoods(const struct finding *ranks)
+{
+	global_limit = local_limit;
+	for (gex_Rank_t rank = 0; rank < gasneti_nodes; rank++) {
+		gex_Rank_t first = ranks[rank].first_neighbour;
+		bool neighbour = first == ranks[gasneti_mynode].first_neighbour;
+
+		places[rank].supernode =
+			first == rank ? neighbourhood.count++ : places[first].supernode;
+		global_limit = MIN(global_limit, ranks[rank].segment_limit);
+		if (neighbour != (gexi_auxiliary_pointer(rank) != NULL))
+			gexi_fatal("gex_Client_Init",
+				   "this rank and rank %u do not agree on which ranks share memory",
+				   rank);
+		if (neighbour)
+			add_member(&neighbourhood, rank);
+	}
+	gexi_job.all_mapped = neighbourhood.count == 1;
+	if (gexi_client.variant->maps_all && !gexi_job.all_mapped)
+		gexi_fatal("gex_Client_Init",
+			   "the smp conduit needs all ranks to share memory, but they are on %u "
+			   "hosts in %u neighbourhoods; build with the ofi conduit",
+			   host.count, neighbourhood.count);
+}
+
+void gexi_meet_ranks(void)
+{
+	struct introduction self = { 0 },
+			    *introductions = gexi_allocate(gasneti_nodes, sizeof(self));
+	struct finding mine, *findings = gexi_allocate(gasneti_nodes, sizeof(mine));
+
+	gexi_job.places = places = gexi_allocate(gasneti_nodes, sizeof(*places));
+	introduce(&self);
+	gexi_client.launcher->allgather(&self, introductions, sizeof(self));
+	for (gex_Rank_t rank = 0; rank < gasneti_nodes; rank++)
+		gexi_fabric_add_peer(rank, introductions[rank].address);
+	find_hosts(introductions);
+	mine.segment_limit = local_limit = gexi_segment_limit(host.size);
+	mine.first_neighbour = map_neighbours(introductions);
+	gexi_client.launcher->allgather(&mine, findings, sizeof(mine));
+	find_neighbourhoods(findings);
+	free(introductions);
+	free(findings);
+}
+
+uintptr_t gasnet_getMaxLocalSegmentSize(void)
+{
+	return local_limit;
+}
+
+uintptr_t gasnet_getMaxGlobalSegmentSize(void)
+{
+	return global_limit;
+}
+
+static void output(gex_Rank_t *place, gex_Rank_t value)
+{
+	if (place)
+		*place = value;
+}
+
+static void describe(const struct group *group, gex_RankInfo_t **info_p, gex_Rank_t *count_p,
+		     gex_Rank_t *index_p)
+{
+	if (info_p)
+		*info_p = group->members;
+	output(count_p, group->size);
+	output(index_p, group->index);
+}
+
+void gex_System_QueryNbrhdInfo(gex_RankInfo_t **info_p, gex_Rank_t *count_p, gex_Rank_t *index_p)
+{
+	describe(&neighbourhood, info_p, count_p, index_p);
+}
+
+void gex_System_QueryHostInfo(gex_RankInfo_t **info_p, gex_Rank_t *count_p, gex_Rank_t *index_p)
+{
+	describe(&host, info_p, count_p, index_p);
+}
+
+void gex_System_QueryMyPosition(gex_Rank_t *nbrhd_count_p, gex_Rank_t *nbrhd_p,
+				gex_Rank_t *host_count_p, gex_Rank_t *host_p)
+{
+	output(nbrhd_count_p, neighbourhood.count);
+	output(nbrhd_p, places[gasneti_mynode].supernode);
+	output(host_count_p, host.count);
+	output(host_p, places[gasneti_mynode].host);
+}
+
+int gasnet_getNodeInfo(gasnet_nodeinfo_t *table, int count)
+{
+	if (!places)
+		return gexi_refuse(GASNET_ERR_NOT_INIT, __func__, "called before start-up");
+	for (gex_Rank_t rank = 0; (int)rank < count && rank < gasneti_nodes; rank++) {
+		const struct gexi_bound_segment *segment = &gexi_bound_segments(0)[rank];
+
+		table[rank] = places[rank];
+		table[rank].offset = segment->local ? (uintptr_t)segment->local - segment->base : 0;
+	}
+	return GASNET_OK;
+}

@@ -1,0 +1,190 @@
+/* A segment's memory: how much there may be, and its creation. */
+#include "core/internal.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <gasnet_mk.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Takes "0.85/H", "128.0MB/P" or "2 gb". Returns a negative number for anything else. */
+static double parse_limit(const char *text, double physical, gex_Rank_t ranks_on_host)
+{
+	static const char units[] = "KMGT";
+	char *end, rest[8] = "";
+	double size = strtod(text, &end);
+	const char *next = rest, *unit;
+	size_t length = 0;
+
+	for (; *end && length < sizeof(rest) - 1; end++)
+		if (!isspace((unsigned char)*end))
+			rest[length++] = toupper((unsigned char)*end);
+	unit = *next ? strchr(units, *next) : NULL;
+	if (unit) {
+		size *= (double)(UINT64_C(1) << 10 * (unit - units + 1));
+		next += next[1] == 'I' ? 2 : 1;
+	} else if (size <= 1 && *next != 'B') {
+		size *= physical;
+	}
+	next += *next == 'B';
+	if (!strcmp(next, "/H"))
+		return size / ranks_on_host;
+	return !*next || !strcmp(next, "/P") ? size : -1;
+}
+
+uintptr_t gexi_segment_limit(gex_Rank_t ranks_on_host)
+{
+	const char *text = gasnett_getenv_withdefault("GASNET_MAX_SEGSIZE", "0.85/H");
+	double physical = gasnett_getPhysMemSz(1);
+	double limit = parse_limit(*text ? text : "0.85/H", physical, ranks_on_host);
+
+	if (!(limit >= GASNET_PAGESIZE))
+		gexi_fatal("gex_Client_Init",
+			   "GASNET_MAX_SEGSIZE=%s is not a size of a page or more, such as 512MB, "
+			   "4GB/H or 0.5/H",
+			   text);
+	return (uintptr_t)MIN(limit, physical) / GASNET_PAGESIZE * GASNET_PAGESIZE;
+}
+
+/* A sealed memfd is memory that the provider can map into peers, and it is committed lazily. */
+static bool allocate(gex_Segment_t segment)
+{
+	void *address;
+
+	segment->file = memfd_create("gasnet-segment", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	if (segment->file < 0 || ftruncate(segment->file, segment->size) ||
+	    fcntl(segment->file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
+		return false;
+	address = mmap(NULL, segment->size, PROT_READ | PROT_WRITE, MAP_SHARED, segment->file, 0);
+	if (address == MAP_FAILED)
+		return false;
+	segment->address = address;
+	return true;
+}
+
+static void destroy(gex_Segment_t segment)
+{
+	gexi_lock();
+	gexi_region_close(&segment->region);
+	gexi_unlock();
+	if (segment->file >= 0) {
+		if (segment->address)
+			munmap(segment->address, segment->size);
+		close(segment->file);
+	}
+	free(segment);
+}
+
+int gexi_segment_create(gex_Segment_t *segment_p, const char *call, void *address, size_t size)
+{
+	gex_Segment_t segment = gexi_allocate(1, sizeof(*segment));
+	int error;
+
+	segment->address = address;
+	segment->size = address ? size : (size + GASNET_PAGESIZE - 1) & -(size_t)GASNET_PAGESIZE;
+	segment->file = -1;
+	if (!address && !allocate(segment)) {
+		error = gexi_refuse(GASNET_ERR_RESOURCE, call, "cannot allocate %zu bytes: %m",
+				    size);
+		goto fail;
+	}
+	gexi_lock();
+	error = gexi_region_open(&segment->region, segment->address, segment->size, true);
+	gexi_unlock();
+	if (error) {
+		error = gexi_refuse(GASNET_ERR_RESOURCE, call, "cannot register %zu bytes: %s",
+				    size, fi_strerror(-error));
+		goto fail;
+	}
+	*segment_p = segment;
+	return GASNET_OK;
+
+fail:
+	destroy(segment);
+	return error;
+}
+
+struct gexi_segment_record gexi_segment_describe(gex_Segment_t segment)
+{
+	bool virtual = gexi_fabric.info->domain_attr->mr_mode & FI_MR_VIRT_ADDR;
+	struct stat file = { 0 };
+
+	if (segment->file >= 0)
+		fstat(segment->file, &file);
+	return (struct gexi_segment_record){
+		.base = (uintptr_t)segment->address,
+		.size = segment->size,
+		.key = fi_mr_key(segment->region.mr),
+		.rma_base = virtual ? (uintptr_t)segment->address : 0,
+		.inode = file.st_ino,
+		.process = getpid(),
+		.file = segment->file,
+	};
+}
+
+int gex_Segment_Create(gex_Segment_t *segment_p, gex_Client_t client, gex_Addr_t address,
+		       uintptr_t size, gex_MK_t kind, gex_Flags_t flags)
+{
+	uintptr_t limit = address ? UINTPTR_MAX - (uintptr_t)address : gasnett_getPhysMemSz(1);
+
+	if (!segment_p || !client || kind != GEX_MK_HOST || flags)
+		return gexi_refuse(GASNET_ERR_BAD_ARG, __func__,
+				   "needs a client, the kind GEX_MK_HOST and no flags");
+	if (!size || size > limit)
+		return gexi_refuse(size ? GASNET_ERR_RESOURCE : GASNET_ERR_BAD_ARG, __func__,
+				   "the size is %zu bytes; 1 to %zu would work", (size_t)size,
+				   (size_t)limit);
+	return gexi_segment_create(segment_p, __func__, address, size);
+}
+
+void gex_Segment_Destroy(gex_Segment_t segment, gex_Flags_t flags)
+{
+	(void)flags;
+	for (gex_EP_Index_t index = 0; index < GASNET_MAXEPS; index++)
+		if (gexi_endpoints[index] && gexi_endpoints[index]->segment == segment) {
+			gexi_endpoints[index]->segment = GEX_SEGMENT_INVALID;
+			gexi_bound_segments(index)[gasneti_mynode] =
+				(struct gexi_bound_segment){ 0 };
+		}
+	if (segment)
+		destroy(segment);
+}
+
+gex_Client_t gex_Segment_QueryClient(gex_Segment_t segment)
+{
+	(void)segment;
+	return &gexi_client;
+}
+
+gex_Flags_t gex_Segment_QueryFlags(gex_Segment_t segment)
+{
+	(void)segment;
+	return 0;
+}
+
+void *gex_Segment_QueryAddr(gex_Segment_t segment)
+{
+	return segment->address;
+}
+
+uintptr_t gex_Segment_QuerySize(gex_Segment_t segment)
+{
+	return segment->size;
+}
+
+int gex_MK_Create(gex_MK_t *kind_p, gex_Client_t client, const gex_MK_Create_args_t *arguments,
+		  gex_Flags_t flags)
+{
+	GASNETT_UNUSED_ARGS3(kind_p, client, flags);
+	return gexi_refuse(GASNET_ERR_BAD_ARG, __func__,
+			   "class %d is not available: GEX_MK_HOST is the only kind",
+			   arguments ? (int)arguments->gex_class : -1);
+}
+
+void gex_MK_Destroy(gex_MK_t kind, gex_Flags_t flags)
+{
+	(void)flags;
+	gexi_fatal(__func__, "%p is not a kind that gex_MK_Create made", (void *)kind);
+}

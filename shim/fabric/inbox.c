@@ -1,0 +1,196 @@
+/*
+ * Reads the completion queue. Messages wait in the inbox until handlers may run, and receive
+ * buffers are added as needed, so that a rank always takes in what it is sent: a reply is never
+ * stuck behind requests. Senders' credits bound the memory.
+ */
+#include "core/internal.h"
+#include "fabric/fabric.h"
+
+#include <stdlib.h>
+
+#define MULTI_RECEIVE_SIZE (3 * GEXI_MAX_MESSAGE)
+#define MULTI_RECEIVES 4
+#define SINGLE_RECEIVES 64
+#define COMPLETION_BATCH 64
+
+struct gexi_receive_buffer {
+	struct gexi_context context;
+	struct gexi_receive_buffer *next;
+	size_t users; /* the provider, and each message in the inbox or in a handler */
+	void *descriptor;
+	struct gexi_region region;
+	_Alignas(64) char data[];
+};
+
+struct gexi_inbox gexi_inbox;
+
+static struct gexi_receive_buffer *spare_buffers;
+static unsigned int missing_receives;
+static bool multi_receive;
+
+static void drop_user(struct gexi_receive_buffer *buffer)
+{
+	if (--buffer->users)
+		return;
+	buffer->next = spare_buffers;
+	spare_buffers = buffer;
+}
+
+static struct gexi_receive_buffer *take_buffer(size_t size)
+{
+	struct gexi_receive_buffer *buffer = spare_buffers;
+
+	if (buffer) {
+		spare_buffers = buffer->next;
+	} else {
+		buffer = gexi_allocate_aligned(sizeof(*buffer) + size);
+		*buffer = (struct gexi_receive_buffer){ .context.is_receive_buffer = true };
+		buffer->descriptor = gexi_region_open_local(&buffer->region, buffer->data, size);
+	}
+	buffer->users = 1;
+	return buffer;
+}
+
+static void post_receives(void)
+{
+	size_t size = multi_receive ? MULTI_RECEIVE_SIZE : GEXI_MAX_MESSAGE;
+
+	while (missing_receives) {
+		struct gexi_receive_buffer *buffer = take_buffer(size);
+		struct fi_msg receive = { .msg_iov = &(struct iovec){ buffer->data, size },
+					  .desc = &buffer->descriptor,
+					  .iov_count = 1,
+					  .addr = FI_ADDR_UNSPEC,
+					  .context = buffer };
+		ssize_t result = fi_recvmsg(gexi_fabric.endpoint, &receive,
+					    FI_COMPLETION | (multi_receive ? FI_MULTI_RECV : 0));
+
+		if (result == -FI_EAGAIN) {
+			drop_user(buffer);
+			return;
+		}
+		gexi_fabric_check(result, "fi_recvmsg");
+		missing_receives--;
+	}
+}
+
+void gexi_inbox_open(void)
+{
+	gexi_inbox.capacity = 2 * COMPLETION_BATCH;
+	gexi_inbox.arrivals = gexi_allocate(gexi_inbox.capacity, sizeof(struct gexi_arrival));
+	multi_receive = gexi_fabric.info->caps & FI_MULTI_RECV;
+	missing_receives = multi_receive ? MULTI_RECEIVES : SINGLE_RECEIVES;
+	post_receives();
+}
+
+static void grow(struct gexi_inbox *inbox)
+{
+	struct gexi_arrival *arrivals = gexi_allocate(2 * inbox->capacity, sizeof(*arrivals));
+
+	for (size_t i = inbox->head; i != inbox->tail; i++)
+		arrivals[i & (2 * inbox->capacity - 1)] =
+			inbox->arrivals[i & (inbox->capacity - 1)];
+	free(inbox->arrivals);
+	inbox->arrivals = arrivals;
+	inbox->capacity *= 2;
+}
+
+static void append(struct gexi_arrival arrival)
+{
+	if (gexi_unlikely(gexi_inbox.tail - gexi_inbox.head == gexi_inbox.capacity))
+		grow(&gexi_inbox);
+	gexi_inbox.arrivals[gexi_inbox.tail++ & (gexi_inbox.capacity - 1)] = arrival;
+}
+
+char *gexi_inbox_add(size_t size)
+{
+	char *message = malloc(size);
+
+	if (!message)
+		gexi_fatal("gasnet_AMPoll", "out of memory for a message of %zu bytes", size);
+	append((struct gexi_arrival){ message, size, NULL });
+	return message;
+}
+
+void gexi_inbox_release(const struct gexi_arrival *arrival)
+{
+	if (gexi_likely(arrival->buffer))
+		drop_user(arrival->buffer);
+	else
+		free(arrival->message);
+}
+
+static void receive(struct gexi_receive_buffer *buffer, const struct fi_cq_data_entry *entry)
+{
+	char *message = multi_receive ? entry->buf : buffer->data;
+
+	/* A provider may report a buffer's release in an entry with no message. */
+	if (gexi_likely(entry->len)) {
+		if (gexi_likely(!((uintptr_t)message & 7))) {
+			buffer->users++;
+			append((struct gexi_arrival){ message, entry->len, buffer });
+		} else {
+			memcpy(gexi_inbox_add(entry->len), message, entry->len);
+		}
+	}
+	if (!multi_receive || (entry->flags & FI_MULTI_RECV)) {
+		missing_receives++;
+		drop_user(buffer);
+	}
+}
+
+static void read_error(void)
+{
+	struct fi_cq_err_entry entry = { 0 };
+	struct gexi_context *context;
+	const char *detail;
+
+	if (fi_cq_readerr(gexi_fabric.queue, &entry, 0) != 1)
+		return;
+	context = entry.op_context;
+	detail = fi_cq_strerror(gexi_fabric.queue, entry.prov_errno, entry.err_data, NULL, 0);
+	if (context && !context->is_receive_buffer) {
+		gexi_operation_complete(entry.op_context, -entry.err, detail);
+		return;
+	}
+	gexi_peer_failed(GEX_RANK_INVALID, -entry.err, detail);
+	if (context)
+		receive(entry.op_context, &(struct fi_cq_data_entry){ .flags = entry.flags });
+}
+
+bool gexi_fabric_progress(void)
+{
+	struct fi_cq_data_entry entries[COMPLETION_BATCH];
+	ssize_t count;
+
+	if (gexi_unlikely(!gexi_fabric.endpoint))
+		return false;
+	if (gexi_unlikely(missing_receives))
+		post_receives();
+	count = fi_cq_read(gexi_fabric.queue, entries, COMPLETION_BATCH);
+	if (count == -FI_EAGAIN)
+		return false;
+	if (gexi_unlikely(count == -FI_EAVAIL))
+		read_error();
+	else if (gexi_unlikely(count < 0))
+		gexi_fabric_check(count, "fi_cq_read");
+	for (ssize_t i = 0; i < count; i++) {
+		const struct gexi_context *context = entries[i].op_context;
+
+		if (context->is_receive_buffer)
+			receive(entries[i].op_context, &entries[i]);
+		else
+			gexi_operation_complete(entries[i].op_context, 0, NULL);
+	}
+	return true;
+}
+
+bool gexi_fabric_progress_locking(void)
+{
+	bool moved;
+
+	gexi_lock();
+	moved = gexi_fabric_progress();
+	gexi_unlock();
+	return moved;
+}

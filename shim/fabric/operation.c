@@ -1,0 +1,107 @@
+/* The life of an operation given to the provider: its buffer, its post and its completion. */
+#include "core/internal.h"
+#include "fabric/fabric.h"
+
+#include <stdlib.h>
+
+static struct size_class {
+	size_t size;
+	struct gexi_operation *spare;
+} size_classes[] = { { .size = 256 }, { .size = 8192 + 128 }, { .size = GEXI_MAX_MESSAGE } };
+
+struct gexi_operation *gexi_operation_create(gex_Rank_t jobrank, size_t size)
+{
+	struct size_class *pool = size_classes;
+	struct gexi_operation *operation;
+
+	while (pool->size < size)
+		pool++;
+	operation = pool->spare;
+	if (operation) {
+		pool->spare = operation->next_spare;
+	} else {
+		operation = gexi_allocate_aligned(sizeof(*operation) + pool->size);
+		*operation = (struct gexi_operation){ .size_class = pool - size_classes };
+		operation->descriptor =
+			gexi_region_open_local(&operation->own_region, operation->data, pool->size);
+	}
+	operation->jobrank = jobrank;
+	operation->event = operation->local_event = NULL;
+	operation->result = operation->allocation = NULL;
+	return operation;
+}
+
+void gexi_operation_destroy(struct gexi_operation *operation)
+{
+	struct size_class *pool = &size_classes[operation->size_class];
+
+	if (operation->jobrank == GEX_RANK_INVALID)
+		LIST_REMOVE(operation, posted);
+	gexi_region_close(&operation->borrowed_region);
+	free(operation->allocation);
+	operation->next_spare = pool->spare;
+	pool->spare = operation;
+}
+
+void gexi_operation_complete(struct gexi_operation *operation, int error, const char *detail)
+{
+	if (gexi_unlikely(error)) {
+		gexi_peer_failed(operation->jobrank, error, detail);
+		if (operation->event)
+			gexi_event_fail(operation->event);
+	} else if (operation->result) {
+		memcpy(operation->result, operation->data, operation->result_size);
+	}
+	if (operation->local_event)
+		gexi_event_done(operation->local_event);
+	if (operation->event)
+		gexi_event_done(operation->event);
+	gexi_operation_destroy(operation);
+}
+
+bool gexi_operation_post(struct gexi_operation *operation, gexi_post_function *post,
+			 const void *arguments, gex_Flags_t flags)
+{
+	struct gexi_wait wait = { 0 };
+	ssize_t result;
+
+	for (;;) {
+		result = gexi_is_lost(operation->jobrank) ? -FI_EHOSTDOWN
+							  : post(operation, arguments);
+		if (gexi_likely(result != -FI_EAGAIN))
+			break;
+		if (flags & GEX_FLAG_IMMEDIATE) {
+			gexi_operation_destroy(operation);
+			return false;
+		}
+		gexi_wait_step_unlocking(&wait);
+	}
+	/* Completions are read under the lock, so none can come before these. */
+	if (operation->event)
+		gexi_event_add(operation->event);
+	if (operation->local_event)
+		gexi_event_add(operation->local_event);
+	if (gexi_unlikely(result))
+		gexi_operation_complete(operation, result, NULL);
+	return true;
+}
+
+static ssize_t post_send(struct gexi_operation *operation, const void *size)
+{
+	return fi_send(gexi_fabric.endpoint, operation->data, *(const size_t *)size,
+		       operation->descriptor, gexi_fabric.addresses[operation->jobrank], operation);
+}
+
+bool gexi_fabric_send(struct gexi_operation *operation, size_t size, gex_Flags_t flags)
+{
+	return gexi_operation_post(operation, post_send, &size, flags);
+}
+
+bool gexi_fabric_inject_again(gex_Rank_t jobrank, const void *message, size_t size,
+			      gex_Flags_t flags)
+{
+	struct gexi_operation *operation = gexi_operation_create(jobrank, size);
+
+	memcpy(operation->data, message, size);
+	return gexi_fabric_send(operation, size, flags);
+}

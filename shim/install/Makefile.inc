@@ -1,0 +1,50 @@
+# Installs one archive under each of GASNet's library names, with a .mak and a .pc file for each.
+EXTRA_DIST += shim/install/gasnet.variables shim/install/gasnet.pc.tail
+
+shim_conduits = smp ofi
+shim_modes = seq parsync par
+shim_pkgconfigdir = $(libdir)/pkgconfig
+
+# Needs the shell variables name, includes, defines, libs and family.
+shim_fill = $(SED) -e "s|%name%|$$name|; s|%includes%|$$includes|; s|%defines%|$$defines|" \
+	-e "s|%libs%|$$libs|; s|%prefix%|$(prefix)|; s|%libdir%|$(libdir)|" \
+	-e "s|%cc%|$(GASNET_CC)|; s|%cxx%|$(GASNET_CXX)|" \
+	-e "s|%ldflags%|$(filter -fsanitize=% --coverage,$(CFLAGS) $(LDFLAGS))|" \
+	-e "s|^GASNET_|$${family}_|; s|{GASNET_|{$${family}_|g; s| *$$||"
+
+# Needs those, and mak.
+shim_install_variant = \
+	ln -sf libgasnet-weft.a "$(DESTDIR)$(libdir)/lib$$name.a" && \
+	$(shim_fill) $(srcdir)/shim/install/gasnet.variables | $(SED) 's|=| = |' \
+		> "$(DESTDIR)$(includedir)/$$mak" && \
+	$(shim_fill) $(srcdir)/shim/install/gasnet.variables $(srcdir)/shim/install/gasnet.pc.tail \
+		> "$(DESTDIR)$(shim_pkgconfigdir)/$$name.pc"
+
+install-data-local: shim-install-variants
+shim-install-variants:
+	$(MKDIR_P) "$(DESTDIR)$(shim_pkgconfigdir)" \
+		$(shim_conduits:%="$(DESTDIR)$(includedir)/%-conduit")
+	@for conduit in $(shim_conduits); do for mode in $(shim_modes); do \
+		name=gasnet-$$conduit-$$mode family=GASNET mak=$$conduit-conduit/$$conduit-$$mode.mak \
+		includes="-I$(includedir) -I$(includedir)/$$conduit-conduit" \
+		defines=-DGASNET_$$(echo $$mode | tr a-z A-Z) libs="$(shim_dependencies)"; \
+		$(shim_install_variant) || exit; \
+	done; done
+	@for mode in seq par; do \
+		name=gasnet_tools-$$mode family=GASNETTOOLS mak=gasnet_tools-$$mode.mak \
+		includes="-I$(includedir)" libs= defines=-DGASNETT_THREAD_SINGLE; \
+		test $$mode = seq || defines=-DGASNETT_THREAD_SAFE; \
+		$(shim_install_variant) || exit; \
+	done
+
+shim_variants = gasnet_tools-seq gasnet_tools-par \
+	$(foreach conduit,$(shim_conduits),$(shim_modes:%=gasnet-$(conduit)-%))
+
+uninstall-local: shim-uninstall-variants
+shim-uninstall-variants:
+	rm -f $(shim_variants:%="$(DESTDIR)$(libdir)/lib%.a") \
+		$(shim_variants:%="$(DESTDIR)$(shim_pkgconfigdir)/%.pc") \
+		"$(DESTDIR)$(includedir)"/gasnet_tools-*.mak \
+		$(shim_conduits:%="$(DESTDIR)$(includedir)/%-conduit"/*.mak)
+
+.PHONY: shim-install-variants shim-uninstall-variants
