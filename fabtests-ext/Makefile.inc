@@ -9,7 +9,8 @@ fabtests_ext_libharness_la_SOURCES = \
 	fabtests-ext/harness/job.c fabtests-ext/harness/job.h \
 	fabtests-ext/harness/memory.c fabtests-ext/harness/memory.h \
 	fabtests-ext/harness/node.c fabtests-ext/harness/node.h \
-	fabtests-ext/harness/traffic.c fabtests-ext/harness/traffic.h
+	fabtests-ext/harness/traffic.c fabtests-ext/harness/traffic.h \
+	fabtests-ext/harness/usage.c fabtests-ext/harness/usage.h
 harness_libs = fabtests-ext/libharness.la $(CRITERION_LIBS) $(FABRIC_LIBS)
 
 check_PROGRAMS += fabtests-ext/test-api
@@ -19,6 +20,36 @@ fabtests_ext_test_api_SOURCES = \
 	fabtests-ext/api/matching_model.c fabtests-ext/api/messages.c \
 	fabtests-ext/api/multi_receive.c fabtests-ext/api/protection.c fabtests-ext/api/rma.c
 fabtests_ext_test_api_LDADD = $(harness_libs)
+
+check_PROGRAMS += fabtests-ext/test-semantics
+fabtests_ext_test_semantics_SOURCES = \
+	fabtests-ext/semantics/addressing.c fabtests-ext/semantics/contexts.c \
+	fabtests-ext/semantics/events.c fabtests-ext/semantics/ordering.c \
+	fabtests-ext/semantics/progress.c fabtests-ext/semantics/teardown.c \
+	fabtests-ext/semantics/threads.c fabtests-ext/semantics/waiting.c
+fabtests_ext_test_semantics_LDADD = $(harness_libs)
+
+check_PROGRAMS += fabtests-ext/test-faults
+fabtests_ext_test_faults_SOURCES = \
+	fabtests-ext/faults/death.c fabtests-ext/faults/floods.c fabtests-ext/faults/turnover.c
+fabtests_ext_test_faults_LDADD = $(harness_libs)
+
+check_PROGRAMS += fabtests-ext/test-chaos
+fabtests_ext_test_chaos_SOURCES = \
+	fabtests-ext/chaos/chaos.c fabtests-ext/chaos/chaos.h fabtests-ext/chaos/worker.c
+fabtests_ext_test_chaos_LDADD = $(harness_libs)
+
+check_PROGRAMS += fabtests-ext/test-heavy
+fabtests_ext_test_heavy_SOURCES = fabtests-ext/heavy/scale.c
+fabtests_ext_test_heavy_LDADD = $(harness_libs)
+
+if HAVE_SECCOMP
+check_PROGRAMS += fabtests-ext/test-host fabtests-ext/unload
+fabtests_ext_test_host_SOURCES = \
+	fabtests-ext/host/containers.c fabtests-ext/host/limits.c fabtests-ext/host/process.c
+fabtests_ext_test_host_LDADD = $(harness_libs) $(SECCOMP_LIBS)
+fabtests_ext_unload_SOURCES = fabtests-ext/host/unload.c
+endif
 endif
 
 EXTRA_DIST += fabtests-ext/mpi/run.sh

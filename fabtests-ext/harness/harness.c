@@ -20,7 +20,6 @@ static const struct {
 } paths[] = { { PATH_HEAP, "heap" }, { PATH_NO_CMA, "no-cma" }, { PATH_MEMFD, "memfd" } };
 
 static struct test *tests;
-static enum path current_path;
 int test_launch;
 
 void test_register(struct test *test)
@@ -67,13 +66,8 @@ static void run_rank(const void *argument)
 
 	if (test->weft_only && !provider_is_weft())
 		job_skip("only weft promises this");
-	if (current_path == PATH_NO_CMA)
-		setenv("FI_WEFT_CMA", "0", 1);
-	memory_is_shareable = current_path == PATH_MEMFD;
-	if (!test->bare) {
-		node_open(&node, &test->node);
-		node_join(&node);
-	}
+	if (!test->bare)
+		node_start(&node);
 	test->body(&node);
 	if (node.cq && node.ep)
 		BARRIER(&node);
@@ -83,13 +77,22 @@ static void run_rank(const void *argument)
 static enum verdict run_path(const struct test *test, size_t index)
 {
 	long seconds = test->seconds ? test->seconds : 30;
-	size_t launches = test->launches ? job_scaled(test->launches) : 1;
+	long launches =
+		test->launches ? job_setting("WEFT_TEST_LAUNCHES", (long)job_scaled(test->launches))
+			       : 1;
 	enum verdict verdict = VERDICT_PASS;
+	struct fi_info *unused;
 
+	if (test->setting)
+		putenv(test->setting);
 	if (test->duration)
 		seconds += job_setting(test->duration, 0);
-	current_path = paths[index].path;
-	for (test_launch = 0; !verdict && (size_t)test_launch < launches; test_launch++)
+	if (paths[index].path == PATH_NO_CMA)
+		setenv("FI_WEFT_CMA", "0", 1);
+	memory_is_shareable = paths[index].path == PATH_MEMFD;
+	if (test->preload && !fi_getinfo(NODE_API, NULL, NULL, FI_PROV_ATTR_ONLY, NULL, &unused))
+		fi_freeinfo(unused);
+	for (test_launch = 0; !verdict && test_launch < launches; test_launch++)
 		verdict = job_run(test->ranks ? test->ranks : 2, (double)seconds, run_rank, test);
 	if (verdict == VERDICT_FAIL)
 		printf("  on path %s, launch %d, seed %llu\n", paths[index].name, test_launch - 1,
@@ -97,39 +100,34 @@ static enum verdict run_path(const struct test *test, size_t index)
 	return verdict;
 }
 
+/* In a process of its own, since a run changes the environment and may load the provider. */
+static enum verdict run_apart(const struct test *test, size_t path)
+{
+	pid_t pid = job_fork();
+	int status;
+
+	if (!pid)
+		exit(run_path(test, path));
+	if (waitpid(pid, &status, 0) != pid || !WIFEXITED(status))
+		return VERDICT_FAIL;
+	if (WEXITSTATUS(status) == VERDICT_SKIP)
+		return VERDICT_SKIP;
+	return WEXITSTATUS(status) ? VERDICT_FAIL : VERDICT_PASS;
+}
+
 static enum verdict run_test(const struct test *test)
 {
+	static const char *const words[] = { "PASS", "FAIL", [VERDICT_SKIP] = "SKIP" };
 	const char *only = getenv("WEFT_TEST_PATH");
 	unsigned wanted = test->paths ? test->paths : PATH_HEAP;
 	enum verdict verdict = VERDICT_PASS;
-	struct fi_info *unused = NULL;
 
-	if (test->setting)
-		putenv(test->setting);
-	if (test->preload && !fi_getinfo(NODE_API, NULL, NULL, FI_PROV_ATTR_ONLY, NULL, &unused))
-		fi_freeinfo(unused);
 	for (size_t index = 0; only && index < COUNT_OF(paths); index++)
 		if (!strcmp(only, paths[index].name) && wanted & paths[index].path)
 			wanted = paths[index].path;
 	for (size_t index = 0; !verdict && index < COUNT_OF(paths); index++)
 		if (wanted & paths[index].path)
-			verdict = run_path(test, index);
-	return verdict;
-}
-
-/* In a process of its own, since a test may change the environment or load the provider. */
-static enum verdict run_apart(const struct test *test)
-{
-	static const char *const words[] = { "PASS", "FAIL", [VERDICT_SKIP] = "SKIP" };
-	enum verdict verdict = VERDICT_FAIL;
-	pid_t pid = job_fork();
-	int status;
-
-	if (!pid)
-		exit(run_test(test));
-	if (waitpid(pid, &status, 0) == pid && WIFEXITED(status) &&
-	    (!WEXITSTATUS(status) || WEXITSTATUS(status) == VERDICT_SKIP))
-		verdict = WEXITSTATUS(status);
+			verdict = run_apart(test, index);
 	printf("%s: %s\n", words[verdict], test->name);
 	fflush(stdout);
 	return verdict;
@@ -142,7 +140,7 @@ static enum verdict run_matching(const char *pattern)
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	for (const struct test *test = tests; test; test = test->next)
 		if (!fnmatch(pattern, test->name, FNM_EXTMATCH))
-			counts[run_apart(test)]++;
+			counts[run_test(test)]++;
 	if (counts[VERDICT_FAIL])
 		return VERDICT_FAIL;
 	if (counts[VERDICT_PASS])
@@ -162,6 +160,8 @@ int main(int argc, char **argv)
 	/* Keeps libfabric's socket providers on loopback. */
 	setenv("FI_TCP_IFACE", "lo", 0);
 	setenv("FI_SOCKETS_IFACE", "lo", 0);
+	/* Keeps a library that libfabric links from taking over signals and writing files. */
+	setenv("IPATH_NO_BACKTRACE", "1", 0);
 	if (argc == 3 && !strcmp(argv[1], "--job"))
 		return run_matching(argv[2]);
 	set = criterion_initialize();

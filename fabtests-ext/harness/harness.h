@@ -13,6 +13,7 @@
 #include "memory.h"
 #include "node.h"
 #include "traffic.h"
+#include "usage.h"
 
 #include <criterion/criterion.h>
 #include <stdlib.h>
@@ -33,7 +34,7 @@ struct test {
 	int ranks;            /* 2 if zero */
 	int seconds;          /* 30 if zero */
 	const char *duration; /* names a setting whose value is added to `seconds` */
-	int launches;         /* 1 if zero */
+	int launches;         /* 1 if zero; if not, WEFT_TEST_LAUNCHES can replace it */
 	enum path paths;      /* PATH_HEAP if zero */
 	char *setting;        /* NAME=VALUE, put in the environment */
 	bool bare;            /* the body opens `node` itself, if at all; node->options is filled */

@@ -1,6 +1,8 @@
 /* Starts the ranks of a job, watches them, and gives them their shared memory. */
 #include "job.h"
 
+#include "usage.h"
+
 #include <sched.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -215,14 +217,6 @@ size_t job_scaled(size_t count)
 	return (count + job_slowdown() - 1) / job_slowdown();
 }
 
-static double monotonic_seconds(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
 /* Returns the number of ranks still running. */
 static int reap(void)
 {
@@ -248,11 +242,11 @@ static int reap(void)
 
 static void watch(double seconds)
 {
-	double before = monotonic_seconds();
+	double before = seconds_on(CLOCK_MONOTONIC);
 
 	while (reap() && !board->verdict) {
 		job_sleep(job_size > 32 ? LONGEST_TICK : TICK);
-		double now = monotonic_seconds();
+		double now = seconds_on(CLOCK_MONOTONIC);
 
 		board->clock =
 			board->clock + (now - before < LONGEST_TICK ? now - before : LONGEST_TICK);

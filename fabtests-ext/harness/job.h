@@ -79,6 +79,11 @@ pid_t job_fork(void);
 /* Seconds since the start, less any time for which the job was stopped or starved. */
 double job_clock(void);
 
+/* Fails if more than the second that weft has to notice a death has passed since `start`. */
+#define CHECK_PROMPT(start)                                                                        \
+	CHECK_THAT(job_clock() - (start) <= (double)job_slowdown(), "that took %.1f seconds",      \
+		   job_clock() - (start))
+
 /* A number from the environment. */
 long job_setting(const char *name, long fallback);
 /* WEFT_TEST_SLOWDOWN: how many times slower than usual this machine is. */

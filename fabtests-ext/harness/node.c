@@ -175,6 +175,12 @@ void node_join(struct node *node)
 	QUIET_BARRIER();
 }
 
+void node_start(struct node *node)
+{
+	node_open(node, &node->options);
+	node_join(node);
+}
+
 static void deliver(struct node *node, const struct completion *completion)
 {
 	struct request *request = completion->entry.op_context;

@@ -103,6 +103,8 @@ fi_addr_t node_insert(struct node *node, const struct address *address);
 void node_gather(const void *mine, size_t size, void *all);
 /* Collective: inserts every rank's address, in rank order. */
 void node_join(struct node *node);
+/* Collective: opens a node with the options that it holds, and joins it. */
+void node_start(struct node *node);
 
 /* Hands completions to their requests and returns their number. */
 size_t node_poll(struct node *node);

@@ -1,12 +1,15 @@
 /* Posts and checks whole transfers. */
 #include "traffic.h"
 
+#include <string.h>
+
 #define EXCHANGE_TAG 0x7e57000
 
 const size_t edge_sizes[] = {
-	0,     1,     7,     8,     32,    33,    39,    40,    41,     48,     49,           64,
-	104,   105,   255,   256,   257,   1024,  4095,  4096,  4097,   8191,   8192,         8193,
-	16383, 16384, 16385, 32768, 32769, 65535, 65536, 65537, 131073, 262144, LARGEST_EDGE,
+	0,     1,     7,     8,     32,     33,     39,           40,    41,    48,
+	49,    56,    57,    64,    104,    105,    255,          256,   257,   1024,
+	4095,  4096,  4097,  8191,  8192,   8193,   16383,        16384, 16385, 32768,
+	32769, 65535, 65536, 65537, 131073, 262144, LARGEST_EDGE,
 };
 const size_t edge_size_count = COUNT_OF(edge_sizes);
 
@@ -143,4 +146,41 @@ void warm_window(struct node *node, fi_addr_t peer, struct window window, size_t
 	for (int use = 0; use < WARM_USES; use++)
 		COMPLETE(node, &request,
 			 post_read(node, peer, bytes, size, window, FI_COMPLETION, &request));
+}
+
+static void work_region(struct node *node, size_t size)
+{
+	struct region *region = node_register(node, node_buffer(node, size), size, REMOTE_ACCESS);
+	struct window to = window_of((job_rank + 1) % job_size, region);
+	uint8_t *bytes = node_array(node, size, 1);
+	uint64_t zero = 0, old;
+	struct request request;
+
+	for (int use = WARM_USES / 2; use >= 0; use--) {
+		FILL(bytes, size, use);
+		COMPLETE(node, &request,
+			 post_write(node, node->peer, bytes, size, to, FI_DELIVERY_COMPLETE,
+				    &request));
+		COMPLETE(node, &request,
+			 fi_fetch_atomic(node->ep, &zero, 1, NULL, &old, NULL, node->peer,
+					 to.address, to.key, FI_UINT64, FI_SUM, &request));
+		CHECK_DATA(&old, sizeof(old), use);
+		memset(bytes, 0, size);
+		COMPLETE(node, &request, post_read(node, node->peer, bytes, size, to, 0, &request));
+		CHECK_DATA(bytes, size, use);
+	}
+	BARRIER(node);
+	CHECK_DATA(region->bytes, size, 0);
+}
+
+void workout(struct node *node)
+{
+	FOR_EACH_SIZE(size) {
+		struct transfer *send = start_send(node, node->peer, size * 10, EXCHANGE_TAG);
+
+		RECEIVE(node, FI_ADDR_UNSPEC, size * 10, EXCHANGE_TAG);
+		AWAIT(node, &send->request);
+		BARRIER(node);
+		work_region(node, size);
+	}
 }

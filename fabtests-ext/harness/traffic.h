@@ -48,6 +48,10 @@ void finish_receive(struct node *node, struct transfer *transfer);
 void exchange(struct node *node, fi_addr_t peer);
 #define EXCHANGE(node, peer) (HERE(), exchange(node, peer))
 
+/* Collective: messages, RMA and atomics of every size to the next rank, on every path. */
+void workout(struct node *node);
+#define WORKOUT_CAPS (FI_MSG | FI_TAGGED | FI_RMA | FI_ATOMIC | FI_DIRECTED_RECV | FI_FENCE)
+
 /* Reads the start of a window WARM_USES times. */
 void warm_window(struct node *node, fi_addr_t peer, struct window window, size_t size);
 
