@@ -19,7 +19,10 @@ dist_man_MANS =
 BUILT_SOURCES =
 CLEANFILES =
 TESTS =
-EXTRA_DIST = LICENSE .clang-format .clang-tidy
+EXTRA_DIST = CHANGELOG.md CONTRIBUTING.md LICENSE README.md .ci/run .clang-format .clang-tidy \
+	debian/changelog debian/control debian/copyright debian/rules debian/source/format \
+	debian/libfabric-weft.install debian/libweft-dev.install debian/weft-utils.docs \
+	debian/weft-utils.install
 
 include prov/Makefile.inc
 include shim/Makefile.inc

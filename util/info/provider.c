@@ -1,0 +1,128 @@
+/* Whether libfabric finds the provider, and the settings that the provider declares. */
+#include "info.h"
+
+#include <dlfcn.h>
+#include <rdma/fabric.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define PREFIX "FI_WEFT_"
+
+static bool is_declared(const struct fi_param *settings, int count, const char *name, size_t length)
+{
+	for (int i = 0; i < count; i++)
+		if (!strncmp(settings[i].name, name, length))
+			return true;
+	return false;
+}
+
+static struct fi_info *find(const char *provider)
+{
+	struct fi_info *hints = fi_allocinfo(), *info = NULL;
+
+	if (!hints)
+		return NULL;
+	hints->fabric_attr->prov_name = strdup(provider);
+	fi_getinfo(FI_VERSION(1, 17), NULL, NULL, 0, hints, &info);
+	fi_freeinfo(hints);
+	return info;
+}
+
+/* A provider that was loaded has declared its settings, even if it then declines. */
+static bool is_loaded(void)
+{
+	struct fi_param *settings;
+	bool loaded;
+	int count;
+
+	if (fi_getparams(&settings, &count))
+		return false;
+	loaded = is_declared(settings, count, PREFIX, strlen(PREFIX));
+	fi_freeparams(settings);
+	return loaded;
+}
+
+static void explain_absence(void)
+{
+	const char *filter = getenv("FI_PROVIDER");
+
+	if (filter && (filter[0] == '^') == !!strcasestr(filter, "weft"))
+		info_problem("FI_PROVIDER=%s hides weft. Set FI_PROVIDER=weft.", filter);
+	else if (is_loaded())
+		info_problem(
+			"The provider is loaded but declines, most likely because of a setting "
+			"below. 'FI_LOG_LEVEL=warn weft-info' names the cause.");
+	else
+		info_problem("libfabric does not find libweft-fi.so. Set FI_PROVIDER_PATH to its "
+			     "folder, which after 'make install' is " WEFT_PROVIDER_DIR " .");
+}
+
+static void report_variable(const char *name)
+{
+	info_fact(name, "%s", getenv(name) ? getenv(name) : "not set");
+}
+
+bool report_provider(void)
+{
+	struct fi_info *info = find("weft");
+	Dl_info library = { .dli_fname = "?" };
+
+	info_section("Provider");
+	dladdr(dlsym(RTLD_NEXT, "fi_version"), &library);
+	info_fact("libfabric", "%u.%u, %s", FI_MAJOR(fi_version()), FI_MINOR(fi_version()),
+		  library.dli_fname);
+	report_variable("FI_PROVIDER_PATH");
+	report_variable("FI_PROVIDER");
+	if (!info) {
+		info_fact("weft", "not available");
+		explain_absence();
+		return false;
+	}
+	info_fact("weft", "%u.%u", FI_MAJOR(info->fabric_attr->prov_version),
+		  FI_MINOR(info->fabric_attr->prov_version));
+	if (info->nic && info->nic->device_attr && info->nic->device_attr->name)
+		info_fact("other hosts are reached by", "%s, %s", info->nic->device_attr->name,
+			  info->nic->link_attr->address);
+	fi_freeinfo(info);
+	return true;
+}
+
+static void report_setting(const struct fi_param *setting)
+{
+	const char *usual = strstr(setting->help_string, "(default: ");
+
+	if (setting->value) {
+		info_fact(setting->name, "%s", setting->value);
+	} else if (usual) {
+		usual += strlen("(default: ");
+		info_fact(setting->name, "%.*s (default)", (int)strcspn(usual, ")"), usual);
+	} else {
+		info_fact(setting->name, "not set");
+	}
+}
+
+void report_settings(void)
+{
+	struct fi_param *settings;
+	int count;
+
+	if (!is_loaded() || fi_getparams(&settings, &count))
+		return;
+	info_section("Settings (see fi_weft(7))");
+	for (int i = 0; i < count; i++)
+		if (!strncmp(settings[i].name, PREFIX, strlen(PREFIX)))
+			report_setting(&settings[i]);
+	for (char **entry = environ; *entry; entry++) {
+		int length = (int)strcspn(*entry, "=");
+		char *name = strndup(*entry, length);
+
+		if (name && !strncmp(name, PREFIX, strlen(PREFIX)) &&
+		    !is_declared(settings, count, name, length + 1))
+			info_advice(
+				"%s is no setting of weft's, and is ignored. Check its spelling.",
+				name);
+		free(name);
+	}
+	fi_freeparams(settings);
+}
