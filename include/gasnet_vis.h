@@ -90,11 +90,6 @@ void gasnett_format_putsgets(char *text, void *unused, gex_TM_t tm, gex_Rank_t r
 
 /* GASNet-1, whose strided calls take the element size as counts[0]. */
 
-typedef struct __attribute__((__may_alias__)) {
-	void *addr;
-	size_t len;
-} gasnet_memvec_t;
-
 extern gex_TM_t gexi_legacy_team;
 
 #define GEXI_VIS_v_TARGET size_t target_count, const gasnet_memvec_t targets[]

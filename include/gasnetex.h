@@ -91,6 +91,12 @@ typedef struct {
 	gex_EP_Index_t gex_ep_index;
 } gex_EP_Location_t;
 
+/* Clients may cast between the two. */
+typedef struct __attribute__((__may_alias__)) {
+	void *addr;
+	size_t len;
+} gasnet_memvec_t;
+
 struct gexi_rank_info {
 	gex_Rank_t gex_jobrank;
 };

@@ -109,8 +109,6 @@ static void publish(gex_TM_t tm, const struct gexi_segment_record *mine, gex_EP_
 			gexi_segment_learn(i % count, jobrank, &all[i], gexi_is_neighbour(jobrank));
 	}
 	free(all);
-	/* A Long request may be answered with a Long reply, so every rank must know them all. */
-	gex_Event_Wait(gex_Coll_BarrierNB(tm, 0));
 }
 
 int gex_EP_PublishBoundSegment(gex_TM_t tm, gex_EP_t *eps, size_t count, gex_Flags_t flags)
@@ -123,6 +121,8 @@ int gex_EP_PublishBoundSegment(gex_TM_t tm, gex_EP_t *eps, size_t count, gex_Fla
 		if (eps[i]->segment)
 			records[eps[i]->index] = gexi_segment_describe(eps[i]->segment);
 	publish(tm, records, GASNET_MAXEPS);
+	/* A Long request may be answered with a Long reply, so every rank must know them all. */
+	gex_Event_Wait(gex_Coll_BarrierNB(tm, 0));
 	return GASNET_OK;
 }
 
@@ -174,6 +174,8 @@ int gex_Segment_Attach(gex_Segment_t *segment_p, gex_TM_t tm, uintptr_t size)
 		if (gexi_is_neighbour(rank) && !tm->segments[rank].local)
 			gexi_fatal(__func__, "cannot map the %" PRIuPTR " bytes of rank %u",
 				   tm->segments[rank].size, rank);
+	/* This barrier runs no handler, since the client may be about to register them. */
+	gexi_client.launcher->barrier();
 	*segment_p = segment;
 	return GASNET_OK;
 }

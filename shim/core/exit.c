@@ -84,7 +84,9 @@ static void on_process_exit(int status, void *unused)
 void gexi_catch_exit(void)
 {
 	rank_process = getpid();
-	on_exit(on_process_exit, NULL);
+	/* Clients that are unloaded before the process ends turn this off. */
+	if (gasnett_getenv_yesno_withdefault("GASNET_CATCH_EXIT", 1))
+		on_exit(on_process_exit, NULL);
 }
 
 static void on_quit(int signal)

@@ -86,6 +86,11 @@ void gexi_fabric_open(char name[GEXI_NAME_LIMIT])
 	struct fid_ep *endpoint;
 
 	self->info = choose_provider();
+	/* Before version 2, shm crashes if it is told the room that a multi-receive must keep. */
+	if (!strcmp(self->info->fabric_attr->prov_name, "shm") && FI_MAJOR(fi_version()) < 2) {
+		self->info->caps &= ~FI_MULTI_RECV;
+		self->info->rx_attr->caps &= ~FI_MULTI_RECV;
+	}
 	self->inject_size = self->info->tx_attr->inject_size;
 	self->registers_local = self->info->domain_attr->mr_mode & FI_MR_LOCAL;
 	self->addresses = gexi_allocate(gasneti_nodes, sizeof(fi_addr_t));

@@ -1,5 +1,6 @@
 # Installs one archive under each of GASNet's library names, with a .mak and a .pc file for each.
-EXTRA_DIST += shim/install/gasnet.variables shim/install/gasnet.pc.tail
+EXTRA_DIST += shim/install/gasnet.variables shim/install/gasnet.pc.tail \
+	shim/install/upcxx-configure
 
 shim_conduits = smp ofi
 shim_modes = seq parsync par
@@ -20,7 +21,7 @@ shim_install_variant = \
 	$(shim_fill) $(srcdir)/shim/install/gasnet.variables $(srcdir)/shim/install/gasnet.pc.tail \
 		> "$(DESTDIR)$(shim_pkgconfigdir)/$$name.pc"
 
-install-data-local: shim-install-variants
+install-data-local: shim-install-variants shim-install-upcxx
 shim-install-variants:
 	$(MKDIR_P) "$(DESTDIR)$(shim_pkgconfigdir)" \
 		$(shim_conduits:%="$(DESTDIR)$(includedir)/%-conduit")
@@ -37,14 +38,28 @@ shim-install-variants:
 		$(shim_install_variant) || exit; \
 	done
 
+# UPC++ takes only a GASNet source tree, which it knows by these files and the versions in them.
+shim_upcxx = $(DESTDIR)$(pkgdatadir)/upcxx
+shim-install-upcxx:
+	$(MKDIR_P) "$(shim_upcxx)/docs"
+	$(INSTALL_DATA) $(srcdir)/include/gasnet_config.h "$(shim_upcxx)/gasnet_config.h.in"
+	$(GREP) GEX_SPEC_VERSION $(srcdir)/include/gasnet_config.h \
+		> "$(shim_upcxx)/docs/GASNet-EX.txt"
+	echo '#include "$(includedir)/gasnetex.h"' > "$(shim_upcxx)/gasnetex.h"
+	$(SED) -e "s|%includedir%|$(includedir)|; s|%bindir%|$(bindir)|" \
+		-e "s|%cc%|$(GASNET_CC)|; s|%cxx%|$(GASNET_CXX)|" \
+		$(srcdir)/shim/install/upcxx-configure > "$(shim_upcxx)/configure"
+	chmod 755 "$(shim_upcxx)/configure"
+
 shim_variants = gasnet_tools-seq gasnet_tools-par \
 	$(foreach conduit,$(shim_conduits),$(shim_modes:%=gasnet-$(conduit)-%))
 
 uninstall-local: shim-uninstall-variants
 shim-uninstall-variants:
+	rm -rf "$(shim_upcxx)"
 	rm -f $(shim_variants:%="$(DESTDIR)$(libdir)/lib%.a") \
 		$(shim_variants:%="$(DESTDIR)$(shim_pkgconfigdir)/%.pc") \
 		"$(DESTDIR)$(includedir)"/gasnet_tools-*.mak \
 		$(shim_conduits:%="$(DESTDIR)$(includedir)/%-conduit"/*.mak)
 
-.PHONY: shim-install-variants shim-uninstall-variants
+.PHONY: shim-install-variants shim-install-upcxx shim-uninstall-variants
