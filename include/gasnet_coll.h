@@ -47,6 +47,21 @@ gex_Event_t gex_Coll_ReduceToAllNB(gex_TM_t tm, void *target, const void *source
 				   gex_Coll_ReduceFn_t function, void *client_data,
 				   gex_Flags_t flags);
 
+/* Of GASNet-1's prototype collectives, the blocking ones that Realm uses. */
+
+typedef gex_TM_t gasnet_team_handle_t;
+#define GASNET_TEAM_ALL GEX_TM_INVALID
+#define GASNET_COLL_IN_MYSYNC 0
+#define GASNET_COLL_OUT_MYSYNC 0
+#define GASNET_COLL_LOCAL 0
+
+void gasnet_coll_broadcast(gasnet_team_handle_t team, void *target, gex_Rank_t root,
+			   const void *source, size_t size, int flags);
+void gasnet_coll_gather(gasnet_team_handle_t team, gex_Rank_t root, void *target,
+			const void *source, size_t size, int flags);
+void gasnet_coll_gather_all(gasnet_team_handle_t team, void *target, const void *source,
+			    size_t size, int flags);
+
 /*
  * These write the names of the bits of a mask, unless `text` is NULL, and return the size that
  * the text needs.

@@ -299,6 +299,12 @@ int gasnett_count0s_uint64_t(uint64_t word);
 
 GASNETT_END_EXTERNC
 
+/* Realm takes the addresses of these, and never calls them. */
+static inline void _gasneti_threadkey_init(void)
+{
+}
+#define _gasnett_trace_printf_noop _gasneti_threadkey_init
+
 /* Tracing and statistics, as in a GASNet that was configured without them. */
 
 #define GASNETT_TRACE_ENABLED 0
