@@ -117,6 +117,10 @@ static void label_y(const struct row *row, double y, char text[RESULTS_TEXT_SIZE
 		y -= 3 * thousands;
 		unit = times[thousands];
 	}
+	if (row->unit == UNIT_MILLIONS_A_SECOND && y < 0) {
+		unit = y < -3 ? "/s" : "k/s";
+		y += y < -3 ? 6 : 3;
+	}
 	snprintf(text, RESULTS_TEXT_SIZE, "%g %s", is_logarithmic(row) ? pow(10, y) : y, unit);
 }
 

@@ -133,16 +133,24 @@ static void print_excuses(FILE *file, const struct results *results, unsigned ba
 void report_notes(FILE *file, const struct results *results)
 {
 	const struct sampling *sampling = results->sampling;
-	size_t kept = 0, dropped = 0;
+	size_t kept = 0, dropped = 0, disturbed = 0;
 
 	for (size_t i = 0; i < results->count; i++) {
-		kept += results->measurements[i].sample_count;
-		dropped += results->measurements[i].dropped;
+		const struct measurement *measurement = &results->measurements[i];
+
+		kept += measurement->sample_count;
+		dropped += measurement->dropped;
+		for (size_t sample = 0; sample < measurement->sample_count; sample++)
+			disturbed += measurement->samples[sample].disturbed;
 	}
 	fprintf(file,
 		"\nMedians of %zu samples on libfabric %u.%u; %zu more were dropped as the ranks "
 		"moved.\n",
 		kept, FI_MAJOR(fi_version()), FI_MINOR(fi_version()), dropped);
+	if (disturbed > kept / 10)
+		fprintf(file,
+			"The machine was busy during %zu samples: do not trust these figures.\n",
+			disturbed);
 	if (sampling->backend_count > 1)
 		fprintf(file, "Ratios above 1 favour %s. Overhead is the time above the floor.\n",
 			sampling->backends[0]);

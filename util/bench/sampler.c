@@ -10,6 +10,7 @@
 /* Short, so that few samples straddle a move of the ranks to other cores. */
 #define SAMPLE_NANOSECONDS 4e6
 #define LEAST_ROUNDS 3
+#define LEAST_CORE_SHARE 0.9
 #define MAX_SAMPLES 8192
 /* Windows of large messages are cut to this, so that they measure the library and not DRAM. */
 #define WINDOW_BYTES (4 << 20)
@@ -202,7 +203,8 @@ static void record(struct logbook *logbook, struct sample *sample, double before
 static void take_sample(struct session *session, unsigned backend)
 {
 	struct sample sample = { .backend = backend };
-	double before;
+	double before, elapsed;
+	int64_t used;
 
 	attend(session, backend);
 	/* One run checks every byte; the next brings the caches back to their steady state. */
@@ -210,7 +212,11 @@ static void take_sample(struct session *session, unsigned backend)
 	run(session, backend, 1, false, sample.figures);
 	job_barrier();
 	before = probe(session);
-	run(session, backend, session->repeats[backend], false, sample.figures);
+	used = -clock_read(CLOCK_PROCESS_CPUTIME_ID);
+	elapsed = run(session, backend, session->repeats[backend], false, sample.figures);
+	used += clock_read(CLOCK_PROCESS_CPUTIME_ID);
+	sample.disturbed = before > 0 && (double)used < LEAST_CORE_SHARE * elapsed &&
+			   session->workload->route.completion != COMPLETION_BLOCK;
 	job_barrier();
 	record(session->logbook, &sample, before, probe(session));
 }

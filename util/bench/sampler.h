@@ -19,7 +19,8 @@ struct sampling {
 struct sample {
 	unsigned backend;
 	enum placement placement;
-	double hop; /* the floor, or 0 if it was not probed */
+	bool disturbed; /* another process took a share of rank 0's core */
+	double hop;     /* the floor, or 0 if it was not probed */
 	double figures[PATTERN_MAX_METRICS];
 };
 

@@ -76,9 +76,9 @@ Test(bench_statistics, quartiles_interpolate)
 static const struct metric latency[] = { { "latency", UNIT_NANOSECONDS, 1 }, { 0 } };
 static const struct pattern ping_pong = { .name = "latency", .metrics = latency };
 static struct sample samples[] = {
-	{ 0, PLACEMENT_NEAR, 60, { 100 } },
-	{ 1, PLACEMENT_NEAR, 60, { 160 } },
-	{ 0, PLACEMENT_FAR, 300, { 350 } },
+	{ 0, PLACEMENT_NEAR, false, 60, { 100 } },
+	{ 1, PLACEMENT_NEAR, false, 60, { 160 } },
+	{ 0, PLACEMENT_FAR, false, 300, { 350 } },
 };
 static struct measurement measurement = {
 	.workload = { .pattern = &ping_pong, .size = 8, .ranks = 2 },
