@@ -1,0 +1,215 @@
+/* Whatever notices that a link needs work makes it due; this file then does the work. */
+#include "verbs/progress.h"
+
+#include "base/log.h"
+#include "verbs/connect.h"
+#include "verbs/copy.h"
+#include "verbs/expose.h"
+#include "verbs/receive.h"
+#include "verbs/send.h"
+#include "verbs/settings.h"
+
+#include <sys/eventfd.h>
+
+#define GOODBYE_PATIENCE WEFT_SECOND
+
+#define LINK_FAULTS                                                                                \
+	(VERBS_EVENT(IBV_EVENT_QP_FATAL) | VERBS_EVENT(IBV_EVENT_QP_REQ_ERR) |                     \
+	 VERBS_EVENT(IBV_EVENT_QP_ACCESS_ERR) | VERBS_EVENT(IBV_EVENT_QP_LAST_WQE_REACHED))
+#define DEVICE_FAULTS                                                                              \
+	(VERBS_EVENT(IBV_EVENT_DEVICE_FATAL) | VERBS_EVENT(IBV_EVENT_CQ_ERR) |                     \
+	 VERBS_EVENT(IBV_EVENT_SRQ_ERR))
+
+static void harvest_all(struct verbs_domain *domain)
+{
+	while (weft_verbs_harvest(domain))
+		continue;
+}
+
+/* Some drivers discard the completions of a destroyed queue pair, and its buffers with them. */
+static weft_noinline void finish(struct verbs_link *link)
+{
+	weft_verbs_stop_link(link);
+	weft_verbs_await_stop(link);
+	weft_verbs_receive_all(link->domain);
+	harvest_all(link->domain);
+	weft_verbs_abandon_works(link);
+	if (!link->closed)
+		weft_link_failed(&link->base, link->error, link->why);
+	weft_verbs_destroy_link(link);
+}
+
+/* Makes no upcall. The link stops once the peer's device has the goodbye. */
+static weft_noinline void take_leave(struct verbs_link *link)
+{
+	weft_verbs_retire_works(link);
+	if (link->state == VERBS_BROKEN || (link->said_goodbye && link->completed == link->posted))
+		weft_verbs_stop_link(link);
+	else if (!link->said_goodbye)
+		link->said_goodbye = weft_verbs_send_control(link, VERBS_KIND_GOODBYE);
+}
+
+weft_inline void tend(struct verbs_link *link)
+{
+	if (weft_unlikely(link->state == VERBS_BROKEN)) {
+		finish(link);
+	} else if (weft_unlikely(link->closed)) {
+		take_leave(link);
+	} else {
+		weft_verbs_retire_works(link);
+		if (weft_verbs_owes_credits(link) &&
+		    !weft_verbs_send_control(link, VERBS_KIND_CREDITS))
+			weft_verbs_starve(link);
+		if (!weft_list_empty(&link->copies))
+			weft_verbs_advance_copies(link);
+	}
+}
+
+unsigned weft_verbs_progress(struct weft_device *device, bool background weft_unused)
+{
+	struct verbs_domain *domain = verbs_domain_of(device);
+	struct verbs_link *link;
+	unsigned work;
+
+	if (!domain->links_by_number.count)
+		return 0;
+	work = weft_verbs_receive(domain);
+	if (domain->queues.awaited)
+		work += weft_verbs_harvest(domain);
+	weft_list_drain(link, &domain->due, due) {
+		tend(link);
+		work++;
+	}
+	return work;
+}
+
+/* An unsignalled request that fails has a completion too, which `progress` does not look for. */
+static void catch_up(struct verbs_domain *domain)
+{
+	if (!domain->queues.receive_cq)
+		return;
+	weft_verbs_receive_all(domain);
+	harvest_all(domain);
+	weft_verbs_progress(&domain->base, true);
+	weft_verbs_renew_warning(&domain->queues);
+}
+
+/* Links that have ended go first, so that their peers can come back. */
+void weft_verbs_attend(struct weft_device *device)
+{
+	struct verbs_domain *domain = verbs_domain_of(device);
+	eventfd_t rings;
+
+	eventfd_read(domain->doorbell, &rings);
+	if (!domain->adapter)
+		return;
+	weft_verbs_collect_events(domain->adapter);
+	weft_verbs_read_channel(domain);
+	if (domain->queues.receive_cq)
+		weft_verbs_clear_channel(&domain->queues);
+	catch_up(domain);
+	weft_verbs_answer_calls(domain);
+}
+
+void weft_verbs_arm(struct weft_device *device, unsigned flags)
+{
+	struct verbs_domain *domain = verbs_domain_of(device);
+
+	domain->armed = flags;
+	weft_verbs_arm_queues(&domain->queues, flags);
+}
+
+/* Only a sender learns that a host has gone, so a link that has been silent is probed. */
+static void check_health(struct verbs_link *link, uint64_t now)
+{
+	const struct verbs_domain *domain = link->domain;
+	uint64_t down_since = domain->adapter->down_since[link->port_number];
+
+	if ((domain->adapter->events | domain->queues.events) & DEVICE_FAULTS) {
+		weft_verbs_break_link(link, -FI_EIO, "the RDMA device has failed");
+	} else if (link->events & LINK_FAULTS) {
+		weft_verbs_break_on_status(link, IBV_WC_WR_FLUSH_ERR);
+	} else if (down_since && now > down_since + weft_verbs_timeout()) {
+		weft_verbs_break_link(link, -FI_ENETDOWN, "the link of the RDMA device is down");
+	} else if (link->closed) {
+		if (now > link->since + GOODBYE_PATIENCE)
+			weft_verbs_stop_link(link);
+	} else if (link->state == VERBS_WAITING) {
+		weft_verbs_call(link);
+	} else if (link->heard) {
+		link->heard = false;
+		link->since = now;
+	} else if (now > link->since + weft_verbs_timeout() / 2) {
+		weft_verbs_probe(link);
+	}
+}
+
+void weft_verbs_tick(struct weft_device *device)
+{
+	struct verbs_domain *domain = verbs_domain_of(device);
+	uint64_t now = weft_now();
+	struct verbs_link *link;
+
+	if (weft_list_empty(&domain->links))
+		return;
+	weft_list_for_each(link, &domain->links, entry)
+		check_health(link, now);
+	weft_list_splice(&domain->due, &domain->starved);
+	weft_verbs_lift_bars(domain);
+	weft_verbs_drop_unmapped_pins(&domain->adapter->pins);
+	catch_up(domain);
+}
+
+/* What this finds for other links is left to `attend`. */
+static void see_off(struct verbs_link *link)
+{
+	for (;;) {
+		weft_verbs_read_channel(link->domain);
+		harvest_all(link->domain);
+		take_leave(link);
+		if (link->stopped_at || weft_now() > link->since + GOODBYE_PATIENCE)
+			break;
+		weft_nap();
+	}
+	weft_verbs_stop_link(link);
+	weft_verbs_ring(link->domain);
+}
+
+static bool touches_user_memory(const struct verbs_link *link)
+{
+	for (uint32_t at = link->retired; at != link->posted; at++)
+		if (link->works[at % VERBS_SEND_DEPTH].flags & VERBS_WORK_PIN)
+			return true;
+	return false;
+}
+
+/* The link lives on until its goodbye is through and `progress` has drained its completions. */
+void weft_verbs_close_link(struct weft_link *base, bool orderly)
+{
+	struct verbs_link *link = verbs_link_of(base);
+
+	link->closed = true;
+	link->since = weft_now();
+	weft_list_init(&link->copies);
+	if (orderly && link->state >= VERBS_CALLING)
+		take_leave(link);
+	else
+		weft_verbs_stop_link(link);
+	if (touches_user_memory(link)) {
+		see_off(link);
+		weft_verbs_await_stop(link);
+		weft_verbs_abandon_works(link);
+	}
+}
+
+void weft_verbs_see_off_links(struct verbs_port *port)
+{
+	struct verbs_link *link;
+
+	weft_list_for_each(link, &port->domain->links, entry) {
+		if (link->port == port) {
+			see_off(link);
+			link->port = NULL;
+		}
+	}
+}
