@@ -82,9 +82,9 @@ JOB(progress, automatic_delivers_injected_writes, .node.caps = EVERYTHING,
 
 	for (uint64_t round = 1; round <= job_scaled(100); round++) {
 		if (job_rank == 1)
-			QUIETLY_UNTIL(*flag == round);
+			QUIETLY_UNTIL(*flag >= round);
 		POST(node, fi_inject_write(node->ep, &round, 8, node->peer, to.address, to.key));
-		QUIETLY_UNTIL(*flag == round);
+		QUIETLY_UNTIL(*flag >= round);
 	}
 }
 

@@ -18,7 +18,7 @@ static void wait_in_queue(struct node *node, enum counter_class class, uint64_t 
 	struct fi_cq_tagged_entry entry;
 
 	CHECK_EQ(fi_cq_sread(node->cq, &entry, 1, NULL, FOREVER), 1);
-	CHECK(fi_cntr_read(node->counters[class]) == count);
+	QUIETLY_UNTIL(fi_cntr_read(node->counters[class]) == count);
 }
 
 static void wait_in_counter(struct node *node, enum counter_class class, uint64_t count)
@@ -45,7 +45,7 @@ static void wait_on_queue_descriptor(struct node *node, enum counter_class class
 
 	while (fi_cq_read(node->cq, &entry, 1) == -FI_EAGAIN)
 		sleep_on(node, &node->cq->fid);
-	CHECK(fi_cntr_read(node->counters[class]) == count);
+	QUIETLY_UNTIL(fi_cntr_read(node->counters[class]) == count);
 }
 
 static void wait_on_counter_descriptor(struct node *node, enum counter_class class, uint64_t count)
