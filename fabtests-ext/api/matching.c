@@ -47,7 +47,7 @@ JOB(matching, first_posted_receive_wins)
 	static const uint64_t sent[] = { 0x11, 0x11, 0x11, 0x43, 0x11, 0x20 };
 	static const size_t taken[] = { 5, 0, 1, 2, 4, 3 };
 	struct request requests[COUNT_OF(receives)] = { 0 };
-	size_t got[COUNT_OF(receives)];
+	size_t got[COUNT_OF(receives)] = { 0 };
 
 	for (size_t index = 0; job_rank == 1 && index < COUNT_OF(receives); index++)
 		POST(node, fi_trecv(node->ep, &got[index], sizeof(size_t), NULL, FI_ADDR_UNSPEC,
@@ -91,7 +91,7 @@ JOB(matching, deep_queues_in_reverse)
 JOB(matching, directed_receives, .ranks = 3, .node.caps = DIRECTED)
 {
 	struct request requests[4] = { 0 };
-	int got[4];
+	int got[4] = { 0 };
 
 	for (int from = 2; job_rank == 0 && from > 0; from--) {
 		POST(node, fi_trecv(node->ep, &got[from - 1], sizeof(int), NULL, node->peers[from],

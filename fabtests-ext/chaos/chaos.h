@@ -39,6 +39,6 @@ struct world {
 };
 
 /* Lives one life in the seat of this rank. Returns only if asked to leave. */
-void chaos_work(struct world *world);
+void chaos_work(struct world *shared);
 
 #endif

@@ -80,7 +80,7 @@ static void withstand(struct node *node, struct flood flood)
 	drain_flood(node, flood);
 }
 
-#define DIRECTED .node.caps = FI_TAGGED | FI_DIRECTED_RECV
+#define DIRECTED .node.caps = (FI_TAGGED | FI_DIRECTED_RECV)
 #define SMALL_LIMIT .setting = "FI_WEFT_UNEXPECTED_LIMIT=1M"
 
 JOB(floods, half_a_million_small_messages, BOUNDED, DIRECTED, .seconds = 60)

@@ -52,16 +52,16 @@ void job_sleep(double seconds);
 
 /* Waits without a call to libfabric. */
 #define QUIETLY_UNTIL(condition)                                                                   \
-	for (unsigned idle_ = (HERE(), 0); !(condition); idle_ = job_relax(idle_))
+	for (unsigned idle_ = (HERE(), 0); !(condition); idle_ = job_relax(idle_))                 \
+	continue
 
 /* A barrier in two halves. It does not wait for ranks that have ended. */
 void job_arrive(void);
 bool job_all_arrived(void);
-#define QUIET_BARRIER() QUIETLY_AFTER(job_arrive(), job_all_arrived())
-#define QUIETLY_AFTER(action, condition)                                                           \
+#define QUIET_BARRIER()                                                                            \
 	do {                                                                                       \
-		action;                                                                            \
-		QUIETLY_UNTIL(condition);                                                          \
+		job_arrive();                                                                      \
+		QUIETLY_UNTIL(job_all_arrived());                                                  \
 	} while (0)
 
 /* JOB_GATHER_SIZE bytes that `rank` fills before a barrier and others read after it. */

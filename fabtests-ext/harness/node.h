@@ -121,7 +121,8 @@ struct fi_weft_stats node_stats(struct node *node);
 
 #define POLL_UNTIL(node, condition)                                                                \
 	for (unsigned idle_ = (HERE(), 0); !(condition);                                           \
-	     idle_ = node_poll(node) ? 0 : job_relax(idle_))
+	     idle_ = node_poll(node) ? 0 : job_relax(idle_))                                       \
+	continue
 
 /* Repeats a call while it returns -FI_EAGAIN, and stores its last result. */
 #define TRY_POST(node, result, call) POLL_UNTIL(node, ((result) = (call)) != -FI_EAGAIN)

@@ -13,6 +13,14 @@ const size_t edge_sizes[] = {
 };
 const size_t edge_size_count = COUNT_OF(edge_sizes);
 
+size_t next_size(size_t size)
+{
+	size = !size ? SMALL : size == SMALL ? MEDIUM : size == MEDIUM ? LARGE : 0;
+	if (size)
+		job_note("size %zu", size);
+	return size;
+}
+
 static ssize_t post_message(struct node *node, bool sends, fi_addr_t peer, struct iovec vector,
 			    uint64_t tag, uint64_t flags, void *context)
 {

@@ -12,11 +12,9 @@
 /* Enough uses of one region for a provider to have switched to its fastest path. */
 #define WARM_USES 40
 
-#define FOR_EACH_SIZE(size)                                                                        \
-	for (size_t size = SMALL; size && (job_note("size %zu", size), true);                      \
-	     size = size == SMALL    ? MEDIUM                                                      \
-		    : size == MEDIUM ? LARGE                                                       \
-				     : 0)
+/* Returns the size after `size`, starting from and ending with 0, and notes it for a report. */
+size_t next_size(size_t size);
+#define FOR_EACH_SIZE(size) for (size_t(size) = next_size(0); (size); (size) = next_size(size))
 
 /* Sizes on both sides of every likely protocol threshold, from 0 up to LARGEST_EDGE. */
 extern const size_t edge_sizes[];

@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#define DIRECTED .node.caps = FI_TAGGED | FI_DIRECTED_RECV
+#define DIRECTED .node.caps = (FI_TAGGED | FI_DIRECTED_RECV)
 #define CLIENTS 8
 #define PEERS 2000
 
@@ -114,11 +114,12 @@ JOB(scale, two_thousand_peers_on_a_thousand_descriptors, DIRECTED, .ranks = 1 + 
 {
 	const int share = PEERS / CLIENTS, first = (job_rank - 1) * share;
 	struct address *addresses = job_shared();
-	struct fid_ep *endpoints[PEERS / CLIENTS], *own;
+	struct fid_ep **endpoints, *own;
 
 	CHECK(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 1024, 1024 }));
 	node_start(node);
 	own = node->ep;
+	endpoints = node_array(node, share, sizeof(*endpoints));
 	for (int index = 0; job_rank && index < share; index++) {
 		endpoints[index] = node_open_endpoint(node);
 		addresses[first + index] = address_of(&endpoints[index]->fid);

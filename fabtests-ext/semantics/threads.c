@@ -177,7 +177,7 @@ JOB(threads, sleep_together, SAFE, .node.wait = FI_WAIT_UNSPEC, .node.counters =
 {
 	size_t count = THREADS * rounds();
 	atomic_bool *seen = node_array(node, count, sizeof(*seen));
-	pthread_t threads[THREADS + 2];
+	pthread_t threads[THREADS + 2] = { 0 };
 
 	for (size_t index = 0; job_rank == 1 && index < count; index++)
 		CALL(fi_trecv(node->ep, NULL, 0, NULL, FI_ADDR_UNSPEC, 1, 0, &seen[index]));
