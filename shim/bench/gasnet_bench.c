@@ -408,7 +408,7 @@ static long calibrate(const struct row *row)
 
 	time_row(row, iterations);
 	for (int pass = 0; pass < 3; pass++) {
-		iterations = 2 + (long)(SAMPLE_NS / 2 / (time_row(row, iterations) + 0.1)) * 2;
+		iterations = 2 + (long)(SAMPLE_NS / 2.0 / (time_row(row, iterations) + 0.1)) * 2;
 		gex_Event_Wait(gex_Coll_BroadcastNB(team, 0, &iterations, &iterations,
 						    sizeof(iterations), 0));
 	}

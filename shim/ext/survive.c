@@ -2,7 +2,6 @@
 #include "ext/survive.h"
 
 #include "coll/collective.h"
-#include "vis/transfer.h"
 
 #include <gasnet_weft.h>
 
@@ -24,7 +23,7 @@ void gexw_SurviveFailures(void)
 	gexi_lock();
 	gexi_collectives_may_fail = true;
 	gexi_unlock();
-	gexi_survive(gexi_vis_fail_packets);
+	gexi_survive(NULL);
 	/* No rank returns, and so none may be killed, before all are ready for it. */
 	gexi_collective_finish(gex_Coll_BarrierNB(gexi_job.team, 0));
 }

@@ -42,8 +42,8 @@ void gexi_vis_copy(const struct gexi_vis_run *run)
 	switch (run->size) {
 		FIXED(1)
 		FIXED(2)
-		FIXED(4) FIXED(8) FIXED(16) FIXED(24) FIXED(32) default
-		    : copy_pieces(run, run->size);
+		FIXED(4)
+		FIXED(8) FIXED(16) FIXED(24) FIXED(32) default : copy_pieces(run, run->size);
 	}
 }
 

@@ -47,7 +47,4 @@ void gexi_vis_packets_init(gex_AM_Index_t first_handler);
 void gexi_vis_pack(struct gexi_vis_transfer *transfer, struct gexi_vis_run run);
 void gexi_vis_send_packet(struct gexi_vis_transfer *transfer);
 
-/* Fails the packets that a dead rank will never answer. Needs the lock. */
-void gexi_vis_fail_packets(gex_Rank_t jobrank);
-
 #endif
