@@ -8,6 +8,8 @@
 
 #ifdef WEFT_HAVE_VERBS
 #include <infiniband/verbs.h>
+#include <netdb.h>
+#include <rdma/rdma_cma.h>
 
 static void report_port(struct ibv_device *device, unsigned number,
 			const struct ibv_port_attr *port)
@@ -94,6 +96,41 @@ void report_devices(void)
 			    strerror(errno));
 }
 
+/* Binding to an IP address tells its device. */
+static void report_device_at(const char *ip)
+{
+	const struct addrinfo numeric = { .ai_flags = AI_NUMERICHOST };
+	struct addrinfo *address;
+	struct rdma_cm_id *id;
+
+	if (getaddrinfo(ip, NULL, &numeric, &address))
+		return;
+	if (!rdma_create_id(NULL, &id, NULL, RDMA_PS_TCP)) {
+		if (!rdma_bind_addr(id, address->ai_addr) && id->verbs)
+			info_fact("device in use", "%s port %u, at %s",
+				  ibv_get_device_name(id->verbs->device), id->port_num, ip);
+		rdma_destroy_id(id);
+	}
+	freeaddrinfo(address);
+}
+
+void report_chosen_device(const char *address)
+{
+	const char *port = strrchr(address, ':');
+	char ip[INET6_ADDRSTRLEN];
+
+	if (port && port[1] != '0' &&
+	    (sscanf(address, "fi_sockaddr_in://%45[^:]", ip) == 1 ||
+	     sscanf(address, "fi_sockaddr_in6://[%45[^]]", ip) == 1)) {
+		report_device_at(ip);
+		return;
+	}
+	info_fact("device in use", "none");
+	if (count_active_ports())
+		info_advice("Other hosts are out of reach. Give an active port's interface an IP "
+			    "address (IPoIB on InfiniBand), and check the settings below.");
+}
+
 #else
 
 unsigned count_active_ports(void)
@@ -108,6 +145,11 @@ void report_devices(void)
 	if (!access("/sys/class/infiniband_verbs/uverbs0", F_OK))
 		info_advice("This host has a device. Install libibverbs-dev and librdmacm-dev, and "
 			    "build weft again.");
+}
+
+void report_chosen_device(const char *address)
+{
+	(void)address;
 }
 
 #endif

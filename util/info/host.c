@@ -156,7 +156,8 @@ void report_limits(bool has_device)
 
 	info_section("Limits");
 	if (report_limit(RLIMIT_MEMLOCK, "locked memory", true) < AMPLE_LOCKED_MEMORY && has_device)
-		info_advice("RDMA slows down once its working set passes this. Set memlock to "
+		info_advice("RDMA may pin three quarters of this, and copies what does not fit. "
+			    "Set memlock to "
 			    "unlimited in /etc/security/limits.conf, and LimitMEMLOCK=infinity for "
 			    "the batch system's daemon.");
 	if (report_limit(RLIMIT_NOFILE, "open files", false) < AMPLE_DESCRIPTORS)

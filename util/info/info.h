@@ -27,6 +27,8 @@ void report_settings(void);
 
 unsigned count_active_ports(void);
 void report_devices(void);
+/* Names the device behind an endpoint's address, as fi_av_straddr prints it. */
+void report_chosen_device(const char *address);
 
 /* Forks, so it must run before this process has used libfabric. */
 void run_self_test(bool has_device);

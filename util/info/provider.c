@@ -3,6 +3,8 @@
 
 #include <dlfcn.h>
 #include <rdma/fabric.h>
+#include <rdma/fi_cm.h>
+#include <rdma/fi_errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -63,6 +65,41 @@ static void report_variable(const char *name)
 	info_fact(name, "%s", getenv(name) ? getenv(name) : "not set");
 }
 
+/* Only an enabled endpoint knows which device the provider has chosen. */
+static void report_endpoint(struct fi_info *info)
+{
+	struct fid_fabric *fabric = NULL;
+	struct fid_domain *domain = NULL;
+	struct fid_av *av = NULL;
+	struct fid_cq *cq = NULL;
+	struct fid_ep *ep = NULL;
+	char name[FI_NAME_MAX], text[128];
+	size_t name_size = sizeof(name), text_size = sizeof(text);
+	int status = fi_fabric(info->fabric_attr, &fabric, NULL);
+
+	status = status ? status : fi_domain(fabric, info, &domain, NULL);
+	status = status ? status : fi_av_open(domain, &(struct fi_av_attr){ 0 }, &av, NULL);
+	status = status ? status : fi_cq_open(domain, &(struct fi_cq_attr){ 0 }, &cq, NULL);
+	status = status ? status : fi_endpoint(domain, info, &ep, NULL);
+	status = status ? status : fi_ep_bind(ep, &av->fid, 0);
+	status = status ? status : fi_ep_bind(ep, &cq->fid, FI_TRANSMIT | FI_RECV);
+	status = status ? status : fi_enable(ep);
+	status = status ? status : fi_getname(&ep->fid, name, &name_size);
+	if (status)
+		info_problem(
+			"An endpoint cannot be opened (%s). 'FI_LOG_LEVEL=warn weft-info' names "
+			"the cause.",
+			fi_strerror(-status));
+	else
+		report_chosen_device(fi_av_straddr(av, name, text, &text_size));
+
+	void *const objects[] = { ep, cq, av, domain, fabric };
+
+	for (size_t i = 0; i < sizeof(objects) / sizeof(*objects); i++)
+		if (objects[i])
+			fi_close(objects[i]);
+}
+
 bool report_provider(void)
 {
 	struct fi_info *info = find("weft");
@@ -81,9 +118,7 @@ bool report_provider(void)
 	}
 	info_fact("weft", "%u.%u", FI_MAJOR(info->fabric_attr->prov_version),
 		  FI_MINOR(info->fabric_attr->prov_version));
-	if (info->nic && info->nic->device_attr && info->nic->device_attr->name)
-		info_fact("other hosts are reached by", "%s, %s", info->nic->device_attr->name,
-			  info->nic->link_attr->address);
+	report_endpoint(info);
 	fi_freeinfo(info);
 	return true;
 }
