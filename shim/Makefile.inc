@@ -23,9 +23,11 @@ shim_libgasnet_weft_a_CPPFLAGS = $(SHIM_PAR_CPPFLAGS) -I$(srcdir)/shim $(HWLOC_C
 shim_libgasnet_weft_a_CFLAGS = $(AM_CFLAGS) -fPIC -fno-semantic-interposition \
 	-ftls-model=initial-exec
 shim_libgasnet_weft_a_SOURCES = $(shim_tools_sources) \
-	shim/core/atomic.c shim/core/binding.c shim/core/core.h shim/core/deliver.c \
+	shim/core/atomic.c shim/core/binding.c shim/core/core.h \
+	shim/core/credit.c shim/core/deliver.c \
 	shim/core/endpoint.c shim/core/error.c shim/core/event.c shim/core/exit.c shim/core/init.c \
-	shim/core/internal.h shim/core/legacy.c shim/core/lock.c shim/core/message.h \
+	shim/core/internal.h shim/core/legacy.c shim/core/loan.c shim/core/loan.h \
+	shim/core/lock.c shim/core/message.h \
 	shim/core/negotiate.c shim/core/places.c shim/core/progress.c shim/core/rma.c \
 	shim/core/segment.c shim/core/send.c shim/core/survival.c \
 	shim/fabric/fabric.h shim/fabric/inbox.c shim/fabric/open.c shim/fabric/operation.c \
@@ -51,3 +53,4 @@ include shim/ext/Makefile.inc
 include shim/install/Makefile.inc
 include shim/examples/Makefile.inc
 include shim/bench/Makefile.inc
+include shim/tests/Makefile.inc

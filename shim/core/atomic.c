@@ -35,6 +35,12 @@ static enum fi_op provider_op(gex_OP_t op)
 	return op == GEX_OP_GET ? FI_ATOMIC_READ : provider_ops[__builtin_ctz(gexi_plain_op(op))];
 }
 
+/* A fetch proves delivery, which not every provider gets right for a plain atomic. */
+static bool must_fetch(gex_OP_t op)
+{
+	return (op & GEXI_FETCHING_OPS) || !gexi_fabric.weft;
+}
+
 static bool provider_offers(gex_DT_t type, gex_OP_t ops)
 {
 	enum fi_datatype datatype = provider_types[__builtin_ctz(type)];
@@ -48,7 +54,7 @@ static bool provider_offers(gex_DT_t type, gex_OP_t ops)
 		if (op == FI_CSWAP)
 			offered =
 				!fi_compare_atomicvalid(gexi_fabric.endpoint, datatype, op, &count);
-		else if (ops & -ops & GEXI_FETCHING_OPS)
+		else if (must_fetch(ops & -ops))
 			offered = !fi_fetch_atomicvalid(gexi_fabric.endpoint, datatype, op, &count);
 		else
 			offered = !fi_atomicvalid(gexi_fabric.endpoint, datatype, op, &count);
@@ -200,7 +206,7 @@ static ssize_t post_atomic(struct gexi_operation *operation, const void *argumen
 		return fi_compare_atomicmsg(gexi_fabric.endpoint, &message,
 					    &(struct fi_ioc){ &staging->expected, 1 }, descriptor,
 					    1, &result, descriptor, 1, flags);
-	if (posting->atomic->op & GEXI_FETCHING_OPS)
+	if (must_fetch(posting->atomic->op))
 		return fi_fetch_atomicmsg(gexi_fabric.endpoint, &message, &result, descriptor, 1,
 					  flags);
 	return fi_atomicmsg(gexi_fabric.endpoint, &message, flags);

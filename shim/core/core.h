@@ -175,14 +175,16 @@ gex_Rank_t gexi_token_source(gex_Token_t token);
  * handler. */
 void gexi_run_client_handler(gex_Token_t token, gex_AM_Index_t handler, void *payload, size_t size);
 
+/* Counts on `event` until the handlers of this rank's requests so far have run. Takes the lock. */
+void gexi_fence_requests(gex_Event_t event);
+
 /* Survivor mode */
 
 /*
  * From now on a rank that is killed does not end the job. Messages to it are dropped, and puts,
- * gets and atomics that the provider carries to it complete with their event failed. Polling calls
- * `on_death` once for each such rank, under the lock.
+ * gets and atomics that the provider carries to it complete with their event failed.
  */
-void gexi_survive(void (*on_death)(gex_Rank_t jobrank));
+void gexi_survive(void);
 bool gexi_is_dead(gex_Rank_t jobrank);
 
 /* What the core needs from the collectives. */

@@ -1,4 +1,4 @@
-/* Runs the handlers of Active Messages, and gives their senders credit. */
+/* Runs the handlers of Active Messages. */
 #include "core/message.h"
 
 static gex_AM_Fn_t internal_handlers[GEXI_HANDLERS];
@@ -87,29 +87,19 @@ static void unpack(const struct gexi_header *header, const struct gexi_placement
 		memcpy(target, placement + 1, placement->size);
 }
 
-static void give_credit(gex_Rank_t source, size_t size)
-{
-	uint32_t owed = gexi_credits[source].owed += gexi_message_cost(size);
-
-	if (gexi_likely(owed < GEXI_CREDIT_WINDOW / 2))
-		return;
-	gexi_credits[source].owed = 0;
-	gex_AM_RequestShort(gexi_job.team, source, GEXI_HANDLER_CREDIT, GEXI_FLAG_INTERNAL, owed);
-}
-
-static void on_credit(gex_Token_t token, gex_AM_Arg_t amount)
-{
-	gexi_spend_credit(token->header.source, -amount);
-}
-
 void gexi_deliver(const struct gexi_arrival *arrival)
 {
 	struct gexi_token token = { .header = *(struct gexi_header *)arrival->message };
 	size_t prefix_size = gexi_arguments_end(token.header.counts & 31);
 	size_t size = arrival->size - prefix_size - (token.header.counts >> 5);
 	void *payload = arrival->message + prefix_size;
+	struct gexi_loan loan = { 0 };
 
-	if ((token.header.kind & GEXI_KIND_CATEGORY) == GEXI_LONG) {
+	if (token.header.kind & GEXI_KIND_LENT) {
+		loan = *(struct gexi_loan *)payload;
+		payload = gexi_loan_address(token.header.source, loan);
+		size = loan.size;
+	} else if ((token.header.kind & GEXI_KIND_CATEGORY) == GEXI_LONG) {
 		const struct gexi_placement *placement = payload;
 
 		if (token.header.kind & GEXI_KIND_PACKED)
@@ -118,14 +108,10 @@ void gexi_deliver(const struct gexi_arrival *arrival)
 		size = placement->size;
 	}
 	run(&token, (const gex_AM_Arg_t *)(arrival->message + sizeof(token.header)), payload, size);
+	if (token.header.kind & GEXI_KIND_LENT)
+		gexi_loan_return(token.header.source, loan);
 	if (token.header.kind & GEXI_KIND_CHARGED)
-		give_credit(token.header.source, arrival->size);
-}
-
-void gexi_messages_init(void)
-{
-	gexi_credits = gexi_allocate(gasneti_nodes, sizeof(*gexi_credits));
-	gexi_register_handler(GEXI_HANDLER_CREDIT, on_credit);
+		gexi_owe(token.header.source, arrival->size);
 }
 
 gex_Rank_t gexi_token_source(gex_Token_t token)

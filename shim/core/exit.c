@@ -29,13 +29,13 @@ static bool in_signal_handler(void)
 	return sigismember(&blocked, SIGQUIT);
 }
 
-static int leave(int status)
+static void leave(int status)
 {
 	const struct gexi_launcher *launcher = gexi_client.launcher;
 	bool may_use_fabric = !gexi_thread.lock_depth && !in_signal_handler();
 
 	if (getpid() != rank_process || leaving_here)
-		return status;
+		return;
 	leaving_here = true;
 	signal(SIGQUIT, SIG_IGN);
 	while (atomic_flag_test_and_set(&leaving))
@@ -57,28 +57,21 @@ static int leave(int status)
 		gexi_lock();
 		gexi_fabric_close();
 	}
-	return launcher->finish_exit(status);
+	launcher->finish_exit(status & 0xff);
 }
 
-static _Noreturn void flush_and_exit(int status)
+void gasnet_exit(int status)
 {
+	leave(status);
 	/* Unlike fflush(NULL), this does not wait for a thread that is blocked reading. */
 	fcloseall();
 	_exit(status);
 }
 
-void gasnet_exit(int status)
-{
-	flush_and_exit(leave(status));
-}
-
 static void on_process_exit(int status, void *unused)
 {
-	int job_status = leave(status);
-
 	(void)unused;
-	if (job_status != status)
-		flush_and_exit(job_status);
+	leave(status);
 }
 
 void gexi_catch_exit(void)
@@ -108,6 +101,7 @@ static void on_termination(int signal)
 	sigaction(SIGQUIT, NULL, &quit);
 	if (quit.sa_handler != on_quit && quit.sa_handler != SIG_DFL)
 		raise(SIGQUIT);
+	fcloseall();
 	die_of(signal);
 }
 

@@ -40,7 +40,7 @@ int gexi_client_init(gex_Client_t *client_p, gex_EP_t *ep_p, gex_TM_t *tm_p, con
 	gexi_catch_signals();
 
 	gexi_endpoints_init();
-	gexi_messages_init();
+	gexi_credits_init();
 	gexi_atomics_init();
 	gexi_legacy_init();
 	gexi_meet_ranks();

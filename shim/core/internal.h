@@ -45,6 +45,8 @@ struct gexi_segment {
 
 enum gexi_core_handler {
 	GEXI_HANDLER_CREDIT = 1,
+	GEXI_HANDLER_FENCE,
+	GEXI_HANDLER_FENCE_DONE,
 	GEXI_HANDLER_ATOMIC,
 	GEXI_HANDLER_ATOMIC_DONE,
 	GEXI_HANDLER_MEMSET,
@@ -60,7 +62,7 @@ void gexi_reset_foreign_handlers(void);
 void gexi_catch_signals(void);
 void gexi_catch_exit(void);
 void gexi_endpoints_init(void);
-void gexi_messages_init(void);
+void gexi_credits_init(void);
 void gexi_atomics_init(void);
 void gexi_legacy_init(void);
 

@@ -1,11 +1,13 @@
 /*
- * An Active Message on the wire: this header, the arguments, a Long's placement, and the payload
- * if it travels along. Each part starts on a multiple of 8 bytes, and so does the next message.
+ * An Active Message on the wire: this header, the arguments, a Long's placement or a Medium's
+ * loan, and the payload if it travels along. Each part starts on a multiple of 8 bytes, and so does
+ * the next message.
  */
 #ifndef SHIM_MESSAGE_H
 #define SHIM_MESSAGE_H
 
 #include "core/internal.h"
+#include "core/loan.h"
 
 enum gexi_message_kind {
 	GEXI_KIND_CATEGORY = 3, /* holds an enum gexi_category */
@@ -13,6 +15,7 @@ enum gexi_message_kind {
 	GEXI_KIND_INTERNAL = 1 << 3,
 	GEXI_KIND_CHARGED = 1 << 4, /* the sender spent credit on it */
 	GEXI_KIND_PACKED = 1 << 5,  /* a Long whose payload travels along */
+	GEXI_KIND_LENT = 1 << 6,    /* a Medium whose payload is in a loan */
 };
 
 struct gexi_header {
@@ -55,9 +58,11 @@ struct gexi_token {
 struct gexi_credit {
 	atomic_int spent; /* by this rank, at the peer */
 	uint32_t owed;    /* to the peer */
+	bool unfenced; /* the peer has been sent a request of the client's since the last fence */
 };
 
 extern struct gexi_credit *gexi_credits;
+extern atomic_bool gexi_any_unfenced;
 
 static inline uint32_t gexi_message_cost(size_t size)
 {
@@ -73,8 +78,43 @@ static inline void gexi_spend_credit(gex_Rank_t jobrank, int amount)
 			      memory_order_relaxed);
 }
 
+static inline void gexi_charge(gex_Rank_t jobrank, size_t size, bool for_client)
+{
+	gexi_spend_credit(jobrank, gexi_message_cost(size));
+	if (gexi_unlikely(!gexi_credits[jobrank].unfenced) && for_client) {
+		gexi_credits[jobrank].unfenced = true;
+		atomic_store_explicit(&gexi_any_unfenced, true, memory_order_relaxed);
+	}
+}
+
+void gexi_repay(gex_Rank_t jobrank);
+
+/* Called once the handler of a charged request has run. */
+static inline void gexi_owe(gex_Rank_t jobrank, size_t size)
+{
+	gexi_credits[jobrank].owed += gexi_message_cost(size);
+	if (gexi_unlikely(gexi_credits[jobrank].owed >= GEXI_CREDIT_WINDOW / 2))
+		gexi_repay(jobrank);
+}
+
+static inline bool gexi_has_credit(gex_Rank_t jobrank)
+{
+	return gexi_likely(atomic_load_explicit(&gexi_credits[jobrank].spent,
+						memory_order_relaxed) < GEXI_CREDIT_WINDOW) ||
+	       gexi_is_lost(jobrank);
+}
+
 /* Polls until a request may go to `jobrank`. With GEX_FLAG_IMMEDIATE, only says if one may. */
 bool gexi_await_credit(gex_Rank_t jobrank, gex_Flags_t flags);
+
+/* Up to this size, a Medium's payload is quicker to send along than to lend. */
+#define GEXI_CARRY_LIMIT 96
+
+/* Takes the lock. Returns false if a payload of this size had better travel along. */
+bool gexi_borrow(gex_Rank_t jobrank, size_t size, struct gexi_loan *loan);
+
+/* Tells gexi_am_request and gexi_am_reply that a payload's `source` is a filled loan. */
+#define GEXI_FLAG_LENT (1U << 30)
 
 /* The name of the call that sends such a message, for errors. */
 const char *gexi_call_name(uint8_t kind);

@@ -7,72 +7,92 @@ struct descriptor {
 	struct gexi_source_descriptor source;
 	gex_TM_t tm;
 	gex_Rank_t rank;
-	gex_Token_t token;
+	gex_Token_t token; /* NULL in a request */
 	gex_Event_t *lc_opt;
 	unsigned int count;
-	uint8_t kind;
-	bool prepared;
-	void *allocation;
+	enum gexi_category category;
+	enum {
+		UNUSED,
+		NEEDS_NOTHING,
+		LENT,
+		ALLOCATED
+	} buffer;
+	struct gexi_loan loan;
+	_Alignas(16) char small[GEXI_CARRY_LIMIT];
 };
 
 /* A request's commit may poll, and so run a handler that prepares a reply. */
 static _Thread_local struct descriptor request, reply;
 
-static gex_AM_SrcDesc_t prepare(const char *call, struct descriptor *descriptor, const void *buffer,
-				size_t least, size_t most)
-{
-	bool is_long = (descriptor->kind & GEXI_KIND_CATEGORY) == GEXI_LONG;
-	size_t limit = is_long && buffer ? GEXI_MAX_LONG : GEXI_MAX_MEDIUM;
+struct preparation {
+	const char *call;
+	enum gexi_category category;
+	const void *buffer;
+	size_t least, most;
+	gex_Event_t *lc_opt;
+	unsigned int count;
+};
 
-	if (least > limit || least > most)
-		gexi_fatal(call, "the least payload, %zu bytes, is over the limit of %zu", least,
-			   MIN(limit, most));
-	descriptor->source.size = MIN(most, limit);
-	if (!buffer && !(descriptor->allocation = malloc(MAX(descriptor->source.size, 1))))
-		gexi_fatal(call, "out of memory for %zu bytes", descriptor->source.size);
-	descriptor->source.address = buffer ? (void *)buffer : descriptor->allocation;
-	descriptor->prepared = true;
+GEXI_INLINE gex_AM_SrcDesc_t prepare(struct descriptor *descriptor, gex_Rank_t jobrank,
+				     struct preparation wanted)
+{
+	size_t limit =
+		wanted.category == GEXI_LONG && wanted.buffer ? GEXI_MAX_LONG : GEXI_MAX_MEDIUM;
+	size_t size = MIN(wanted.most, limit);
+	void *address = (void *)wanted.buffer;
+
+	if (descriptor->buffer != UNUSED)
+		gexi_fatal(wanted.call,
+			   "this thread's last prepare was neither committed nor cancelled");
+	if (wanted.least > size)
+		gexi_fatal(wanted.call, "the least payload, %zu bytes, is over the limit of %zu",
+			   wanted.least, size);
+	if (address || size <= sizeof(descriptor->small)) {
+		descriptor->buffer = NEEDS_NOTHING;
+		address = address ? address : descriptor->small;
+	} else if (wanted.category == GEXI_MEDIUM &&
+		   gexi_borrow(jobrank, size, &descriptor->loan)) {
+		descriptor->buffer = LENT;
+		address = gexi_loan_address(gasneti_mynode, descriptor->loan);
+	} else {
+		descriptor->buffer = ALLOCATED;
+		address = malloc(size);
+		if (!address)
+			gexi_fatal(wanted.call, "out of memory for %zu bytes", size);
+	}
+	descriptor->source = (struct gexi_source_descriptor){ address, size };
+	descriptor->category = wanted.category;
+	descriptor->lc_opt = wanted.lc_opt;
+	descriptor->count = wanted.count;
 	return &descriptor->source;
 }
 
-static void check_unused(const char *call, const struct descriptor *descriptor)
+GEXI_INLINE gex_AM_SrcDesc_t prepare_request(gex_TM_t tm, gex_Rank_t rank, gex_Flags_t flags,
+					     struct preparation wanted)
 {
-	if (descriptor->prepared)
-		gexi_fatal(call, "this thread's last prepare was neither committed nor cancelled");
-}
+	gex_Rank_t jobrank = gexi_checked_jobrank(wanted.call, tm, rank);
 
-static gex_AM_SrcDesc_t prepare_request(const char *call, struct descriptor wanted,
-					const void *buffer, size_t least, size_t most,
-					gex_Flags_t flags)
-{
-	check_unused(call, &request);
-	if (!gexi_await_credit(gexi_checked_jobrank(call, wanted.tm, wanted.rank), flags))
+	if (!gexi_has_credit(jobrank) && !gexi_await_credit(jobrank, flags))
 		return GEX_AM_SRCDESC_NO_OP;
-	request = wanted;
-	return prepare(call, &request, buffer, least, most);
+	request.tm = tm;
+	request.rank = rank;
+	return prepare(&request, jobrank, wanted);
 }
 
-static gex_AM_SrcDesc_t prepare_reply(const char *call, struct descriptor wanted,
-				      const void *buffer, size_t least, size_t most)
+static gex_AM_SrcDesc_t prepare_reply(gex_Token_t token, struct preparation wanted)
 {
-	check_unused(call, &reply);
-	reply = wanted;
-	reply.kind |= GEXI_KIND_REPLY;
-	return prepare(call, &reply, buffer, least, most);
+	reply.token = token;
+	return prepare(&reply, token->header.source, wanted);
 }
 
-#define WANTED(category, ...)                                                                      \
-	(struct descriptor)                                                                        \
-	{                                                                                          \
-		.kind = (category), .lc_opt = lc_opt, .count = count, __VA_ARGS__                  \
-	}
+#define WANTED(category)                                                                           \
+	((struct preparation){ __func__, category, buffer, least, most, lc_opt, count })
 
 gex_AM_SrcDesc_t gex_AM_PrepareRequestMedium(gex_TM_t tm, gex_Rank_t rank, const void *buffer,
 					     size_t least, size_t most, gex_Event_t *lc_opt,
 					     gex_Flags_t flags, unsigned int count)
 {
-	return prepare_request(__func__, WANTED(GEXI_MEDIUM, .tm = tm, .rank = rank), buffer, least,
-			       most, flags);
+	return prepare_request(tm, rank, flags, WANTED(GEXI_MEDIUM));
 }
 
 gex_AM_SrcDesc_t gex_AM_PrepareRequestLong(gex_TM_t tm, gex_Rank_t rank, const void *buffer,
@@ -81,8 +101,7 @@ gex_AM_SrcDesc_t gex_AM_PrepareRequestLong(gex_TM_t tm, gex_Rank_t rank, const v
 					   unsigned int count)
 {
 	(void)target;
-	return prepare_request(__func__, WANTED(GEXI_LONG, .tm = tm, .rank = rank), buffer, least,
-			       most, flags);
+	return prepare_request(tm, rank, flags, WANTED(GEXI_LONG));
 }
 
 gex_AM_SrcDesc_t gex_AM_PrepareReplyMedium(gex_Token_t token, const void *buffer, size_t least,
@@ -90,7 +109,7 @@ gex_AM_SrcDesc_t gex_AM_PrepareReplyMedium(gex_Token_t token, const void *buffer
 					   unsigned int count)
 {
 	(void)flags;
-	return prepare_reply(__func__, WANTED(GEXI_MEDIUM, .token = token), buffer, least, most);
+	return prepare_reply(token, WANTED(GEXI_MEDIUM));
 }
 
 gex_AM_SrcDesc_t gex_AM_PrepareReplyLong(gex_Token_t token, const void *buffer, size_t least,
@@ -98,17 +117,25 @@ gex_AM_SrcDesc_t gex_AM_PrepareReplyLong(gex_Token_t token, const void *buffer, 
 					 gex_Flags_t flags, unsigned int count)
 {
 	GASNETT_UNUSED_ARGS2(target, flags);
-	return prepare_reply(__func__, WANTED(GEXI_LONG, .token = token), buffer, least, most);
+	return prepare_reply(token, WANTED(GEXI_LONG));
 }
 
 static struct descriptor *checked(const char *call, gex_AM_SrcDesc_t source)
 {
 	struct descriptor *descriptor = source == &request.source ? &request : &reply;
 
-	if (source != &descriptor->source || !descriptor->prepared)
+	if (source != &descriptor->source || descriptor->buffer == UNUSED)
 		gexi_fatal(call, "%p is not a descriptor that this thread has prepared",
 			   (void *)source);
 	return descriptor;
+}
+
+static int consume(struct descriptor *descriptor)
+{
+	if (descriptor->buffer == ALLOCATED)
+		free(descriptor->source.address);
+	descriptor->buffer = UNUSED;
+	return GASNET_OK;
 }
 
 int gexi_am_cancel(gex_AM_SrcDesc_t source, gex_Flags_t flags)
@@ -118,26 +145,30 @@ int gexi_am_cancel(gex_AM_SrcDesc_t source, gex_Flags_t flags)
 	if (flags)
 		return gexi_refuse(GASNET_ERR_BAD_ARG, "gex_AM_Cancel", "the flags are %#x, not 0",
 				   flags);
-	free(descriptor->allocation);
-	descriptor->prepared = false;
-	return GASNET_OK;
+	if (descriptor->buffer == LENT)
+		gexi_loan_return(gasneti_mynode, descriptor->loan);
+	return consume(descriptor);
 }
 
 int gexi_am_commit(gex_AM_SrcDesc_t source, gex_AM_Index_t handler, size_t size, void *target,
 		   gex_Flags_t flags, const gex_AM_Arg_t *args)
 {
-	const struct descriptor *descriptor = checked("gex_AM_Commit", source);
-	const struct gexi_payload payload = { descriptor->kind & GEXI_KIND_CATEGORY,
-					      source->address, size, target, descriptor->lc_opt };
+	struct descriptor *descriptor = checked("gex_AM_Commit", source);
+	struct gexi_payload payload = { descriptor->category, source->address, size, target,
+					descriptor->lc_opt };
 	int refused;
 
 	if (size > source->size || (unsigned int)args[0] != descriptor->count)
 		gexi_fatal("gex_AM_Commit",
 			   "%zu bytes and %d arguments, where %zu and %u were prepared", size,
 			   args[0], source->size, descriptor->count);
+	if (descriptor->buffer == LENT) {
+		payload.source = &descriptor->loan;
+		flags |= GEXI_FLAG_LENT;
+	}
 	refused = descriptor->token
 			  ? gexi_am_reply(descriptor->token, handler, flags, args, &payload)
 			  : gexi_am_request(descriptor->tm, descriptor->rank, handler, flags, args,
 					    &payload);
-	return refused ? refused : gexi_am_cancel(source, 0);
+	return refused ? refused : consume(descriptor);
 }

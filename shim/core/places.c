@@ -1,5 +1,6 @@
 /* Where the ranks are: their addresses, their hosts, and which of them map one another. */
 #include "core/internal.h"
+#include "core/loan.h"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -45,7 +46,7 @@ static void introduce(struct introduction *self)
 		memset(self->processors, 0xff, sizeof(self->processors));
 	gexi_fabric_open(self->address);
 	if (gexi_segment_create(&auxiliary, "gex_Client_Init", NULL,
-				gexi_collectives_auxiliary_size()))
+				gexi_loans_init(gexi_collectives_auxiliary_size())))
 		gexi_fatal("gex_Client_Init", "cannot create the auxiliary segment");
 	gexi_endpoints[GEXI_AUXILIARY_INDEX]->segment = auxiliary;
 	self->auxiliary = gexi_segment_describe(auxiliary);

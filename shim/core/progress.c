@@ -4,7 +4,9 @@
 #include <sched.h>
 #include <time.h>
 
-#define POLLS_BEFORE_YIELDING 1000
+#define POLLS_WHEN_SPINNING 1000
+#define POLLS_WHEN_BLOCKING 50
+#define POLLS_WHEN_CROWDED 8
 #define POLLS_BETWEEN_WATCHES 256
 
 /* A wait sleeps for this part of the time that it has lasted, which bounds the delay added. */
@@ -83,10 +85,14 @@ bool gexi_poll(void)
 	return moved;
 }
 
-static bool is_polite(void)
+/* How many idle polls a thread makes before it yields the processor. */
+static unsigned int patience(void)
 {
-	return gexi_job.crowded ||
-	       atomic_load_explicit(&wait_mode, memory_order_relaxed) != GASNET_WAIT_SPIN;
+	if (gexi_job.crowded)
+		return 0;
+	return atomic_load_explicit(&wait_mode, memory_order_relaxed) == GASNET_WAIT_SPIN
+		       ? POLLS_WHEN_SPINNING
+		       : POLLS_WHEN_BLOCKING;
 }
 
 /* Clients build their own wait loops on this, so it too makes way for the rank they wait for. */
@@ -94,12 +100,14 @@ int gasnet_AMPoll(void)
 {
 	static _Thread_local unsigned int idle_polls;
 
-	if (gexi_poll())
-		idle_polls = 0;
-	else if (gexi_unlikely(!gexi_job.team))
+	if (gexi_unlikely(!gexi_job.team))
 		return gexi_refuse(GASNET_ERR_NOT_INIT, __func__, "called before start-up");
-	else if (++idle_polls % (is_polite() ? 8 : POLLS_BEFORE_YIELDING) == 0)
+	if (gexi_poll()) {
+		idle_polls = 0;
+	} else if (++idle_polls >= MAX(patience(), POLLS_WHEN_CROWDED)) {
+		idle_polls = 0;
 		sched_yield();
+	}
 	return GASNET_OK;
 }
 
@@ -133,7 +141,7 @@ void gexi_wait_step(struct gexi_wait *wait)
 {
 	if (gexi_poll())
 		*wait = (struct gexi_wait){ 0 };
-	else if (is_polite() || ++wait->idle_steps > POLLS_BEFORE_YIELDING)
+	else if (++wait->idle_steps >= patience())
 		yield_or_sleep(wait);
 }
 

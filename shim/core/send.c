@@ -10,8 +10,6 @@
 /* A client that only sends must still serve its peers. */
 #define REQUESTS_BETWEEN_POLLS 32
 
-struct gexi_credit *gexi_credits;
-
 static _Thread_local unsigned int requests;
 
 struct outgoing {
@@ -19,6 +17,8 @@ struct outgoing {
 	gex_Rank_t jobrank;
 	const gex_AM_Arg_t *args; /* the count first */
 	const struct gexi_payload *payload;
+	const void *carried;
+	struct gexi_loan loan;
 	size_t prefix_size, carried_size, size;
 };
 
@@ -51,7 +51,7 @@ GEXI_INLINE void write_message(char *message, const struct outgoing *out)
 			(struct gexi_placement){ (uintptr_t)out->payload->destination,
 						 out->payload->size };
 	if (out->carried_size)
-		memcpy(message + out->prefix_size, out->payload->source, out->carried_size);
+		memcpy(message + out->prefix_size, out->carried, out->carried_size);
 }
 
 GEXI_INLINE bool transmit(const struct outgoing *out, gex_Flags_t flags)
@@ -99,6 +99,7 @@ static bool place(gex_TM_t tm, gex_Rank_t rank, struct outgoing *out, gex_Flags_
 					 payload->destination, payload->size);
 	if (payload->size <= PACKED_LIMIT) {
 		out->header.kind |= GEXI_KIND_PACKED;
+		out->carried = payload->source;
 		out->carried_size = payload->size;
 		return true;
 	}
@@ -107,6 +108,38 @@ static bool place(gex_TM_t tm, gex_Rank_t rank, struct outgoing *out, gex_Flags_
 	gexi_event_wait(put.event);
 	*flags &= ~GEX_FLAG_IMMEDIATE;
 	return started;
+}
+
+bool gexi_borrow(gex_Rank_t jobrank, size_t size, struct gexi_loan *loan)
+{
+	bool taken;
+
+	if (size <= GEXI_CARRY_LIMIT || !gexi_auxiliary_pointer(jobrank))
+		return false;
+	gexi_lock();
+	taken = gexi_loan_take(loan, size);
+	gexi_unlock();
+	return taken;
+}
+
+GEXI_INLINE void lend_or_carry(struct outgoing *out, gex_Flags_t flags)
+{
+	const struct gexi_payload *payload = out->payload;
+
+	if (flags & GEXI_FLAG_LENT) {
+		out->loan = *(const struct gexi_loan *)payload->source;
+		out->loan.size = payload->size;
+	} else if (gexi_borrow(out->jobrank, payload->size, &out->loan)) {
+		memcpy(gexi_loan_address(gasneti_mynode, out->loan), payload->source,
+		       payload->size);
+	} else {
+		out->carried = payload->source;
+		out->carried_size = payload->size;
+		return;
+	}
+	out->header.kind |= GEXI_KIND_LENT;
+	out->carried = &out->loan;
+	out->carried_size = sizeof(out->loan);
 }
 
 GEXI_INLINE bool add_payload(gex_TM_t tm, gex_Rank_t rank, struct outgoing *out, gex_Flags_t *flags)
@@ -120,22 +153,7 @@ GEXI_INLINE bool add_payload(gex_TM_t tm, gex_Rank_t rank, struct outgoing *out,
 	gexi_complete_locally(payload->lc_opt);
 	if (payload->category == GEXI_LONG)
 		return place(tm, rank, out, flags);
-	out->carried_size = payload->size;
-	return true;
-}
-
-static bool has_credit(gex_Rank_t jobrank)
-{
-	return atomic_load_explicit(&gexi_credits[jobrank].spent, memory_order_relaxed) <
-		       GEXI_CREDIT_WINDOW ||
-	       gexi_is_lost(jobrank);
-}
-
-bool gexi_await_credit(gex_Rank_t jobrank, gex_Flags_t flags)
-{
-	if (flags & GEX_FLAG_IMMEDIATE)
-		return has_credit(jobrank);
-	GASNET_BLOCKUNTIL(has_credit(jobrank));
+	lend_or_carry(out, *flags);
 	return true;
 }
 
@@ -158,8 +176,10 @@ GEXI_INLINE bool send(gex_TM_t tm, gex_Rank_t rank, gex_AM_Index_t handler, gex_
 	gexi_lock();
 	sent = transmit(&out, flags);
 	if (sent && (kind & GEXI_KIND_CHARGED))
-		gexi_spend_credit(out.jobrank, gexi_message_cost(out.size));
+		gexi_charge(out.jobrank, out.size, !(kind & GEXI_KIND_INTERNAL));
 	gexi_unlock();
+	if (!sent && (out.header.kind & GEXI_KIND_LENT) && !(flags & GEXI_FLAG_LENT))
+		gexi_loan_return(gasneti_mynode, out.loan);
 	return sent;
 }
 
@@ -180,7 +200,7 @@ int gexi_am_request(gex_TM_t tm, gex_Rank_t rank, gex_AM_Index_t handler, gex_Fl
 		gexi_refuse_rank(gexi_call_name(kind), tm, rank);
 	jobrank = gexi_jobrank(tm, rank);
 	if (may_poll) {
-		if (gexi_unlikely(!has_credit(jobrank)) && !gexi_await_credit(jobrank, flags))
+		if (gexi_unlikely(!gexi_has_credit(jobrank)) && !gexi_await_credit(jobrank, flags))
 			return 1;
 		kind |= GEXI_KIND_CHARGED;
 	}

@@ -14,13 +14,11 @@ enum health {
 };
 
 static _Atomic(enum health) *health; /* by job rank; NULL outside survivor mode */
-static void (*report_death)(gex_Rank_t jobrank);
 static LIST_HEAD(, gexi_request) requests;
 
-void gexi_survive(void (*on_death)(gex_Rank_t jobrank))
+void gexi_survive(void)
 {
 	gexi_lock();
-	report_death = on_death;
 	if (!health)
 		health = gexi_allocate(gasneti_nodes, sizeof(*health));
 	if (gexi_client.launcher->survive)
@@ -47,7 +45,8 @@ void gexi_peer_failed(gex_Rank_t jobrank, int error, const char *detail)
 
 	if (error == -FI_ECANCELED && !known)
 		return;
-	if (health && error != -FI_ENOKEY && error != -FI_EACCES && error != -FI_EINVAL) {
+	if (health && error != -FI_ENOKEY && error != -FI_EACCES && error != -FI_EINVAL &&
+	    error != -FI_ETRUNC) {
 		if (known)
 			mark_dead(jobrank);
 		return;
@@ -118,8 +117,6 @@ static void report(gex_Rank_t jobrank)
 			retire(request);
 		}
 	}
-	if (report_death)
-		report_death(jobrank);
 }
 
 void gexi_watch_ranks(bool may_report)

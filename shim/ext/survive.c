@@ -23,7 +23,7 @@ void gexw_SurviveFailures(void)
 	gexi_lock();
 	gexi_collectives_may_fail = true;
 	gexi_unlock();
-	gexi_survive(NULL);
+	gexi_survive();
 	/* No rank returns, and so none may be killed, before all are ready for it. */
 	gexi_collective_finish(gex_Coll_BarrierNB(gexi_job.team, 0));
 }

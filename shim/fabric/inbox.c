@@ -78,7 +78,7 @@ void gexi_inbox_open(void)
 {
 	gexi_inbox.capacity = 2 * COMPLETION_BATCH;
 	gexi_inbox.arrivals = gexi_allocate(gexi_inbox.capacity, sizeof(struct gexi_arrival));
-	multi_receive = gexi_fabric.info->caps & FI_MULTI_RECV;
+	multi_receive = gexi_fabric.weft;
 	missing_receives = multi_receive ? MULTI_RECEIVES : SINGLE_RECEIVES;
 	post_receives();
 }
@@ -123,10 +123,13 @@ void gexi_inbox_release(const struct gexi_arrival *arrival)
 static void receive(struct gexi_receive_buffer *buffer, const struct fi_cq_data_entry *entry)
 {
 	char *message = multi_receive ? entry->buf : buffer->data;
+	/* A backlog of small messages must not hold a whole buffer each. */
+	bool stays = multi_receive ? !((uintptr_t)message & 7)
+				   : gexi_inbox.tail - gexi_inbox.head < SINGLE_RECEIVES;
 
 	/* A provider may report a buffer's release in an entry with no message. */
 	if (gexi_likely(entry->len)) {
-		if (gexi_likely(!((uintptr_t)message & 7))) {
+		if (gexi_likely(stays)) {
 			buffer->users++;
 			append((struct gexi_arrival){ message, entry->len, buffer });
 		} else {

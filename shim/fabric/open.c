@@ -54,9 +54,8 @@ static struct fi_info *choose_provider(void)
 
 	if (info)
 		return info;
-	info = find(NULL, FI_MULTI_RECV);
-	if (!info)
-		info = find(NULL, 0);
+	/* Some providers release a multi-receive buffer too early, so only weft is given any. */
+	info = find(NULL, 0);
 	if (!info)
 		gexi_fatal(
 			"gex_Client_Init",
@@ -67,7 +66,7 @@ static struct fi_info *choose_provider(void)
 			    getenv("FI_PROVIDER_PATH") ?: "", info->fabric_attr->prov_name);
 
 	/* Atomics are not worth a slower stack of providers: messages can stand in for them. */
-	with_atomics = find(info->fabric_attr->prov_name, (info->caps & FI_MULTI_RECV) | FI_ATOMIC);
+	with_atomics = find(info->fabric_attr->prov_name, FI_ATOMIC);
 	if (with_atomics &&
 	    !strcmp(with_atomics->fabric_attr->prov_name, info->fabric_attr->prov_name)) {
 		fi_freeinfo(info);
@@ -84,13 +83,10 @@ void gexi_fabric_open(char name[GEXI_NAME_LIMIT])
 	struct gexi_fabric *self = &gexi_fabric;
 	size_t length = GEXI_NAME_LIMIT;
 	struct fid_ep *endpoint;
+	bool is_weft;
 
 	self->info = choose_provider();
-	/* Before version 2, shm crashes if it is told the room that a multi-receive must keep. */
-	if (!strcmp(self->info->fabric_attr->prov_name, "shm") && FI_MAJOR(fi_version()) < 2) {
-		self->info->caps &= ~FI_MULTI_RECV;
-		self->info->rx_attr->caps &= ~FI_MULTI_RECV;
-	}
+	is_weft = !strcmp(self->info->fabric_attr->prov_name, "weft");
 	self->inject_size = self->info->tx_attr->inject_size;
 	self->registers_local = self->info->domain_attr->mr_mode & FI_MR_LOCAL;
 	self->addresses = gexi_allocate(gasneti_nodes, sizeof(fi_addr_t));
@@ -102,13 +98,13 @@ void gexi_fabric_open(char name[GEXI_NAME_LIMIT])
 	gexi_fabric_check(fi_ep_bind(endpoint, &self->queue->fid, FI_TRANSMIT | FI_RECV),
 			  "fi_ep_bind");
 	gexi_fabric_check(fi_ep_bind(endpoint, &self->vector->fid, 0), "fi_ep_bind");
-	if (self->info->caps & FI_MULTI_RECV)
+	if (is_weft)
 		gexi_fabric_check(fi_setopt(&endpoint->fid, FI_OPT_ENDPOINT, FI_OPT_MIN_MULTI_RECV,
 					    &(size_t){ GEXI_MAX_MESSAGE }, sizeof(size_t)),
 				  "fi_setopt");
 	gexi_fabric_check(fi_enable(endpoint), "fi_enable");
 	gexi_fabric_check(fi_getname(&endpoint->fid, name, &length), "fi_getname");
-	if (!strcmp(self->info->fabric_attr->prov_name, "weft"))
+	if (is_weft)
 		gexi_fabric_check(
 			fi_open_ops(&endpoint->fid, FI_WEFT_OPS_1, 0, (void **)&self->weft, NULL),
 			"fi_open_ops");

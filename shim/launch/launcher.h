@@ -16,8 +16,7 @@ struct gexi_launcher {
 	void (*begin_exit)(int status);
 	/* True once they all have, or the time is up. */
 	bool (*may_exit)(void);
-	/* Returns the status that this process should exit with. */
-	int (*finish_exit)(int status);
+	void (*finish_exit)(int status);
 
 	/* NULL if the launcher has no say in whether a job outlives a rank. */
 	void (*survive)(void);

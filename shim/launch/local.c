@@ -59,9 +59,10 @@ static bool may_exit(void)
 	return atomic_load(&board->ending) || atomic_load(&board->gone) == board->size;
 }
 
-static int finish_exit(int status)
+/* The supervisor has the status already, and ends any rank that is left. */
+static void finish_exit(int status)
 {
-	return status;
+	(void)status;
 }
 
 static void survive(void)

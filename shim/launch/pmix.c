@@ -9,17 +9,10 @@
 #include <pmix.h>
 #include <signal.h>
 #include <stdio.h>
-#include <time.h>
-#include <unistd.h>
-
-/* Sent by a rank that exited and was not followed in time. */
-#define JOB_ENDED (PMIX_EXTERNAL_ERR_BASE - 0x6765)
-#define STATUS_KEY "weft.gasnet.status"
 
 static pmix_proc_t self, everyone;
 static uint64_t grace, deadline;
-static atomic_bool all_exiting, ended, announced;
-static atomic_int job_status;
+static atomic_bool all_exiting;
 
 static void check(pmix_status_t status, const char *step)
 {
@@ -57,73 +50,34 @@ static void allgather(const void *mine, void *all, size_t size)
 	}
 }
 
-static void kill_self_soon(void)
+static void on_all_exiting(pmix_status_t status, void *unused)
 {
-	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL };
-	struct itimerspec delay = { .it_value.tv_nsec = GEXI_QUIT_GRACE_NS };
-	timer_t timer;
-
-	if (!timer_create(CLOCK_MONOTONIC, &event, &timer))
-		timer_settime(timer, 0, &delay, NULL);
-}
-
-/* Runs on PMIx's thread, so it reaches a rank that never polls. */
-static void on_job_ended(size_t handler, pmix_status_t code, const pmix_proc_t *source,
-			 pmix_info_t info[], size_t count, pmix_info_t results[],
-			 size_t result_count, pmix_event_notification_cbfunc_fn_t done, void *data)
-{
-	GASNETT_UNUSED_ARGS5(handler, code, source, results, result_count);
-	for (size_t i = 0; i < count; i++)
-		if (PMIX_CHECK_KEY(&info[i], STATUS_KEY))
-			atomic_store(&job_status, info[i].value.data.integer);
-	if (!atomic_exchange(&ended, true) && !deadline) {
-		kill_self_soon();
-		kill(getpid(), SIGQUIT);
-	}
-	if (done)
-		done(PMIX_EVENT_ACTION_COMPLETE, NULL, 0, NULL, NULL, data);
-}
-
-static void set_flag(pmix_status_t status, void *flag)
-{
-	if (status == PMIX_SUCCESS)
-		atomic_store((atomic_bool *)flag, true);
+	(void)unused;
+	all_exiting = status == PMIX_SUCCESS;
 }
 
 static void begin_exit(int status)
 {
 	(void)status;
 	deadline = gasnett_ticks_now() + grace;
-	if (!ended && PMIx_Fence_nb(&everyone, 1, NULL, 0, set_flag, &all_exiting) ==
-			      PMIX_OPERATION_SUCCEEDED)
+	if (PMIx_Fence_nb(&everyone, 1, NULL, 0, on_all_exiting, NULL) == PMIX_OPERATION_SUCCEEDED)
 		all_exiting = true;
 }
 
 static bool may_exit(void)
 {
-	return all_exiting || ended || gasnett_ticks_now() > deadline;
+	return all_exiting || gasnett_ticks_now() > deadline;
 }
 
-static void announce_end(int status)
+/* The launcher ends the others with SIGTERM. A PMIx event would deadlock Open MPI 4's mpirun. */
+static void finish_exit(int status)
 {
-	static pmix_info_t info = { .key = STATUS_KEY, .value.type = PMIX_INT };
-	uint64_t limit = gasnett_ticks_now() + GEXI_QUIT_GRACE_NS;
-
-	info.value.data.integer = status;
-	if (PMIx_Notify_event(JOB_ENDED, &self, PMIX_RANGE_NAMESPACE, &info, 1, set_flag,
-			      &announced) == PMIX_SUCCESS)
-		while (!announced && gasnett_ticks_now() < limit)
-			usleep(200);
-}
-
-static int finish_exit(int status)
-{
-	if (ended && (!status || status > 128 || job_status))
-		status = job_status;
-	else if (!ended && !all_exiting)
-		announce_end(status);
-	PMIx_Finalize(NULL, 0);
-	return status;
+	if (all_exiting) {
+		PMIx_Finalize(NULL, 0);
+		return;
+	}
+	fcloseall();
+	PMIx_Abort(status, "a GASNet rank exited, which ends the job", NULL, 0);
 }
 
 static const struct gexi_launcher launcher = {
@@ -132,7 +86,6 @@ static const struct gexi_launcher launcher = {
 
 static const struct gexi_launcher *join(void)
 {
-	pmix_status_t code = JOB_ENDED, handler;
 	pmix_value_t *size;
 	sigset_t all, previous;
 
@@ -148,8 +101,6 @@ static const struct gexi_launcher *join(void)
 	gasneti_nodes = size->data.uint32;
 	PMIX_VALUE_RELEASE(size);
 	grace = gexi_exit_grace_ns();
-	handler = PMIx_Register_event_handler(&code, 1, NULL, 0, on_job_ended, NULL, NULL);
-	check(handler < 0 ? handler : PMIX_SUCCESS, "PMIx_Register_event_handler");
 	return &launcher;
 }
 

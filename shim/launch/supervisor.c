@@ -20,6 +20,9 @@
 
 #define NS_PER_SECOND 1000000000
 
+/* How long a rank has between SIGQUIT and SIGKILL. */
+#define QUIT_GRACE_NS 250000000
+
 struct supervisor {
 	struct gexi_board *board;
 	pid_t *children; /* 0 once reaped */
@@ -131,7 +134,7 @@ static void end_job(struct supervisor *supervisor)
 	for (uint32_t rank = 0; rank < board->size; rank++)
 		if (supervisor->children[rank] && board->ranks[rank].state == GEXI_RANK_ABSENT)
 			kill(supervisor->children[rank], SIGTERM);
-	supervisor->deadline = gasnett_ticks_now() + GEXI_QUIT_GRACE_NS;
+	supervisor->deadline = gasnett_ticks_now() + QUIT_GRACE_NS;
 }
 
 static void kill_ranks(struct supervisor *supervisor)

@@ -51,9 +51,6 @@ uint32_t gexi_parse_rank_count(const char *text, uint32_t limit);
 /* How long the other ranks may go on after one exits. */
 uint64_t gexi_exit_grace_ns(void);
 
-/* How long a rank has between SIGQUIT and SIGKILL. */
-#define GEXI_QUIT_GRACE_NS 250000000
-
 /*
  * Returns only in the `size` new processes, with GEXI_RANK_VARIABLE set. The caller stays behind
  * and exits with the job's status.

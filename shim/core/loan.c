@@ -1,0 +1,86 @@
+/*
+ * Lends buffers and takes them back. A borrower returns one by storing its serial number in a table
+ * that the lender never writes, and reads only on running out, so no cache line changes hands for
+ * it.
+ */
+#include "core/loan.h"
+
+#define SHELF_SLOTS 32
+#define SHELVES (sizeof(slot_sizes) / sizeof(slot_sizes[0]))
+
+/* A payload tries the shelves in turn, so the small sizes, which come in floods, have several. */
+static const uint32_t slot_sizes[] = { 512,  512,  512,  512,  512,   512,
+				       2048, 2048, 4608, 8704, 16896, GEXI_MAX_MEDIUM };
+
+static struct shelf {
+	size_t offset;
+	uint32_t free; /* a bit for each slot */
+	uint16_t serials[SHELF_SLOTS];
+} shelves[SHELVES];
+
+static size_t returns_offset;
+
+size_t gexi_loans_init(size_t offset)
+{
+	returns_offset = (offset + 63) & ~(size_t)63;
+	offset = returns_offset + SHELVES * SHELF_SLOTS * sizeof(uint16_t);
+	for (size_t i = 0; i < SHELVES; i++) {
+		shelves[i].offset = offset;
+		offset += (size_t)SHELF_SLOTS * slot_sizes[i];
+	}
+	return offset;
+}
+
+static _Atomic uint16_t *returns(gex_Rank_t lender)
+{
+	return (_Atomic uint16_t *)(gexi_auxiliary_pointer(lender) + returns_offset);
+}
+
+static void restock(size_t index)
+{
+	_Atomic uint16_t *returned = returns(gasneti_mynode) + index * SHELF_SLOTS;
+	struct shelf *shelf = &shelves[index];
+	uint32_t free = 0;
+
+	for (unsigned int slot = 0; slot < SHELF_SLOTS; slot++)
+		free |= (uint32_t)(atomic_load_explicit(&returned[slot], memory_order_relaxed) ==
+				   shelf->serials[slot])
+			<< slot;
+	/* Pairs with the release in gexi_loan_return. */
+	atomic_thread_fence(memory_order_acquire);
+	shelf->free = free;
+}
+
+bool gexi_loan_take(struct gexi_loan *loan, size_t size)
+{
+	for (size_t index = 0; index < SHELVES; index++) {
+		struct shelf *shelf = &shelves[index];
+		unsigned int slot;
+
+		if (slot_sizes[index] < size)
+			continue;
+		if (!shelf->free)
+			restock(index);
+		if (!shelf->free)
+			continue;
+		slot = __builtin_ctz(shelf->free);
+		shelf->free &= shelf->free - 1;
+		*loan = (struct gexi_loan){ size, index * SHELF_SLOTS + slot,
+					    ++shelf->serials[slot] };
+		return true;
+	}
+	return false;
+}
+
+void *gexi_loan_address(gex_Rank_t lender, struct gexi_loan loan)
+{
+	size_t index = loan.slot / SHELF_SLOTS;
+
+	return gexi_auxiliary_pointer(lender) + shelves[index].offset +
+	       (size_t)(loan.slot % SHELF_SLOTS) * slot_sizes[index];
+}
+
+void gexi_loan_return(gex_Rank_t lender, struct gexi_loan loan)
+{
+	atomic_store_explicit(&returns(lender)[loan.slot], loan.serial, memory_order_release);
+}

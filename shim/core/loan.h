@@ -1,0 +1,26 @@
+/*
+ * Buffers in the auxiliary segment that a rank lends to its neighbours. A Medium's payload is
+ * written to one once, and the handler reads it there: only the header goes through the provider.
+ */
+#ifndef SHIM_LOAN_H
+#define SHIM_LOAN_H
+
+#include "core/core.h"
+
+/* As it travels in a message. */
+struct gexi_loan {
+	uint32_t size;
+	uint16_t slot;
+	uint16_t serial; /* how often the slot has been lent */
+};
+
+/* Places the buffers `offset` bytes into the auxiliary segment, and returns where they end. */
+size_t gexi_loans_init(size_t offset);
+
+/* Needs the lock. Returns false if every buffer of that size is out. */
+bool gexi_loan_take(struct gexi_loan *loan, size_t size);
+
+void *gexi_loan_address(gex_Rank_t lender, struct gexi_loan loan);
+void gexi_loan_return(gex_Rank_t lender, struct gexi_loan loan);
+
+#endif

@@ -1,0 +1,76 @@
+/* The core's calls, on each way of reaching a peer, and what it says to bad input. */
+#include "job.h"
+
+#include <criterion/criterion.h>
+
+Test(core, one_rank_without_a_launcher)
+{
+	job_expect(0, "1 ranks, 1 hosts, 1 neighbourhoods", "rank-smp all");
+}
+
+Test(core, forks_its_own_ranks)
+{
+	job_expect(0, "3 ranks, 1 hosts, 1 neighbourhoods", "GASNET_PSHM_NODES=3 rank-smp all");
+}
+
+Test(core, weft_mapped)
+{
+	job_expect(0, "weft: stats", "FI_WEFT_STATS=1 gasnetrun_ofi -n 2 rank-ofi all");
+}
+
+Test(core, weft_partly_mapped)
+{
+	job_expect(0, "2 neighbourhoods",
+		   "GASNET_SUPERNODE_MAXSIZE=2 gasnetrun_ofi -n 3 rank-ofi all");
+}
+
+Test(core, tcp)
+{
+	job_expect(0, "3 neighbourhoods", "FI_PROVIDER=tcp gasnetrun_ofi -n 3 rank-ofi all");
+}
+
+Test(core, smp_conduit_maps_on_any_provider)
+{
+	job_expect(0, "1 neighbourhoods", "FI_PROVIDER=tcp gasnetrun_smp -n 2 rank-smp all");
+}
+
+Test(core, libfabric_shm)
+{
+	job_expect(0, "2 neighbourhoods", "FI_PROVIDER=shm gasnetrun_ofi -n 2 rank-ofi all");
+}
+
+static void expect_misuse(const char *fault, const char *message)
+{
+	job_expect(1, message, "GASNET_PSHM_NODES=2 rank-smp fault=%s", fault);
+}
+
+Test(misuse, messages)
+{
+	expect_misuse("handler", "gex_AM_RequestShort: rank 1 named handler 1, which is not reg");
+	expect_misuse("second-reply", "gex_AM_ReplyShort: handler 255 has replied already");
+	expect_misuse("rank", "gex_AM_RequestShort: rank 2 is out of range for a team of 2");
+	expect_misuse("size", "gex_AM_RequestMedium: a payload of 65537 bytes is over the limit");
+}
+
+Test(misuse, addresses)
+{
+	expect_misuse("long", "gex_AM_RequestLong: 16 bytes at 0x");
+	expect_misuse("put", "are outside the segment of rank 0");
+	expect_misuse("get", "gex_RMA_GetNB: rank 4294967295 is out of range");
+	expect_misuse("alignment", "is not aligned to 8 bytes");
+	expect_misuse("operation", "gex_AD_OpNBI: 0x4 is not one of the domain's operations");
+}
+
+Test(settings, impossible_segment_is_refused_with_the_size_that_works)
+{
+	job_expect(0, "up to 1048576 would work",
+		   "GASNET_MAX_SEGSIZE=' 2 mb/h' GASNET_PSHM_NODES=2 rank-smp");
+	job_expect(0, "limit 134217728,", "GASNET_MAX_SEGSIZE=128.0MB/P rank-smp describe");
+}
+
+Test(settings, bad_values_are_named)
+{
+	job_expect(1, "GASNET_MAX_SEGSIZE=lots", "GASNET_MAX_SEGSIZE=lots rank-smp");
+	job_expect(1, "GASNET_PSHM_NODES=2x", "GASNET_PSHM_NODES=2x rank-smp");
+	job_expect(1, "FI_PROVIDER=absent", "FI_PROVIDER=absent rank-smp");
+}
