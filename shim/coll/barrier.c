@@ -43,7 +43,7 @@ static void merge_votes(const void *left, void *right, size_t count, const void 
 
 void gasnet_barrier_notify(int name, int flags)
 {
-	static const struct gexi_collective_call request = {
+	static struct gexi_collective_call request = {
 		.kind = GEXI_REDUCE_TO_ALL,
 		.target = &barrier.all,
 		.source = &barrier.own,
@@ -57,6 +57,13 @@ void gasnet_barrier_notify(int name, int flags)
 		gexi_fatal(__func__, "the last barrier has not been waited for");
 	barrier.notified = true;
 	barrier.own = vote_for(name, flags);
+	/*
+	 * The specification does not promise it, but clients count on the barrier to deliver the
+	 * requests that were sent before it.
+	 */
+	if (!request.after)
+		request.after = gexi_event_create();
+	gexi_fence_requests(request.after);
 	barrier.event = gexi_collective_start(gexi_barrier_team, &request);
 }
 

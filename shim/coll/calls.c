@@ -90,10 +90,14 @@ gex_Event_t gex_Coll_ReduceToOneNB(gex_TM_t tm, gex_Rank_t root, void *target, c
 				   gex_Coll_ReduceFn_t function, void *client_data,
 				   gex_Flags_t flags)
 {
-	struct gexi_collective_call request = {
-		GEXI_REDUCE_TO_ONE, root,     target,      source, count,
-		element_size,       function, client_data, false
-	};
+	struct gexi_collective_call request = { .kind = GEXI_REDUCE_TO_ONE,
+						.root = root,
+						.target = target,
+						.source = source,
+						.count = count,
+						.element_size = element_size,
+						.combine = function,
+						.client_data = client_data };
 
 	(void)flags;
 	return reduce(__func__, tm, &request, type, op);
@@ -104,10 +108,13 @@ gex_Event_t gex_Coll_ReduceToAllNB(gex_TM_t tm, void *target, const void *source
 				   gex_Coll_ReduceFn_t function, void *client_data,
 				   gex_Flags_t flags)
 {
-	struct gexi_collective_call request = {
-		GEXI_REDUCE_TO_ALL, 0,        target,      source, count,
-		element_size,       function, client_data, false
-	};
+	struct gexi_collective_call request = { .kind = GEXI_REDUCE_TO_ALL,
+						.target = target,
+						.source = source,
+						.count = count,
+						.element_size = element_size,
+						.combine = function,
+						.client_data = client_data };
 
 	(void)flags;
 	return reduce(__func__, tm, &request, type, op);

@@ -22,7 +22,8 @@ struct gexi_collective_call {
 	size_t element_size;
 	gex_Coll_ReduceFn_t combine;
 	const void *client_data;
-	bool keeps_order; /* `combine` does not commute */
+	bool keeps_order;  /* `combine` does not commute */
+	gex_Event_t after; /* if set, the collective starts once this is complete */
 };
 
 enum gexi_action_kind {

@@ -86,6 +86,10 @@ static bool perform(struct gexi_collectives *team, const struct gexi_action *act
 /* Returns whether the plan has run to its end. */
 static bool advance(struct gexi_collectives *team)
 {
+	gex_Event_t after = team->plan.request.after;
+
+	if (after && !gexi_event_is_complete(after))
+		return false;
 	for (; team->position < team->plan.length; team->position++)
 		if (!perform(team, &team->plan.actions[team->position]))
 			return false;
@@ -98,7 +102,8 @@ static bool same_request(const struct gexi_collective_call *a, const struct gexi
 	return a->kind == b->kind && a->root == b->root && a->target == b->target &&
 	       a->source == b->source && a->count == b->count &&
 	       a->element_size == b->element_size && a->combine == b->combine &&
-	       a->client_data == b->client_data && a->keeps_order == b->keeps_order;
+	       a->client_data == b->client_data && a->keeps_order == b->keeps_order &&
+	       a->after == b->after;
 }
 
 static void begin(struct gexi_collectives *team, const struct gexi_collective_call *request)
