@@ -92,6 +92,7 @@ struct weft_copy {
 /* A peer's exposed memory, mapped into this process. */
 struct weft_mapping {
 	char *pointer;
+	size_t length;
 	void *base;
 	size_t size;
 	/* These two last only as long as the link. */

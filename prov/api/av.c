@@ -7,7 +7,7 @@
 #include "api/resolve.h"
 #include "api/unsupported.h"
 #include "base/log.h"
-#include "core/peer.h"
+#include "core/lifecycle.h"
 
 #include <limits.h>
 #include <stdio.h>

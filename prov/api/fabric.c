@@ -1,13 +1,15 @@
 /* The provider's entry point, and the fabric object. */
 #include "api/fabric.h"
 
+#include "api/cntr.h"
+#include "api/cq.h"
 #include "api/domain.h"
 #include "api/eq.h"
 #include "api/info.h"
 #include "api/named_av.h"
 #include "api/unsupported.h"
-#include "api/wait.h"
 #include "base/log.h"
+#include "core/lifecycle.h"
 #include "core/registry.h"
 
 #include <stdlib.h>
@@ -27,13 +29,26 @@ static int fabric_close(struct fid *fid)
 	return 0;
 }
 
+static int trywait(struct fid *fid)
+{
+	switch (fid->fclass) {
+	case FI_CLASS_EQ:
+		return weft_eq_trywait(fid);
+	case FI_CLASS_CQ:
+		return weft_cq_trywait(fid);
+	case FI_CLASS_CNTR:
+		return weft_cntr_trywait(fid);
+	default:
+		return -FI_EINVAL;
+	}
+}
+
 static int fabric_trywait(struct fid_fabric *fabric weft_unused, struct fid **fids, int count)
 {
 	int error = 0;
 
 	for (int i = 0; i < count && !error; i++)
-		error = fids[i]->fclass == FI_CLASS_EQ ? weft_eq_trywait(fids[i])
-						       : weft_trywait(fids[i]);
+		error = trywait(fids[i]);
 	return error;
 }
 

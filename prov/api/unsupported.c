@@ -20,6 +20,10 @@ REFUSE(int, wait_open, struct fid_fabric *fabric, struct fi_wait_attr *attr, str
 REFUSE(int, poll_open, struct fid_domain *domain, struct fi_poll_attr *attr, struct fid_poll **set)
 REFUSE(int, query_collective, struct fid_domain *domain, enum fi_collective_op collective,
        struct fi_collective_attr *attr, uint64_t flags)
+REFUSE(int, tx_ctx, struct fid_ep *endpoint, int index, struct fi_tx_attr *attr, struct fid_ep **tx,
+       void *context)
+REFUSE(int, rx_ctx, struct fid_ep *endpoint, int index, struct fi_rx_attr *attr, struct fid_ep **rx,
+       void *context)
 REFUSE(int, getpeer, struct fid_ep *endpoint, void *address, size_t *length)
 REFUSE(int, connect, struct fid_ep *endpoint, const void *address, const void *data, size_t length)
 REFUSE(int, listen, struct fid_pep *endpoint)

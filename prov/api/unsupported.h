@@ -15,6 +15,8 @@ WEFT_UNSUPPORTED(fi_ops_fabric, passive_ep);
 WEFT_UNSUPPORTED(fi_ops_fabric, wait_open);
 WEFT_UNSUPPORTED(fi_ops_domain, poll_open);
 WEFT_UNSUPPORTED(fi_ops_domain, query_collective);
+WEFT_UNSUPPORTED(fi_ops_ep, tx_ctx);
+WEFT_UNSUPPORTED(fi_ops_ep, rx_ctx);
 WEFT_UNSUPPORTED(fi_ops_cm, getpeer);
 WEFT_UNSUPPORTED(fi_ops_cm, connect);
 WEFT_UNSUPPORTED(fi_ops_cm, listen);

@@ -1,20 +1,6 @@
 /* Walks over buffers of several parts. */
 #include "base/iov.h"
 
-bool weft_buffer_set_parts(struct weft_buffer *buffer, const struct iovec *parts, size_t count)
-{
-	if (count > WEFT_IOV_LIMIT)
-		return false;
-	weft_buffer_set(buffer, NULL, 0);
-	buffer->count = weft_max(count, 1);
-	for (size_t i = 0; i < count; i++) {
-		buffer->parts[i] = parts[i];
-		if (__builtin_add_overflow(buffer->length, parts[i].iov_len, &buffer->length))
-			return false;
-	}
-	return true;
-}
-
 struct iovec weft_buffer_run(const struct weft_buffer *buffer, size_t offset)
 {
 	const struct iovec *part = buffer->parts;

@@ -50,7 +50,20 @@ weft_inline void weft_buffer_set(struct weft_buffer *buffer, const void *base, s
 }
 
 /* Returns false if there are too many parts, or their lengths overflow. */
-bool weft_buffer_set_parts(struct weft_buffer *buffer, const struct iovec *parts, size_t count);
+weft_inline bool weft_buffer_set_parts(struct weft_buffer *buffer, const struct iovec *parts,
+				       size_t count)
+{
+	if (count > WEFT_IOV_LIMIT)
+		return false;
+	weft_buffer_set(buffer, NULL, 0);
+	buffer->count = weft_max(count, 1);
+	for (size_t i = 0; i < count; i++) {
+		buffer->parts[i] = parts[i];
+		if (__builtin_add_overflow(buffer->length, parts[i].iov_len, &buffer->length))
+			return false;
+	}
+	return true;
+}
 
 /* Returns the contiguous run that starts at `offset`, which lies within the buffer. */
 struct iovec weft_buffer_run(const struct weft_buffer *buffer, size_t offset);

@@ -73,7 +73,11 @@ void weft_lock_enter_slowly(struct weft_lock *lock)
 {
 	const void *thread = __builtin_thread_pointer();
 
-	pthread_mutex_lock(&lock->mutex);
+	if (pthread_mutex_trylock(&lock->mutex)) {
+		atomic_fetch_add_explicit(&lock->waiting, 1, memory_order_relaxed);
+		pthread_mutex_lock(&lock->mutex);
+		atomic_fetch_sub_explicit(&lock->waiting, 1, memory_order_relaxed);
+	}
 	revoke_bias(lock);
 	if (lock->last_thread != thread)
 		lock->streak = 0;

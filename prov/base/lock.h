@@ -24,6 +24,7 @@ struct weft_lock {
 	const void *last_thread;
 	unsigned streak;
 	bool can_bias;
+	_Atomic unsigned waiting; /* threads other than guests that are blocked on the mutex */
 	pthread_mutex_t mutex;
 };
 

@@ -1,0 +1,229 @@
+/* Reading, changing and waiting for counters. */
+#include "api/cntr.h"
+
+#include "api/domain.h"
+#include "api/unsupported.h"
+#include "api/wait.h"
+#include "core/lifecycle.h"
+#include "core/progress.h"
+
+#include <stdlib.h>
+
+struct cntr {
+	struct fid_cntr fid;
+	struct weft_counter core;
+	/* What the application last saw, against which a wait tells that something is new. */
+	uint64_t seen_value;
+	uint64_t seen_errors;
+	enum fi_wait_obj wait_object;
+	unsigned users;
+};
+
+struct threshold_wait {
+	struct cntr *cntr;
+	uint64_t threshold;
+	bool begun;
+	uint64_t errors; /* that the application knew of when it began */
+};
+
+static struct cntr *cntr_of(struct fid *fid)
+{
+	return weft_container_of(fid, struct cntr, fid.fid);
+}
+
+weft_inline uint64_t read_word(struct cntr *cntr, const uint64_t *word, uint64_t *seen)
+{
+	struct weft_domain *domain = cntr->core.waiter.domain;
+	struct weft_seat *seat = weft_lock_enter(&domain->lock);
+	uint64_t value;
+
+	weft_progress(domain);
+	value = *word;
+	if (value != *seen)
+		domain->idle_streak = 0;
+	*seen = value;
+	weft_wait_leave(domain, seat);
+	return value;
+}
+
+static uint64_t cntr_read(struct fid_cntr *fid)
+{
+	struct cntr *cntr = cntr_of(&fid->fid);
+
+	return read_word(cntr, &cntr->core.value, &cntr->seen_value);
+}
+
+static uint64_t cntr_readerr(struct fid_cntr *fid)
+{
+	struct cntr *cntr = cntr_of(&fid->fid);
+
+	return read_word(cntr, &cntr->core.errors, &cntr->seen_errors);
+}
+
+static int change(struct fid_cntr *fid, bool errors, bool add, uint64_t value)
+{
+	struct weft_counter *counter = &cntr_of(&fid->fid)->core;
+	struct weft_domain *domain = counter->waiter.domain;
+	uint64_t *word = errors ? &counter->errors : &counter->value;
+	struct weft_seat *seat = weft_lock_enter(&domain->lock);
+
+	*word = add ? *word + value : value;
+	/* Clearing the errors is no news to a later wait. */
+	if (errors && !*word)
+		cntr_of(&fid->fid)->seen_errors = 0;
+	weft_counter_changed(counter);
+	if (!weft_list_empty(&domain->fired_triggers))
+		weft_progress(domain);
+	weft_lock_leave(&domain->lock, seat);
+	return 0;
+}
+
+static int cntr_add(struct fid_cntr *fid, uint64_t value)
+{
+	return change(fid, false, true, value);
+}
+
+static int cntr_set(struct fid_cntr *fid, uint64_t value)
+{
+	return change(fid, false, false, value);
+}
+
+static int cntr_adderr(struct fid_cntr *fid, uint64_t value)
+{
+	return change(fid, true, true, value);
+}
+
+static int cntr_seterr(struct fid_cntr *fid, uint64_t value)
+{
+	return change(fid, true, false, value);
+}
+
+/* An error that came just before the call ends it too, or a wait for that operation would hang. */
+static ssize_t attempt_wait(void *argument)
+{
+	struct threshold_wait *wait = argument;
+	struct cntr *cntr = wait->cntr;
+
+	if (!wait->begun)
+		wait->errors = cntr->seen_errors;
+	wait->begun = true;
+	if (cntr->core.value >= wait->threshold)
+		return 0;
+	if (cntr->core.errors == wait->errors)
+		return -FI_EAGAIN;
+	cntr->seen_errors = cntr->core.errors;
+	return -FI_EAVAIL;
+}
+
+static int cntr_wait(struct fid_cntr *fid, uint64_t threshold, int timeout)
+{
+	struct threshold_wait wait = { .cntr = cntr_of(&fid->fid), .threshold = threshold };
+	ssize_t result = weft_wait(&wait.cntr->core.waiter, attempt_wait, &wait, timeout);
+
+	return result == -FI_EAGAIN ? -FI_ETIMEDOUT : (int)result;
+}
+
+int weft_cntr_trywait(struct fid *fid)
+{
+	struct cntr *cntr = cntr_of(fid);
+	struct weft_domain *domain = cntr->core.waiter.domain;
+	struct weft_seat *seat = weft_lock_enter(&domain->lock);
+	bool changed;
+
+	weft_progress(domain);
+	changed = cntr->seen_value != cntr->core.value || cntr->seen_errors != cntr->core.errors;
+	cntr->seen_value = cntr->core.value;
+	cntr->seen_errors = cntr->core.errors;
+	if (!changed)
+		weft_waiter_arm(&cntr->core.waiter);
+	weft_lock_leave(&domain->lock, seat);
+	return changed ? -FI_EAGAIN : 0;
+}
+
+struct weft_counter *weft_cntr_core(struct fid *fid, const struct weft_domain *domain)
+{
+	if (!fid || fid->fclass != FI_CLASS_CNTR || cntr_of(fid)->core.waiter.domain != domain)
+		return NULL;
+	return &cntr_of(fid)->core;
+}
+
+int weft_cntr_bind(struct weft_counter **slot, struct fid *fid, const struct weft_domain *domain)
+{
+	struct weft_counter *counter = weft_cntr_core(fid, domain);
+
+	if (!counter)
+		return -FI_EDOMAIN;
+	if (*slot)
+		return *slot == counter ? 0 : -FI_EINVAL;
+	cntr_of(fid)->users++;
+	*slot = counter;
+	return 0;
+}
+
+void weft_cntr_unbind(struct weft_counter **slot)
+{
+	if (*slot)
+		weft_container_of(*slot, struct cntr, core)->users--;
+	*slot = NULL;
+}
+
+static int cntr_close(struct fid *fid)
+{
+	struct cntr *cntr = cntr_of(fid);
+	struct weft_domain *domain = cntr->core.waiter.domain;
+	struct weft_seat *seat;
+	bool busy;
+
+	if (weft_domain_is_inherited(domain))
+		return 0;
+	seat = weft_lock_enter(&domain->lock);
+	busy = cntr->users || !weft_list_empty(&cntr->core.triggers);
+	if (!busy) {
+		weft_waiter_destroy(&cntr->core.waiter);
+		domain->users--;
+		free(cntr);
+	}
+	weft_lock_leave(&domain->lock, seat);
+	return busy ? -FI_EBUSY : 0;
+}
+
+static int cntr_control(struct fid *fid, int command, void *argument)
+{
+	return weft_wait_control(&cntr_of(fid)->core.waiter, cntr_of(fid)->wait_object, command,
+				 argument);
+}
+
+static struct fi_ops cntr_fid_ops = WEFT_FID_OPS(cntr_close, weft_no_bind, cntr_control);
+static struct fi_ops_cntr cntr_ops = {
+	.size = sizeof(struct fi_ops_cntr),
+	.read = cntr_read,
+	.readerr = cntr_readerr,
+	.add = cntr_add,
+	.set = cntr_set,
+	.wait = cntr_wait,
+	.adderr = cntr_adderr,
+	.seterr = cntr_seterr,
+};
+
+int weft_cntr_open(struct fid_domain *domain, struct fi_cntr_attr *attr, struct fid_cntr **fid,
+		   void *context)
+{
+	struct fi_cntr_attr given = attr ? *attr : (struct fi_cntr_attr){ 0 };
+	int error = weft_wait_check(given.wait_obj, given.flags);
+	struct cntr *cntr;
+
+	if (error)
+		return error;
+	if (given.events != FI_CNTR_EVENTS_COMP)
+		return -FI_ENOSYS;
+	cntr = calloc(1, sizeof(*cntr));
+	if (!cntr)
+		return -FI_ENOMEM;
+	weft_list_init(&cntr->core.triggers);
+	weft_waiter_init(&cntr->core.waiter, weft_domain_of(domain));
+	cntr->wait_object = given.wait_obj;
+	cntr->fid = (struct fid_cntr){ { FI_CLASS_CNTR, context, &cntr_fid_ops }, &cntr_ops };
+	weft_domain_add_user(weft_domain_of(domain));
+	*fid = &cntr->fid;
+	return 0;
+}

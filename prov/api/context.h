@@ -1,0 +1,39 @@
+/*
+ * What stands behind a fid_ep: an endpoint, a scalable endpoint or one of its contexts, or a
+ * shared receive context. One struct serves them all, so that the data calls need not tell.
+ */
+#ifndef WEFT_API_CONTEXT_H
+#define WEFT_API_CONTEXT_H
+
+#include "core/endpoint.h"
+
+#include <rdma/fi_endpoint.h>
+
+struct weft_context {
+	struct fid_ep fid;
+	struct weft_tx tx;            /* `domain` and `endpoint` are never NULL */
+	uint64_t tx_flags;            /* of the calls that take none */
+	uint64_t forced_tx_flags;     /* FI_COMPLETION unless completions are selective */
+	struct weft_matcher *matcher; /* NULL unless it receives */
+	uint64_t rx_flags;
+	bool directed; /* FI_DIRECTED_RECV */
+	bool transmits;
+
+	uint64_t tx_op_flags;       /* as the application set them */
+	struct weft_rx *rx;         /* NULL if `matcher` is NULL or belongs to no endpoint */
+	struct weft_context *owner; /* the scalable endpoint, or the shared context that is bound */
+	struct weft_context *shared_tx;
+	unsigned users; /* contexts that have this one as their `owner` or `shared_tx` */
+};
+
+weft_inline struct weft_context *weft_context_of(struct fid *fid)
+{
+	return weft_container_of(fid, struct weft_context, fid.fid);
+}
+
+weft_inline struct weft_lock *weft_context_lock(struct weft_context *context)
+{
+	return &context->tx.domain->lock;
+}
+
+#endif

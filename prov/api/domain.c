@@ -1,0 +1,96 @@
+/* Opens and closes domains. */
+#include "api/domain.h"
+
+#include "api/atomic.h"
+#include "api/av.h"
+#include "api/cntr.h"
+#include "api/cq.h"
+#include "api/endpoint.h"
+#include "api/eq.h"
+#include "api/fabric.h"
+#include "api/hints.h"
+#include "api/info.h"
+#include "api/mr.h"
+#include "api/shared_context.h"
+#include "api/unsupported.h"
+#include "core/lifecycle.h"
+
+#include <stdlib.h>
+
+static int domain_close(struct fid *fid)
+{
+	struct weft_domain_fid *domain = weft_domain_fid_of(fid);
+
+	if (weft_domain_is_inherited(&domain->core))
+		return 0;
+	if (domain->core.users)
+		return -FI_EBUSY;
+	weft_domain_destroy(&domain->core);
+	if (domain->eq)
+		weft_eq_release(domain->eq);
+	atomic_fetch_sub(&domain->fabric->users, 1);
+	free(domain);
+	return 0;
+}
+
+static int domain_bind(struct fid *fid, struct fid *eq, uint64_t flags)
+{
+	struct weft_domain_fid *domain = weft_domain_fid_of(fid);
+
+	if (eq->fclass != FI_CLASS_EQ || domain->eq)
+		return -FI_EINVAL;
+	weft_eq_hold(eq);
+	domain->eq = eq;
+	domain->reports_registrations = flags & FI_REG_MR;
+	return 0;
+}
+
+static struct fi_ops domain_fid_ops = WEFT_FID_OPS(domain_close, domain_bind, weft_mr_map_control);
+
+static struct fi_ops_domain domain_ops = {
+	.size = sizeof(struct fi_ops_domain),
+	.av_open = weft_av_open,
+	.cq_open = weft_cq_open,
+	.endpoint = weft_endpoint_open,
+	.scalable_ep = weft_scalable_endpoint_open,
+	.cntr_open = weft_cntr_open,
+	.poll_open = weft_no_poll_open,
+	.stx_ctx = weft_shared_tx_open,
+	.srx_ctx = weft_shared_rx_open,
+	.query_atomic = weft_query_atomic,
+	.query_collective = weft_no_query_collective,
+	.endpoint2 = weft_endpoint_open_with_flags,
+};
+
+int weft_domain_open(struct fid_fabric *fabric, struct fi_info *info, struct fid_domain **fid,
+		     void *context)
+{
+	int error = weft_info_check(info);
+	struct weft_domain_fid *domain;
+	struct fi_domain_attr attr;
+
+	if (error)
+		return error;
+	domain = calloc(1, sizeof(*domain));
+	if (!domain)
+		return -FI_ENOMEM;
+	attr = weft_hints_read(info).domain_attr;
+	if (attr.mr_mode == FI_MR_BASIC)
+		attr.mr_mode = FI_MR_VIRT_ADDR | FI_MR_PROV_KEY;
+	domain->provider_keys = attr.mr_mode & FI_MR_PROV_KEY;
+	domain->core.virtual_addresses = attr.mr_mode & FI_MR_VIRT_ADDR;
+	domain->core.automatic = attr.data_progress == FI_PROGRESS_AUTO;
+	domain->core.address_format = info->addr_format;
+	error = weft_domain_init(&domain->core);
+	if (error) {
+		free(domain);
+		return error;
+	}
+	domain->fabric = weft_container_of(fabric, struct weft_fabric, fid);
+	atomic_fetch_add(&domain->fabric->users, 1);
+	domain->fid = (struct fid_domain){ .fid = { FI_CLASS_DOMAIN, context, &domain_fid_ops },
+					   .ops = &domain_ops,
+					   .mr = &weft_mr_ops };
+	*fid = &domain->fid;
+	return 0;
+}

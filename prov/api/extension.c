@@ -1,0 +1,72 @@
+/* Pointers into peers' regions, peers' health, and statistics. */
+#include "api/extension.h"
+
+#include "api/context.h"
+#include "api/wait.h"
+#include "core/progress.h"
+#include "core/window.h"
+
+#include <rdma/fi_errno.h>
+
+/* Returns 0 for a peer that has a link, -FI_EAGAIN for one that may yet get one, or its error. */
+static int reach(struct weft_context *context, fi_addr_t address, struct weft_peer **peer)
+{
+	int error = weft_peer_route(context->tx.endpoint, address, peer);
+
+	if (error)
+		return error;
+	if (!(*peer)->error && weft_peer_may_connect(*peer))
+		weft_peer_connect(*peer);
+	weft_progress(context->tx.domain);
+	if ((*peer)->failing)
+		return -FI_EAGAIN;
+	return (*peer)->link ? 0 : (*peer)->error;
+}
+
+static int region_pointer(struct fid_ep *ep, fi_addr_t address, uint64_t key, void **pointer,
+			  size_t *length)
+{
+	struct weft_context *context = weft_context_of(&ep->fid);
+	struct weft_seat *seat = weft_lock_enter(weft_context_lock(context));
+	struct weft_peer *peer;
+	int error = reach(context, address, &peer);
+
+	if (!error)
+		error = weft_window_keep(peer, key, pointer, length);
+	weft_wait_leave(context->tx.domain, seat);
+	return error;
+}
+
+static int peer_health(struct fid_ep *ep, fi_addr_t address)
+{
+	struct weft_context *context = weft_context_of(&ep->fid);
+	struct weft_seat *seat = weft_lock_enter(weft_context_lock(context));
+	struct weft_peer *peer;
+	int error = reach(context, address, &peer);
+
+	weft_lock_leave(weft_context_lock(context), seat);
+	return error == -FI_EAGAIN ? 0 : error;
+}
+
+static void stats(struct fid_ep *ep, struct fi_weft_stats *copy)
+{
+	struct weft_context *context = weft_context_of(&ep->fid);
+	struct weft_seat *seat = weft_lock_enter(weft_context_lock(context));
+
+	*copy = context->tx.endpoint->stats;
+	weft_lock_leave(weft_context_lock(context), seat);
+}
+
+int weft_extension_open(struct fid *fid, const char *name, uint64_t flags, void **ops,
+			weft_unused void *context)
+{
+	static struct fi_weft_ops extension = { sizeof(extension), region_pointer, peer_health,
+						stats };
+
+	if (strcmp(name, FI_WEFT_OPS_1) != 0 || !weft_context_of(fid)->transmits)
+		return -FI_ENOSYS;
+	if (flags)
+		return -FI_EBADFLAGS;
+	*ops = &extension;
+	return 0;
+}

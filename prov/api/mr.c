@@ -1,0 +1,165 @@
+/* Registration, which only enters a range in a table. */
+#include "api/mr.h"
+
+#include "api/cntr.h"
+#include "api/domain.h"
+#include "api/eq.h"
+#include "api/unsupported.h"
+#include "base/log.h"
+#include "core/grant.h"
+#include "core/lifecycle.h"
+
+#include <stdlib.h>
+
+#define REGISTER_FLAGS (FI_RMA_EVENT | FI_HMEM_HOST_ALLOC)
+
+struct mr {
+	struct fid_mr fid;
+	struct weft_domain *domain;
+	struct weft_region region;
+};
+
+static struct mr *mr_of(struct fid *fid)
+{
+	return weft_container_of(fid, struct mr, fid.fid);
+}
+
+static int mr_close(struct fid *fid)
+{
+	struct mr *mr = mr_of(fid);
+	struct weft_domain *domain = mr->domain;
+	struct weft_seat *seat;
+
+	if (weft_domain_is_inherited(domain))
+		return 0;
+	seat = weft_lock_enter(&domain->lock);
+	weft_region_remove(domain, &mr->region);
+	weft_region_recall(domain, &mr->region);
+	weft_cntr_unbind(&mr->region.counter);
+	domain->users--;
+	weft_lock_leave(&domain->lock, seat);
+	free(mr);
+	return 0;
+}
+
+static int mr_bind(struct fid *fid, struct fid *bound, uint64_t flags)
+{
+	struct mr *mr = mr_of(fid);
+	struct weft_seat *seat;
+	int error;
+
+	/* A region is valid on every endpoint of its domain. */
+	if (bound->fclass == FI_CLASS_EP || bound->fclass == FI_CLASS_SEP)
+		return 0;
+	if (bound->fclass != FI_CLASS_CNTR || (flags & ~FI_REMOTE_WRITE))
+		return -FI_EINVAL;
+	seat = weft_lock_enter(&mr->domain->lock);
+	error = weft_cntr_bind(&mr->region.counter, bound, mr->domain);
+	/* Peers that reach the region by themselves must learn to tell us. */
+	weft_grant_revoke_region(&mr->region);
+	weft_lock_leave(&mr->domain->lock, seat);
+	return error;
+}
+
+static int mr_control(struct fid *fid, int command, void *argument)
+{
+	struct fi_mr_raw_attr *raw = argument;
+	struct mr *mr = mr_of(fid);
+	size_t room;
+
+	if (command != FI_GET_RAW_MR)
+		return command == FI_ENABLE || command == FI_REFRESH ? 0 : -FI_ENOSYS;
+	room = *raw->key_size;
+	*raw->key_size = sizeof(mr->region.key);
+	if (room < sizeof(mr->region.key))
+		return -FI_ETOOSMALL;
+	memcpy(raw->raw_key, &mr->region.key, sizeof(mr->region.key));
+	*raw->base_addr = mr->region.extent.start;
+	return 0;
+}
+
+int weft_mr_map_control(weft_unused struct fid *domain, int command, void *argument)
+{
+	struct fi_mr_map_raw *map = argument;
+
+	if (command != FI_MAP_RAW_MR)
+		return command == FI_UNMAP_KEY ? 0 : -FI_ENOSYS;
+	if (map->key_size != sizeof(*map->key))
+		return -FI_EINVAL;
+	memcpy(map->key, map->raw_key, sizeof(*map->key));
+	return 0;
+}
+
+static struct fi_ops mr_fid_ops = WEFT_FID_OPS(mr_close, mr_bind, mr_control);
+
+static int mr_reg(struct fid *fid, const void *buffer, size_t length, uint64_t access,
+		  uint64_t offset, uint64_t key, uint64_t flags, struct fid_mr **result,
+		  void *context)
+{
+	struct weft_domain_fid *domain = weft_domain_fid_of(fid);
+	uintptr_t base = (uintptr_t)buffer;
+	struct weft_seat *seat;
+	struct mr *mr;
+	int error;
+
+	if (flags & ~REGISTER_FLAGS)
+		return -FI_EBADFLAGS;
+	if (offset || length > UINTPTR_MAX - base) {
+		weft_warn("a region needs offset 0 and must end within the address space");
+		return -FI_EINVAL;
+	}
+	mr = calloc(1, sizeof(*mr));
+	if (!mr)
+		return -FI_ENOMEM;
+	mr->domain = &domain->core;
+	mr->region.base = base;
+	mr->region.extent =
+		(struct weft_extent){ domain->core.virtual_addresses ? base : 0, length };
+	mr->region.access = (access & FI_REMOTE_READ ? WEFT_ACCESS_READ : 0) |
+			    (access & FI_REMOTE_WRITE ? WEFT_ACCESS_WRITE : 0);
+
+	seat = weft_lock_enter(&domain->core.lock);
+	mr->region.key = domain->provider_keys ? ++domain->last_key : key;
+	error = weft_region_add(&domain->core, &mr->region);
+	domain->core.users += !error;
+	weft_lock_leave(&domain->core.lock, seat);
+	if (error) {
+		free(mr);
+		return error;
+	}
+	mr->fid = (struct fid_mr){ { FI_CLASS_MR, context, &mr_fid_ops }, mr, mr->region.key };
+	*result = &mr->fid;
+	if (domain->reports_registrations)
+		error = weft_eq_post(domain->eq, FI_MR_COMPLETE, &mr->fid.fid, context, 0);
+	if (error)
+		mr_close(&mr->fid.fid);
+	return error;
+}
+
+static int mr_regv(struct fid *fid, const struct iovec *iov, size_t count, uint64_t access,
+		   uint64_t offset, uint64_t key, uint64_t flags, struct fid_mr **mr, void *context)
+{
+	if (count > 1) {
+		weft_warn("a region has one part (mr_iov_limit), not %zu", count);
+		return -FI_EINVAL;
+	}
+	return mr_reg(fid, count ? iov->iov_base : NULL, count ? iov->iov_len : 0, access, offset,
+		      key, flags, mr, context);
+}
+
+/* `iface` is not read: fi_mr(3) has it ignored without FI_HMEM. */
+static int mr_regattr(struct fid *fid, const struct fi_mr_attr *attr, uint64_t flags,
+		      struct fid_mr **mr)
+{
+	if (flags & ~REGISTER_FLAGS)
+		return -FI_EBADFLAGS;
+	return mr_regv(fid, attr->mr_iov, attr->iov_count, attr->access, attr->offset,
+		       attr->requested_key, flags, mr, attr->context);
+}
+
+struct fi_ops_mr weft_mr_ops = {
+	.size = sizeof(struct fi_ops_mr),
+	.reg = mr_reg,
+	.regv = mr_regv,
+	.regattr = mr_regattr,
+};

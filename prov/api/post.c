@@ -1,0 +1,88 @@
+/* The checks that all transmit operations share. */
+#include "api/post.h"
+
+#include "api/cntr.h"
+#include "api/wait.h"
+#include "base/log.h"
+#include "core/backlog.h"
+#include "core/progress.h"
+#include "core/trigger.h"
+
+#include <rdma/fi_trigger.h>
+
+/* A sender that never polls must still hear soon that its receiver is out of memory. */
+#define PACKETS_PER_PROGRESS 1024
+
+ssize_t weft_post_refuse(struct weft_draft draft, int error, const char *why)
+{
+	struct weft_lock *lock = &draft.operation->tx->domain->lock;
+
+	if (why)
+		weft_warn("%s", why);
+	weft_operation_free(draft.operation);
+	weft_lock_leave(lock, draft.seat);
+	return error;
+}
+
+static weft_noinline ssize_t defer(struct weft_draft draft)
+{
+	const struct fi_triggered_context *trigger = draft.operation->context;
+	struct weft_domain *domain = draft.operation->tx->domain;
+	struct weft_counter *counter = NULL;
+	int error;
+
+	if (trigger && trigger->event_type == FI_TRIGGER_THRESHOLD &&
+	    trigger->trigger.threshold.cntr)
+		counter = weft_cntr_core(&trigger->trigger.threshold.cntr->fid, domain);
+	if (!counter)
+		return weft_post_refuse(draft, -FI_EINVAL,
+					"FI_TRIGGER needs a threshold on a counter of this domain");
+	error = weft_trigger_defer(draft.operation, counter, trigger->trigger.threshold.threshold);
+	weft_progress(domain);
+	weft_lock_leave(&domain->lock, draft.seat);
+	return error;
+}
+
+ssize_t weft_post(struct weft_draft draft, fi_addr_t address)
+{
+	struct weft_operation *operation = draft.operation;
+	struct weft_endpoint *endpoint = operation->tx->endpoint;
+	struct weft_domain *domain = operation->tx->domain;
+	int error;
+
+	if (weft_unlikely(operation->body.length > WEFT_INJECT_LIMIT)) {
+		size_t operands = operation->flags & FI_ATOMIC ? operation->rma.length
+							       : operation->body.length;
+
+		if ((operation->flags & FI_INJECT) && operands > WEFT_INJECT_LIMIT)
+			return weft_post_refuse(draft, -FI_EMSGSIZE,
+						"the data exceeds inject_size");
+		if (operation->body.length > WEFT_MESSAGE_LIMIT)
+			return weft_post_refuse(draft, -FI_EMSGSIZE,
+						"the data exceeds max_msg_size");
+	}
+	if (weft_unlikely(operation->flags & FI_COMMIT_COMPLETE))
+		return weft_post_refuse(draft, -FI_EBADFLAGS,
+					"FI_COMMIT_COMPLETE is not supported");
+	error = weft_peer_route(endpoint, address, &operation->peer);
+	if (weft_unlikely(error))
+		return weft_post_refuse(draft, error, NULL);
+	if (weft_unlikely(endpoint->context_bits)) {
+		if (address >> (64 - endpoint->context_bits) >= WEFT_CONTEXT_LIMIT)
+			return weft_post_refuse(draft, -FI_EINVAL, "no such receive context");
+		operation->rx_index = address >> (64 - endpoint->context_bits);
+	}
+	if (weft_unlikely(operation->flags & FI_TRIGGER))
+		return defer(draft);
+
+	error = weft_backlog_post(operation, true);
+	if (weft_likely(!error && endpoint->stats.packets_sent - endpoint->sent_at_poll <
+					  PACKETS_PER_PROGRESS)) {
+		weft_lock_leave(&domain->lock, draft.seat);
+		return 0;
+	}
+	endpoint->sent_at_poll = endpoint->stats.packets_sent;
+	weft_progress(domain);
+	weft_wait_leave(domain, draft.seat);
+	return error;
+}

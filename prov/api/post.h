@@ -1,0 +1,47 @@
+/* The way from a transmit call to core, for all that the inline paths do not finish. */
+#ifndef WEFT_API_POST_H
+#define WEFT_API_POST_H
+
+#include "api/context.h"
+#include "api/offer.h"
+#include "core/operation.h"
+
+/* The flags of the fi_inject calls. */
+#define WEFT_INJECTED (FI_INJECT | WEFT_SILENT)
+
+/* An operation that is being filled in, under the lock. */
+struct weft_draft {
+	struct weft_operation *operation;
+	struct weft_seat *seat;
+};
+
+/* The flags of a call that takes none. The mask tells the compiler which cannot be among them. */
+weft_inline uint64_t weft_default_flags(struct fid_ep *ep)
+{
+	return weft_context_of(&ep->fid)->tx_flags & WEFT_TX_OP_FLAGS;
+}
+
+/* The flags that count of those given to a *msg call. */
+weft_inline uint64_t weft_post_flags(const struct weft_context *context, uint64_t flags)
+{
+	flags &= WEFT_TX_OP_FLAGS | FI_REMOTE_CQ_DATA | FI_FENCE | FI_TRIGGER | FI_COMMIT_COMPLETE;
+	return context->tx.cq ? flags | context->forced_tx_flags : flags & ~FI_COMPLETION;
+}
+
+/* Takes the lock. Returns false, without it, when memory is out. */
+weft_inline bool weft_post_begin(struct weft_draft *draft, struct weft_context *context,
+				 uint64_t flags, uint64_t data, void *user_context)
+{
+	draft->seat = weft_lock_enter(weft_context_lock(context));
+	draft->operation = weft_operation_new(&context->tx, flags, data, user_context);
+	if (weft_unlikely(!draft->operation))
+		weft_lock_leave(weft_context_lock(context), draft->seat);
+	return draft->operation;
+}
+
+/* Checks and posts the operation, and releases the lock. */
+ssize_t weft_post(struct weft_draft draft, fi_addr_t address);
+/* Logs `why`, frees the operation, releases the lock and returns `error`. */
+ssize_t weft_post_refuse(struct weft_draft draft, int error, const char *why);
+
+#endif

@@ -1,0 +1,78 @@
+/* A completion queue, which grows rather than lose an entry. */
+#ifndef WEFT_CORE_CQ_H
+#define WEFT_CORE_CQ_H
+
+#include "core/waiter.h"
+
+#include <rdma/fi_eq.h>
+
+struct weft_completion {
+	_Alignas(WEFT_LINE) struct fi_cq_tagged_entry entry;
+	fi_addr_t source;
+};
+
+struct weft_cq_error {
+	struct weft_list entry;
+	uint64_t position; /* successes written before it */
+	struct fi_cq_tagged_entry completion;
+	size_t excess; /* bytes lost to truncation */
+	int error;     /* positive */
+	const char *why;
+	size_t address_size;
+	struct weft_address address; /* of an unknown source, in the domain's format */
+};
+
+struct weft_cq {
+	struct weft_completion *ring;
+	uint64_t mask;
+	uint64_t head; /* entries written */
+	uint64_t tail; /* entries read */
+	struct weft_list errors;
+	struct weft_waiter waiter;
+	size_t backlog_limit; /* unread entries beyond which posts are refused */
+	bool overrun;         /* an entry was lost for want of memory */
+};
+
+int weft_cq_init(struct weft_cq *cq, struct weft_domain *domain, size_t size);
+void weft_cq_destroy(struct weft_cq *cq);
+bool weft_cq_grow(struct weft_cq *cq);
+
+/* Returns the entry, for details to be added, or NULL. */
+struct weft_cq_error *weft_cq_write_error(struct weft_cq *cq,
+					  const struct fi_cq_tagged_entry *completion, int error,
+					  const char *why);
+
+weft_inline bool weft_cq_has_room(const struct weft_cq *cq)
+{
+	return cq->head - cq->tail <= cq->mask;
+}
+
+weft_inline void weft_cq_write(struct weft_cq *cq, struct fi_cq_tagged_entry entry,
+			       fi_addr_t source)
+{
+	struct weft_completion *slot;
+
+	if (weft_unlikely(!weft_cq_has_room(cq)) && !weft_cq_grow(cq))
+		return;
+	slot = &cq->ring[cq->head++ & cq->mask];
+	slot->entry = entry;
+	slot->source = source;
+	weft_waiter_signal(&cq->waiter);
+}
+
+/* Successes that can be read before the next error. */
+weft_inline size_t weft_cq_readable(const struct weft_cq *cq)
+{
+	uint64_t end = cq->head;
+
+	if (weft_unlikely(!weft_list_empty(&cq->errors)))
+		end = weft_list_first(&cq->errors, struct weft_cq_error, entry)->position;
+	return end - cq->tail;
+}
+
+weft_inline bool weft_cq_has_error(const struct weft_cq *cq)
+{
+	return !weft_list_empty(&cq->errors) || cq->overrun;
+}
+
+#endif

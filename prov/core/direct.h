@@ -1,0 +1,98 @@
+/* RMA and atomics as loads and stores on a mapping of the peer's region. */
+#ifndef WEFT_CORE_DIRECT_H
+#define WEFT_CORE_DIRECT_H
+
+#include "core/atomic_ops.h"
+#include "core/operation.h"
+#include "core/window.h"
+
+/* A longer copy is made in steps, so that a peer that closes the region need not wait for all. */
+#define WEFT_DIRECT_STEP ((size_t)4 << 20)
+
+/* Whether going around the link would break an order that `flags` or the endpoint ask for. */
+weft_inline bool weft_would_overtake(const struct weft_peer *peer, uint64_t flags)
+{
+	uint64_t orders = flags & FI_FENCE ? WEFT_ORDERS : peer->endpoint->orders;
+	uint64_t after_requests = WEFT_ORDERS_AFTER_SEND | WEFT_ORDERS_AFTER_RMA |
+				  (flags & FI_ATOMIC ? WEFT_ORDERS_AMONG_ATOMICS : 0);
+
+	return ((orders & after_requests) && !weft_list_empty(&peer->awaiting)) ||
+	       ((orders & WEFT_ORDERS_AFTER_SEND) && peer->sends_unacknowledged);
+}
+
+/* These three return false, having done nothing, if the peer has closed the region. */
+
+weft_inline bool weft_direct_write(const struct weft_window *window, uint64_t address,
+				   const void *source, size_t length)
+{
+	bool live = weft_mapping_enter(&window->mapping);
+
+	if (weft_likely(live))
+		weft_copy_bytes(weft_window_pointer(window, address), source, length);
+	weft_mapping_leave(&window->mapping);
+	/* Completion means delivery: no later load of the caller's may pass these stores. */
+	atomic_thread_fence(memory_order_seq_cst);
+	return live;
+}
+
+weft_inline bool weft_direct_read(const struct weft_window *window, uint64_t address,
+				  void *destination, size_t length)
+{
+	bool live = weft_mapping_enter(&window->mapping);
+
+	if (weft_likely(live))
+		weft_copy_bytes(destination, weft_window_pointer(window, address), length);
+	atomic_thread_fence(memory_order_acquire);
+	weft_mapping_leave(&window->mapping);
+	return live;
+}
+
+/* Also returns false for elements that only the target's own process can update atomically. */
+weft_inline bool weft_direct_atomic(const struct weft_window *window, uint64_t address,
+				    unsigned datatype, unsigned op, const void *operand,
+				    const void *compare, void *result, size_t count)
+{
+	char *target = weft_window_pointer(window, address);
+	bool live;
+
+	if (weft_unlikely(!weft_atomic_is_lock_free(target, weft_datatype_sizes[datatype])))
+		return false;
+	live = weft_mapping_enter(&window->mapping);
+	if (weft_likely(live))
+		weft_atomic_functions[datatype][op](target, operand, compare, result, count);
+	weft_mapping_leave(&window->mapping);
+	return live;
+}
+
+/*
+ * The window through which an operation can be done and completed on the spot, with no
+ * struct weft_operation, or NULL.
+ */
+weft_inline struct weft_window *weft_direct_window(struct weft_tx *tx, fi_addr_t destination,
+						   uint64_t address, uint64_t key, size_t length,
+						   unsigned access, uint64_t flags)
+{
+	struct weft_peer *peer = weft_peer_routed(tx->endpoint, destination);
+	struct weft_window *window;
+
+	if (weft_unlikely(!peer || (flags & (FI_FENCE | FI_TRIGGER | FI_REMOTE_CQ_DATA |
+					     FI_COMMIT_COMPLETE))))
+		return NULL;
+	window = peer->recent_window;
+	if (!window || window->grant.name.key != key || !peer->clear_link ||
+	    length > (flags & FI_INJECT ? WEFT_INJECT_LIMIT : WEFT_DIRECT_STEP) ||
+	    !weft_window_allows(window, address, length, access) || !weft_tx_can_report(tx, flags))
+		return NULL;
+	if (weft_unlikely(tx->endpoint->orders) && weft_would_overtake(peer, flags))
+		return NULL;
+	return window;
+}
+
+weft_inline void weft_direct_complete(struct weft_tx *tx, size_t length, uint64_t flags,
+				      void *context)
+{
+	tx->endpoint->stats.mapped_bytes += length;
+	weft_tx_succeed(tx, flags, context);
+}
+
+#endif

@@ -1,0 +1,98 @@
+/* The upcalls: everything that a transport tells core comes through here. */
+#include "core/failure.h"
+#include "core/grant.h"
+#include "core/matcher.h"
+#include "core/request.h"
+#include "core/rma.h"
+#include "core/send.h"
+#include "core/target.h"
+#include "core/window.h"
+
+static int on_message(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length)
+{
+	int error = weft_matcher_on_message(peer, kind, packet, length);
+
+	if (!error && (kind & WEFT_KIND_WANTS_ACK))
+		weft_outbox_owe_ack(peer);
+	return error;
+}
+
+static const struct {
+	int (*handle)(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length);
+	bool urgent;
+} handlers[WEFT_KINDS] = {
+	[WEFT_MESSAGE] = { on_message, true },
+	[WEFT_OFFER] = { weft_matcher_on_offer, true },
+	[WEFT_PULL] = { weft_send_on_pull, true },
+	[WEFT_DATA] = { weft_pull_on_data, true },
+	[WEFT_FINISH] = { weft_send_on_finish, false },
+	[WEFT_FLOW] = { weft_send_on_flow, true },
+	[WEFT_REQUEST] = { weft_target_on_request, true },
+	[WEFT_MORE] = { weft_target_on_more, true },
+	[WEFT_ACK] = { weft_request_on_ack, false },
+	[WEFT_RESULT] = { weft_request_on_result, false },
+	[WEFT_REFUSAL] = { weft_request_on_refusal, false },
+	[WEFT_ASK] = { weft_grant_on_ask, true },
+	[WEFT_GRANT] = { weft_rma_on_grant, true },
+	[WEFT_REVOKE] = { weft_window_on_revoke, true },
+	[WEFT_RELEASE] = { weft_grant_on_release, true },
+};
+
+static weft_noinline int deliver_by_table(struct weft_peer *peer, uint16_t kind, const void *packet,
+					  size_t length)
+{
+	unsigned type = kind & WEFT_KIND_MASK;
+
+	if (type >= WEFT_KINDS ||
+	    (size_t)kind >> WEFT_KIND_CONTEXT_SHIFT >= peer->endpoint->rx_count)
+		return WEFT_MALFORMED;
+	if (handlers[type].urgent)
+		weft_count(&peer->endpoint->domain->urgent_work);
+	return handlers[type].handle(peer, kind, packet, length);
+}
+
+int weft_link_deliver(struct weft_link *link, uint16_t kind, const void *packet, size_t length)
+{
+	struct weft_peer *peer = link->owner;
+
+	peer->endpoint->stats.packets_received++;
+	if (weft_likely((kind & ~(WEFT_KIND_TAGGED | WEFT_KIND_HAS_DATA)) == WEFT_MESSAGE))
+		return weft_matcher_on_message(peer, kind, packet, length);
+	return deliver_by_table(peer, kind, packet, length);
+}
+
+void weft_link_confirmed(struct weft_link *link)
+{
+	weft_send_confirmed(link->owner);
+}
+
+void weft_link_mapped(struct weft_link *link, uint64_t cookie,
+		      const struct weft_descriptor *descriptor, const struct weft_mapping *mapping)
+{
+	weft_window_mapped(link->owner, cookie, descriptor, mapping);
+}
+
+void weft_link_failed(struct weft_link *link, int error, const char *why)
+{
+	weft_failure_link_lost(link->owner, error, why);
+}
+
+struct weft_link *weft_port_find_link(struct weft_port *port, const struct weft_address *peer)
+{
+	struct weft_peer *known = weft_peer_find(port->owner, peer);
+
+	return known ? known->link : NULL;
+}
+
+int weft_port_accepted(struct weft_port *port, const struct weft_address *peer,
+		       struct weft_link *link)
+{
+	struct weft_peer *known = weft_peer_get(port->owner, peer);
+
+	if (!known)
+		return -FI_ENOMEM;
+	if (known->link)
+		return -FI_EISCONN;
+	weft_peer_adopt_link(known, link);
+	return 0;
+}

@@ -1,0 +1,78 @@
+/* A domain: the lock, the devices and the queues of work that its endpoints share. */
+#ifndef WEFT_CORE_DOMAIN_H
+#define WEFT_CORE_DOMAIN_H
+
+#include "base/hash.h"
+#include "base/lock.h"
+#include "base/pool.h"
+#include "core/registry.h"
+
+#include <sys/eventfd.h>
+
+struct weft_domain {
+	struct weft_lock lock;
+	struct weft_device *devices[WEFT_TRANSPORT_LIMIT + 1]; /* ends with NULL */
+	struct weft_list busy_peers; /* with something to send, or a failure to settle */
+	struct weft_list fired_triggers;
+	struct weft_pool operations;
+	struct weft_pool receives;
+	unsigned idle_streak;        /* polls since one found work, or since the last yield */
+	unsigned patience;           /* the streak at which a poll yields the core */
+	_Atomic bool core_is_shared; /* the last yield let another task run */
+	unsigned yields;
+	unsigned throttling; /* endpoints that are slowing their senders */
+
+	/* The service thread reads these without the lock, to tell whether it is needed. */
+	_Atomic uint64_t busy_polls;
+	_Atomic uint64_t urgent_work;
+
+	/* How the application steers the service thread. */
+	int service_fd;    /* an eventfd */
+	unsigned armed;    /* the packets that wake it, or 0 while it is awake or standing by */
+	unsigned sleepers; /* wait objects on which someone may be asleep */
+	bool about_to_sleep;
+	bool automatic; /* FI_PROGRESS_AUTO */
+	bool ticking;
+
+	struct weft_list endpoints;
+	struct weft_hash regions;
+	struct weft_list grants; /* oldest first */
+	uint64_t last_id;
+	size_t links;
+
+	uint32_t address_format;
+	bool virtual_addresses;
+	unsigned users; /* open objects */
+	unsigned fork_generation;
+	struct weft_service *service;
+	struct weft_list entry;
+};
+
+/* Counters that one thread writes, under the lock, and others only read. */
+weft_inline void weft_count(_Atomic uint64_t *counter)
+{
+	weft_store_relaxed(counter, weft_load_relaxed(counter) + 1);
+}
+
+weft_inline void weft_domain_wake_service(struct weft_domain *domain)
+{
+	domain->armed = 0;
+	eventfd_write(domain->service_fd, 1);
+}
+
+/* Work is pending that must go on even if the application makes no further call. */
+weft_inline void weft_domain_nudge(struct weft_domain *domain)
+{
+	weft_count(&domain->urgent_work);
+	if (weft_unlikely(domain->armed))
+		weft_domain_wake_service(domain);
+}
+
+weft_inline void weft_domain_start_ticking(struct weft_domain *domain)
+{
+	if (!domain->ticking)
+		weft_domain_wake_service(domain);
+	domain->ticking = true;
+}
+
+#endif

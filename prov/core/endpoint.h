@@ -1,0 +1,77 @@
+/* An endpoint, and the contexts through which it transmits and receives. */
+#ifndef WEFT_CORE_ENDPOINT_H
+#define WEFT_CORE_ENDPOINT_H
+
+#include "core/address_table.h"
+#include "core/counter.h"
+#include "core/cq.h"
+#include "core/limits.h"
+#include "core/match.h"
+
+#include <rdma/fi_ext_weft.h>
+
+struct weft_tx {
+	struct weft_domain *domain;
+	struct weft_endpoint *endpoint;
+	struct weft_cq *cq;
+	struct weft_counter *send_counter;
+	struct weft_counter *read_counter;
+	struct weft_counter *write_counter;
+	size_t under_way;
+};
+
+/* Posted receives and unmatched messages. Several endpoints may share one. */
+struct weft_matcher {
+	struct weft_match_queue queues[2]; /* untagged, tagged */
+	struct weft_domain *domain;
+	struct weft_list claimed;
+	size_t least_multi_receive;
+	bool peek_missed;
+	struct weft_rx *home; /* gets the completions that no message causes; may be NULL */
+};
+
+struct weft_rx {
+	struct weft_endpoint *endpoint;
+	struct weft_matcher *matcher;
+	struct weft_cq *cq;
+	struct weft_counter *receive_counter;
+	struct weft_counter *remote_read_counter;
+	struct weft_counter *remote_write_counter;
+	uint64_t forced_flags; /* FI_COMPLETION unless completions are selective */
+	uint64_t source_caps;  /* FI_SOURCE, FI_SOURCE_ERR */
+	struct weft_matcher own_matcher;
+};
+
+struct weft_endpoint {
+	struct weft_peer **routes; /* by AV index; NULL until first used */
+	size_t route_count;        /* 0 until the endpoint is enabled */
+	struct weft_rx *rx;
+	size_t rx_count;
+	uint64_t orders;
+	struct fi_weft_stats stats;
+	uint64_t sent_at_poll; /* packets sent when a post last made progress */
+
+	struct weft_domain *domain;
+	struct weft_list entry;
+	struct weft_address address;
+	struct weft_port *ports[WEFT_TRANSPORT_LIMIT + 1]; /* ends with NULL */
+	struct weft_address_table *table;
+	unsigned context_bits; /* high bits of an fi_addr_t that name a receive context */
+	bool enabled;
+
+	struct weft_list peers;
+	struct weft_hash peer_index;
+	struct weft_hash offers;    /* sends that wait for their receiver, by id */
+	struct weft_list triggered; /* operations that wait for a counter */
+
+	size_t unexpected_allowance;
+	struct weft_list throttled; /* peers */
+	struct weft_list held;      /* small messages whose payload is still with the sender */
+	size_t bytes_at_tick;
+	unsigned polls_at_tick;
+	/* Turns a source address into the application's format. */
+	size_t (*export_address)(const struct weft_domain *domain,
+				 const struct weft_address *address, void *external);
+};
+
+#endif

@@ -1,0 +1,223 @@
+/* The cases of matching that go beyond one small message and one plain receive. */
+#include "core/matcher.h"
+
+#include "base/log.h"
+
+#define DEFAULT_LEAST_MULTI_RECEIVE 64
+
+void weft_matcher_init(struct weft_matcher *matcher, struct weft_domain *domain)
+{
+	*matcher = (struct weft_matcher){ .domain = domain,
+					  .least_multi_receive = DEFAULT_LEAST_MULTI_RECEIVE };
+	weft_match_init(&matcher->queues[0]);
+	weft_match_init(&matcher->queues[1]);
+	weft_list_init(&matcher->claimed);
+}
+
+static struct weft_unexpected *message_of(struct weft_arrived *arrived)
+{
+	return weft_container_of(arrived, struct weft_unexpected, arrived);
+}
+
+static bool came_to(const struct weft_unexpected *message, const struct weft_endpoint *endpoint)
+{
+	return weft_unexpected_envelope(message).peer->endpoint == endpoint;
+}
+
+void weft_matcher_purge(struct weft_matcher *matcher, const struct weft_endpoint *endpoint)
+{
+	struct weft_unexpected *message;
+
+	for (size_t i = 0; i < weft_array_size(matcher->queues); i++) {
+		weft_list_for_each_safe(message, &matcher->queues[i].arrived, arrived.entry) {
+			if (!came_to(message, endpoint))
+				continue;
+			weft_match_remove_message(&matcher->queues[i], &message->arrived);
+			weft_unexpected_discard(message);
+		}
+	}
+	weft_list_for_each_safe(message, &matcher->claimed, claim.entry) {
+		if (!came_to(message, endpoint))
+			continue;
+		weft_list_unlink(&message->claim.entry);
+		weft_unexpected_discard(message);
+	}
+}
+
+void weft_matcher_destroy(struct weft_matcher *matcher)
+{
+	matcher->home = NULL;
+	weft_receive_abort_where(matcher, NULL, NULL, false, -FI_ECANCELED, NULL);
+	weft_match_destroy(&matcher->queues[0]);
+	weft_match_destroy(&matcher->queues[1]);
+}
+
+/* A receive from one peer depends on it, so it needs a link that would tell of the peer's death. */
+static void watch_source(struct weft_matcher *matcher, struct weft_receive *receive)
+{
+	struct weft_peer *peer = (struct weft_peer *)receive->posted.pattern.source;
+
+	if (!peer || peer->link || peer->failing || peer->error == -FI_ESHUTDOWN)
+		return;
+	if (weft_peer_may_connect(peer))
+		weft_peer_connect(peer);
+	else
+		weft_receive_abort(matcher, receive, peer->error, peer->why);
+}
+
+void weft_matcher_post_slowly(struct weft_matcher *matcher, struct weft_receive *receive)
+{
+	struct weft_match_queue *queue = weft_queue_of(matcher, receive->flags & FI_TAGGED);
+	bool posted = true;
+
+	receive->used = 0;
+	receive->filling = 0;
+	receive->retire_error = 0;
+	weft_match_post_receive(queue, &receive->posted);
+	while (posted) {
+		struct weft_arrived *arrived =
+			weft_match_find_message(queue, &receive->posted.pattern);
+		struct weft_place place;
+
+		if (!arrived) {
+			watch_source(matcher, receive);
+			break;
+		}
+		weft_match_remove_message(queue, arrived);
+		posted = !weft_receive_place(matcher, receive, message_of(arrived)->length, &place);
+		weft_unexpected_deliver(message_of(arrived), &place);
+	}
+	weft_flow_after_receive(matcher->domain);
+}
+
+static void report_miss(struct weft_matcher *matcher, const struct weft_pattern *pattern,
+			void *context)
+{
+	struct fi_cq_tagged_entry entry = { .op_context = context,
+					    .flags = FI_RECV | FI_TAGGED,
+					    .tag = pattern->tag };
+
+	matcher->peek_missed = true;
+	if (matcher->home && matcher->home->cq)
+		weft_cq_write_error(matcher->home->cq, &entry, -FI_ENOMSG, "no message matches");
+}
+
+void weft_matcher_peek(struct weft_matcher *matcher, const struct weft_pattern *pattern,
+		       void *context, uint64_t flags)
+{
+	struct weft_match_queue *queue = weft_queue_of(matcher, true);
+	struct weft_arrived *arrived = weft_match_find_message(queue, pattern);
+
+	if (arrived) {
+		struct weft_unexpected *message = message_of(arrived);
+		struct weft_envelope envelope = weft_unexpected_envelope(message);
+
+		weft_receive_report(&envelope, context, flags);
+		if (flags & (FI_CLAIM | FI_DISCARD))
+			weft_match_remove_message(queue, arrived);
+		if (flags & FI_DISCARD) {
+			weft_unexpected_discard(message);
+		} else if (flags & FI_CLAIM) {
+			message->claim.context = context;
+			weft_list_append(&matcher->claimed, &message->claim.entry);
+		}
+	} else {
+		report_miss(matcher, pattern, context);
+	}
+	weft_flow_after_receive(matcher->domain);
+}
+
+static struct weft_unexpected *take_claimed(struct weft_matcher *matcher, const void *context)
+{
+	struct weft_unexpected *message;
+
+	weft_list_for_each(message, &matcher->claimed, claim.entry) {
+		if (message->claim.context == context) {
+			weft_list_unlink(&message->claim.entry);
+			return message;
+		}
+	}
+	return NULL;
+}
+
+int weft_matcher_receive_claimed(struct weft_matcher *matcher, struct weft_receive *receive)
+{
+	struct weft_unexpected *message = take_claimed(matcher, receive->context);
+
+	if (!message) {
+		weft_warn("FI_CLAIM names a context that has claimed no message");
+		weft_pool_put(&matcher->domain->receives, receive);
+		return -FI_EINVAL;
+	}
+	if (receive->flags & FI_DISCARD) {
+		struct weft_envelope envelope = weft_unexpected_envelope(message);
+
+		weft_receive_report(&envelope, receive->context, receive->flags);
+		weft_pool_put(&matcher->domain->receives, receive);
+		weft_unexpected_discard(message);
+	} else {
+		weft_unexpected_deliver(message, &(struct weft_place){ receive, receive->buffer });
+	}
+	weft_flow_after_receive(matcher->domain);
+	return 0;
+}
+
+static bool has_context(const struct weft_receive *receive, const void *context)
+{
+	return receive->context == context;
+}
+
+bool weft_matcher_cancel(struct weft_matcher *matcher, void *context)
+{
+	return weft_receive_abort_where(matcher, has_context, context, true, -FI_ECANCELED,
+					"the receive was cancelled");
+}
+
+static void place_in(struct weft_posted *posted, const struct weft_envelope *envelope,
+		     struct weft_place *place)
+{
+	weft_receive_place(weft_rx_of(envelope->peer, envelope->kind)->matcher,
+			   weft_container_of(posted, struct weft_receive, posted), envelope->length,
+			   place);
+}
+
+int weft_matcher_take_slowly(const struct weft_envelope *envelope, struct weft_posted *posted,
+			     const void *payload)
+{
+	struct weft_place place;
+	int error;
+
+	if (posted) {
+		place_in(posted, envelope, &place);
+		weft_receive_fill(&place, envelope, payload);
+		return 0;
+	}
+	error = weft_unexpected_add(envelope, payload);
+	weft_flow_after_arrival(envelope->peer);
+	return error;
+}
+
+int weft_matcher_on_offer(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length)
+{
+	struct weft_matcher *matcher = weft_rx_of(peer, kind)->matcher;
+	struct weft_envelope envelope;
+	struct weft_posted *posted;
+	struct weft_offer offer;
+	struct weft_place place;
+	int error;
+
+	if (!weft_offer_read(&offer, packet, length))
+		return WEFT_MALFORMED;
+	envelope = (struct weft_envelope){ peer, offer.header.tag, offer.header.data, offer.length,
+					   kind };
+	posted = weft_match_find_receive(weft_queue_of(matcher, kind & WEFT_KIND_TAGGED),
+					 envelope.tag, peer);
+	if (posted) {
+		place_in(posted, &envelope, &place);
+		weft_offer_accept(&envelope, &offer, &place);
+		return 0;
+	}
+	error = weft_unexpected_add_offer(&envelope, &offer);
+	weft_flow_after_arrival(peer);
+	return error;
+}

@@ -1,0 +1,114 @@
+/* A send, RMA or atomic operation, to which every variant of those calls is reduced. */
+#ifndef WEFT_CORE_OPERATION_H
+#define WEFT_CORE_OPERATION_H
+
+#include "core/outbox.h"
+
+/* Marks the fi_inject calls, which report errors only. libfabric leaves this bit to providers. */
+#define WEFT_SILENT (1ULL << 60)
+/* The bits of an operation's flags that its completion repeats. */
+#define WEFT_TX_CLASS (FI_MSG | FI_TAGGED | FI_RMA | FI_ATOMIC | FI_SEND | FI_READ | FI_WRITE)
+
+struct weft_operation {
+	struct weft_list entry;
+	struct weft_tx *tx;
+	struct weft_peer *peer;
+	void *context;
+	uint64_t flags; /* its class, and the flags of the call */
+	uint64_t data;
+	void *owned;     /* a copy of the body, if the caller's could not be kept */
+	size_t sent;     /* of the body */
+	size_t received; /* of the result */
+	uint8_t rx_index;
+	bool announced; /* its first packet has gone */
+	bool loose;
+	bool in_packets;         /* other ways have been ruled out */
+	bool counted;            /* in its context's `under_way` */
+	struct weft_buffer body; /* what goes to the peer */
+
+	union {
+		struct {
+			uint64_t tag;
+			struct weft_offer offer;
+			struct weft_exposure *exposures[WEFT_IOV_LIMIT];
+			struct weft_hash_node node;
+			struct weft_parcel parcel;
+			size_t pull_end;
+			bool held; /* offered only because the receiver is short of memory */
+		} send;
+		struct {
+			struct weft_request request;
+			size_t length; /* of the spans */
+			size_t moved;  /* without packets */
+			struct weft_span spans[WEFT_IOV_LIMIT];
+			struct weft_buffer result;
+			struct weft_window *window; /* of the copy that is running */
+			struct weft_copy copy;
+		} rma;
+	};
+};
+
+/* Returns NULL when memory is out. The caller fills in `body`, and `send.tag` or `rma`. */
+weft_inline struct weft_operation *weft_operation_new(struct weft_tx *tx, uint64_t flags,
+						      uint64_t data, void *context)
+{
+	struct weft_operation *operation = weft_pool_get(&tx->domain->operations);
+
+	if (weft_unlikely(!operation))
+		return NULL;
+	operation->tx = tx;
+	operation->context = context;
+	operation->flags = flags;
+	operation->data = data;
+	operation->owned = NULL;
+	operation->sent = 0;
+	operation->received = 0;
+	operation->rx_index = 0;
+	operation->announced = false;
+	operation->loose = false;
+	operation->in_packets = false;
+	operation->counted = false;
+	return operation;
+}
+
+weft_inline struct weft_counter *weft_tx_counter(const struct weft_tx *tx, uint64_t flags)
+{
+	if (flags & FI_SEND)
+		return tx->send_counter;
+	return flags & FI_READ ? tx->read_counter : tx->write_counter;
+}
+
+/* Whether weft_tx_succeed would find room. */
+weft_inline bool weft_tx_can_report(const struct weft_tx *tx, uint64_t flags)
+{
+	return !(flags & FI_COMPLETION) || (tx->cq && weft_cq_has_room(tx->cq));
+}
+
+weft_inline void weft_tx_succeed(struct weft_tx *tx, uint64_t flags, void *context)
+{
+	if ((flags & FI_COMPLETION) && tx->cq)
+		weft_cq_write(tx->cq,
+			      (struct fi_cq_tagged_entry){ .op_context = context,
+							   .flags = flags & WEFT_TX_CLASS },
+			      FI_ADDR_NOTAVAIL);
+	weft_counter_count(weft_tx_counter(tx, flags), false);
+}
+
+/* The kind of the first packet of a message or request. */
+weft_inline uint16_t weft_kind_of(enum weft_kind kind, uint64_t flags, unsigned rx_index)
+{
+	return kind | (flags & FI_TAGGED ? WEFT_KIND_TAGGED : 0) |
+	       (flags & FI_REMOTE_CQ_DATA ? WEFT_KIND_HAS_DATA : 0) |
+	       rx_index << WEFT_KIND_CONTEXT_SHIFT;
+}
+
+/* Replaces the body by a copy. */
+bool weft_operation_keep_body(struct weft_operation *operation);
+void weft_operation_set_loose(struct weft_operation *operation, bool loose);
+
+/* These three free an operation that is on no list. */
+void weft_operation_free(struct weft_operation *operation);
+void weft_operation_succeed(struct weft_operation *operation);
+void weft_operation_fail(struct weft_operation *operation, int error, const char *why);
+
+#endif

@@ -1,0 +1,180 @@
+/* The table of an endpoint's peers, and the choice of a link to each. */
+#include "core/peer.h"
+
+#include "base/log.h"
+
+#include <stdlib.h>
+
+static struct weft_peer *find(struct weft_endpoint *endpoint, const struct weft_identity *identity)
+{
+	struct weft_peer *peer;
+
+	weft_hash_for_each(peer, &endpoint->peer_index, weft_identity_hash(identity), node)
+		if (!memcmp(&peer->identity, identity, sizeof(*identity)))
+			return peer;
+	return NULL;
+}
+
+struct weft_peer *weft_peer_find(struct weft_endpoint *endpoint, const struct weft_address *address)
+{
+	struct weft_identity identity = weft_address_identity(address);
+
+	return find(endpoint, &identity);
+}
+
+static void init_lists(struct weft_peer *peer)
+{
+	struct weft_list *lists[] = {
+		&peer->backlog,         &peer->awaiting,        &peer->confirming,
+		&peer->offered,         &peer->copying,         &peer->outbox,
+		&peer->busy_entry,      &peer->windows,         &peer->pulls_copying,
+		&peer->pulls_streaming, &peer->grants,          &peer->kept_windows,
+		&peer->revoked_grants,  &peer->throttled_entry,
+	};
+
+	for (size_t i = 0; i < weft_array_size(lists); i++)
+		weft_list_init(lists[i]);
+}
+
+struct weft_peer *weft_peer_get(struct weft_endpoint *endpoint, const struct weft_address *address)
+{
+	struct weft_identity identity = weft_address_identity(address);
+	struct weft_peer *peer = find(endpoint, &identity);
+
+	if (peer)
+		return peer;
+	peer = malloc(sizeof(*peer));
+	if (!peer)
+		return NULL;
+	*peer = (struct weft_peer){ .endpoint = endpoint,
+				    .index = FI_ADDR_NOTAVAIL,
+				    .identity = identity,
+				    .address = *address };
+	init_lists(peer);
+	weft_hash_init(&peer->window_index);
+	weft_list_append(&endpoint->peers, &peer->entry);
+	weft_hash_insert(&endpoint->peer_index, &peer->node, weft_identity_hash(&identity));
+	return peer;
+}
+
+void weft_peer_release(struct weft_peer *peer)
+{
+	if (peer->link || peer->failing || peer->routes || peer->holds)
+		return;
+	weft_list_unlink(&peer->busy_entry);
+	weft_list_unlink(&peer->entry);
+	weft_hash_remove(&peer->endpoint->peer_index, &peer->node);
+	weft_hash_destroy(&peer->window_index);
+	free(peer);
+}
+
+static bool grow_routes(struct weft_endpoint *endpoint, fi_addr_t index)
+{
+	size_t count = weft_max(index + 1, endpoint->route_count * 2);
+	struct weft_peer **routes = reallocarray(endpoint->routes, count, sizeof(*routes));
+
+	if (!routes)
+		return false;
+	memset(routes + endpoint->route_count, 0,
+	       (count - endpoint->route_count) * sizeof(*routes));
+	endpoint->routes = routes;
+	endpoint->route_count = count;
+	return true;
+}
+
+int weft_peer_route_slowly(struct weft_endpoint *endpoint, fi_addr_t address,
+			   struct weft_peer **peer)
+{
+	fi_addr_t index = address & (UINT64_MAX >> endpoint->context_bits);
+	const struct weft_address *entry;
+
+	if (!endpoint->enabled)
+		return -FI_EOPBADSTATE;
+	*peer = weft_peer_routed(endpoint, index);
+	if (*peer)
+		return 0;
+	entry = weft_address_table_get(endpoint->table, index);
+	if (!entry) {
+		weft_warn("address %#llx is not in the AV", (unsigned long long)address);
+		return -FI_EINVAL;
+	}
+	if (index >= endpoint->route_count && !grow_routes(endpoint, index))
+		return -FI_ENOMEM;
+	*peer = weft_peer_get(endpoint, entry);
+	if (!*peer)
+		return -FI_ENOMEM;
+	endpoint->routes[index] = *peer;
+	(*peer)->routes++;
+	if ((*peer)->index == FI_ADDR_NOTAVAIL)
+		(*peer)->index = index;
+	return 0;
+}
+
+fi_addr_t weft_peer_source(struct weft_peer *peer)
+{
+	struct weft_peer *routed;
+	fi_addr_t index;
+
+	if (peer->index != FI_ADDR_NOTAVAIL)
+		return peer->index;
+	index = weft_address_table_find(peer->endpoint->table, &peer->identity);
+	/* The route is how a later removal from the AV finds the peer. */
+	if (index != FI_ADDR_NOTAVAIL && !weft_peer_route(peer->endpoint, index, &routed))
+		peer->index = index;
+	return index;
+}
+
+void weft_peer_adopt_link(struct weft_peer *peer, struct weft_link *link)
+{
+	struct weft_endpoint *endpoint = peer->endpoint;
+
+	link->owner = peer;
+	peer->link = link;
+	peer->error = 0;
+	peer->failing = false;
+	peer->give_up_time = 0;
+	weft_peer_refresh(peer);
+	if (link->transport == &weft_shm_transport)
+		endpoint->stats.shm_links++;
+	else
+		endpoint->stats.verbs_links++;
+	endpoint->domain->links++;
+	weft_domain_start_ticking(endpoint->domain);
+}
+
+void weft_peer_doom(struct weft_peer *peer, int error, const char *why)
+{
+	if (peer->failing)
+		return;
+	peer->failing = true;
+	peer->error = error;
+	peer->why = why;
+	weft_peer_mark_busy(peer);
+	weft_domain_start_ticking(peer->endpoint->domain);
+	weft_domain_nudge(peer->endpoint->domain);
+}
+
+/*
+ * The failure is not reported at once: the peer may have sent to us and gone, and then its
+ * connection is still waiting to be accepted.
+ */
+void weft_peer_connect(struct weft_peer *peer)
+{
+	const char *reason = "the peer is on another host, and no RDMA device leads there";
+	int error = -FI_EHOSTUNREACH;
+
+	for (struct weft_port **port = peer->endpoint->ports; *port && error == -FI_EHOSTUNREACH;
+	     port++) {
+		struct weft_link *link;
+		const char *why = NULL;
+
+		error = (*port)->device->transport->connect(*port, &peer->address, &link, &why);
+		if (!error) {
+			weft_peer_adopt_link(peer, link);
+			return;
+		}
+		if (why)
+			reason = why;
+	}
+	weft_peer_doom(peer, error, reason);
+}

@@ -1,0 +1,228 @@
+/* Sends that need an operation: those that wait for an answer, for room, or for the receiver. */
+#include "core/send.h"
+
+/* A payload this small takes the receiver less memory than an offer would. */
+#define COMPACT_LENGTH 128
+#define OFFERS_WHILE_STOPPED 256
+
+bool weft_send_admitted(const struct weft_operation *operation)
+{
+	const struct weft_peer *peer = operation->peer;
+
+	return peer->flow != WEFT_FLOW_STOP ||
+	       (!(operation->flags & WEFT_SILENT) && peer->held_offers < OFFERS_WHILE_STOPPED);
+}
+
+static bool send_whole(struct weft_operation *operation)
+{
+	struct weft_peer *peer = operation->peer;
+	size_t size = sizeof(struct weft_message_header) + operation->body.length;
+	struct weft_message_header *header = weft_link_reserve(peer->link, size);
+	uint16_t kind = weft_kind_of(WEFT_MESSAGE, operation->flags, operation->rx_index);
+
+	if (!header)
+		return false;
+	weft_buffer_gather(header + 1, &operation->body, 0, operation->body.length);
+	*header = (struct weft_message_header){ operation->send.tag, operation->data };
+	peer->sends_unacknowledged = !(operation->flags & FI_DELIVERY_COMPLETE);
+	if (operation->flags & FI_DELIVERY_COMPLETE) {
+		weft_peer_commit(peer, kind | WEFT_KIND_WANTS_ACK, size, WEFT_PACKET_URGENT);
+		weft_list_append(&peer->awaiting, &operation->entry);
+	} else if (peer->link->transport->durable ||
+		   (operation->flags & (WEFT_SILENT | FI_INJECT_COMPLETE) &&
+		    !(operation->flags & FI_TRANSMIT_COMPLETE))) {
+		weft_peer_commit(peer, kind, size, WEFT_PACKET_PLAIN);
+		weft_operation_succeed(operation);
+	} else {
+		weft_peer_commit(peer, kind, size, WEFT_PACKET_PLAIN | WEFT_PACKET_CONFIRM);
+		weft_list_append(&peer->confirming, &operation->entry);
+	}
+	return true;
+}
+
+void weft_send_confirmed(struct weft_peer *peer)
+{
+	struct weft_list *entry = weft_list_pop(&peer->confirming);
+
+	if (entry)
+		weft_operation_succeed(weft_container_of(entry, struct weft_operation, entry));
+}
+
+static void conceal(struct weft_operation *operation, bool idle)
+{
+	struct weft_link *link = operation->peer->link;
+	struct weft_offer *offer = &operation->send.offer;
+
+	while (offer->part_count)
+		link->transport->conceal(link, operation->send.exposures[--offer->part_count],
+					 idle);
+}
+
+/* Exposes all of the payload or none. */
+static void expose(struct weft_operation *operation)
+{
+	struct weft_link *link = operation->peer->link;
+	struct weft_offer *offer = &operation->send.offer;
+
+	for (size_t i = 0; i < operation->body.count; i++) {
+		const struct iovec *part = &operation->body.parts[i];
+
+		if (!part->iov_len)
+			continue;
+		if (link->transport->expose(link, part->iov_base, part->iov_len, WEFT_ACCESS_READ,
+					    &operation->send.exposures[offer->part_count],
+					    &offer->parts[offer->part_count].descriptor)) {
+			conceal(operation, true);
+			return;
+		}
+		offer->parts[offer->part_count++].length = part->iov_len;
+	}
+}
+
+static bool send_offer(struct weft_operation *operation, bool small)
+{
+	struct weft_peer *peer = operation->peer;
+	struct weft_endpoint *endpoint = peer->endpoint;
+	struct weft_offer *offer = &operation->send.offer;
+	void *packet;
+
+	if ((operation->flags & FI_INJECT) && !weft_operation_keep_body(operation))
+		return false;
+	offer->header = (struct weft_message_header){ operation->send.tag, operation->data };
+	offer->length = operation->body.length;
+	offer->id = ++endpoint->domain->last_id;
+	offer->small = small;
+	offer->part_count = 0;
+	if (offer->length > weft_settings.eager_limit && peer->link->transport->expose)
+		expose(operation);
+	packet = weft_link_reserve(peer->link, weft_offer_size(offer->part_count));
+	if (!packet) {
+		conceal(operation, true);
+		return false;
+	}
+	memcpy(packet, offer, weft_offer_size(offer->part_count));
+	weft_peer_commit(peer, weft_kind_of(WEFT_OFFER, operation->flags, operation->rx_index),
+			 weft_offer_size(offer->part_count), WEFT_PACKET_URGENT);
+	peer->sends_unacknowledged = true;
+
+	operation->send.held = peer->flow != WEFT_FLOW_OPEN;
+	peer->held_offers += operation->send.held;
+	/* Offers that wait for a match must not fill the queue ahead of the one that has it. */
+	operation->tx->under_way -= operation->counted;
+	operation->counted = false;
+	weft_list_init(&operation->send.parcel.entry);
+	weft_list_append(&peer->offered, &operation->entry);
+	weft_hash_insert(&endpoint->offers, &operation->send.node, offer->id);
+	return true;
+}
+
+bool weft_send_start(struct weft_operation *operation)
+{
+	struct weft_peer *peer = operation->peer;
+	struct weft_link *link = peer->link;
+	size_t length = operation->body.length;
+	size_t size = sizeof(struct weft_message_header) + length;
+
+	if (operation->flags & WEFT_SILENT)
+		return send_whole(operation);
+	if (length > weft_settings.eager_limit || (operation->flags & FI_MATCH_COMPLETE))
+		return send_offer(operation, false);
+	if (peer->flow == WEFT_FLOW_STOP ||
+	    (peer->flow == WEFT_FLOW_HEADERS && length > COMPACT_LENGTH))
+		return send_offer(operation, true);
+	if (size > link->packet_limit && link->transport->widen)
+		link->transport->widen(link, size);
+	return size <= link->packet_limit ? send_whole(operation) : send_offer(operation, true);
+}
+
+static struct weft_operation *find_offer(struct weft_peer *peer, uint64_t id)
+{
+	struct weft_operation *operation;
+
+	weft_hash_for_each(operation, &peer->endpoint->offers, id, send.node)
+		if (operation->peer == peer)
+			return operation;
+	return NULL;
+}
+
+static void end_offer(struct weft_operation *operation, bool idle)
+{
+	conceal(operation, idle);
+	operation->peer->held_offers -= operation->send.held;
+	weft_list_remove(&operation->send.parcel.entry);
+	weft_list_remove(&operation->entry);
+	weft_hash_remove(&operation->peer->endpoint->offers, &operation->send.node);
+}
+
+void weft_send_withdraw(struct weft_operation *operation)
+{
+	end_offer(operation, false);
+}
+
+static bool send_pulled_data(struct weft_peer *peer, struct weft_parcel *parcel)
+{
+	struct weft_operation *operation =
+		weft_container_of(parcel, struct weft_operation, send.parcel);
+
+	while (operation->sent < operation->send.pull_end) {
+		size_t length;
+		void *packet = weft_outbox_reserve_piece(
+			peer, operation->send.pull_end - operation->sent, &length);
+
+		if (!packet)
+			return false;
+		weft_buffer_gather(packet, &operation->body, operation->sent, length);
+		weft_peer_commit(peer, WEFT_DATA, length, WEFT_PACKET_URGENT);
+		operation->sent += length;
+		peer->endpoint->stats.streamed_bytes += length;
+	}
+	return true;
+}
+
+int weft_send_on_pull(struct weft_peer *peer, weft_unused uint16_t kind, const void *packet,
+		      size_t length)
+{
+	struct weft_operation *operation;
+	struct weft_pull_request pull;
+
+	if (!weft_packet_read(&pull, sizeof(pull), packet, length))
+		return WEFT_MALFORMED;
+	operation = find_offer(peer, pull.id);
+	if (!operation || !weft_list_empty(&operation->send.parcel.entry) ||
+	    !weft_range_fits(pull.offset, pull.length, operation->body.length))
+		return WEFT_MALFORMED;
+	operation->sent = pull.offset;
+	operation->send.pull_end = pull.offset + pull.length;
+	operation->send.parcel.send = send_pulled_data;
+	operation->send.parcel.allocated = false;
+	weft_outbox_add(peer, &operation->send.parcel);
+	return 0;
+}
+
+int weft_send_on_finish(struct weft_peer *peer, weft_unused uint16_t kind, const void *packet,
+			size_t length)
+{
+	struct weft_operation *operation;
+	uint64_t id;
+
+	if (!weft_packet_read(&id, sizeof(id), packet, length))
+		return WEFT_MALFORMED;
+	operation = find_offer(peer, id);
+	if (!operation)
+		return WEFT_MALFORMED;
+	end_offer(operation, true);
+	weft_operation_succeed(operation);
+	return 0;
+}
+
+int weft_send_on_flow(struct weft_peer *peer, weft_unused uint16_t kind, const void *packet,
+		      size_t length)
+{
+	uint64_t flow;
+
+	if (!weft_packet_read(&flow, sizeof(flow), packet, length) || flow > WEFT_FLOW_STOP)
+		return WEFT_MALFORMED;
+	peer->flow = flow;
+	weft_peer_refresh(peer);
+	return 0;
+}

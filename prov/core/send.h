@@ -1,0 +1,59 @@
+/* The sender's side of messages: whole in one packet, or offered for the receiver to fetch. */
+#ifndef WEFT_CORE_SEND_H
+#define WEFT_CORE_SEND_H
+
+#include "base/settings.h"
+#include "core/operation.h"
+
+/* Flags that rule out completing a send as soon as it is in the ring. */
+#define WEFT_SEND_SLOW_FLAGS                                                                       \
+	(FI_DELIVERY_COMPLETE | FI_MATCH_COMPLETE | FI_COMMIT_COMPLETE | FI_FENCE | FI_TRIGGER)
+
+/*
+ * The whole of a small send, when its peer's ring has room and nothing is queued. Returns false,
+ * having done nothing, in every other case.
+ */
+weft_inline bool weft_send_at_once(struct weft_tx *tx, const void *payload, size_t length,
+				   fi_addr_t address, uint64_t tag, uint64_t data, void *context,
+				   uint64_t flags)
+{
+	struct weft_peer *peer = weft_peer_routed(tx->endpoint, address);
+	size_t size = sizeof(struct weft_message_header) + length;
+	struct weft_message_header *header;
+	struct weft_link *link;
+
+	if (weft_unlikely(!peer || (flags & WEFT_SEND_SLOW_FLAGS)))
+		return false;
+	link = peer->clear_link;
+	if (weft_unlikely(!link || (length > WEFT_INJECT_LIMIT &&
+				    ((flags & FI_INJECT) || length > weft_settings.eager_limit ||
+				     size > link->packet_limit))))
+		return false;
+	if (weft_unlikely(!weft_ring_has_room(&link->ring, size) || !weft_tx_can_report(tx, flags)))
+		return false;
+	/* The reader polls the first line, so the writes to it come together, and last. */
+	header = weft_ring_next_record(&link->ring);
+	weft_copy_bytes(header + 1, payload, length);
+	header->tag = tag;
+	header->data = data;
+	weft_link_commit_to_ring(link, weft_kind_of(WEFT_MESSAGE, flags, 0), size,
+				 WEFT_PACKET_PLAIN);
+	peer->sends_unacknowledged = true;
+	tx->endpoint->stats.packets_sent++;
+	weft_tx_succeed(tx, flags, context);
+	return true;
+}
+
+/* Whether the receiver's flow control admits one more message. */
+bool weft_send_admitted(const struct weft_operation *operation);
+/* Returns false if the link has no room. Otherwise the operation, on no list, has been taken. */
+bool weft_send_start(struct weft_operation *operation);
+/* Takes an offer back from a peer whose link is ending. */
+void weft_send_withdraw(struct weft_operation *operation);
+void weft_send_confirmed(struct weft_peer *peer);
+
+int weft_send_on_pull(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length);
+int weft_send_on_finish(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length);
+int weft_send_on_flow(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length);
+
+#endif

@@ -1,0 +1,300 @@
+/*
+ * Every span is checked before the first byte moves. A transfer of several packets checks again
+ * for each, since its region may be closed in between.
+ */
+#include "core/target.h"
+
+#include "core/atomic_ops.h"
+#include "core/receive.h"
+#include "core/region.h"
+
+#include <stdlib.h>
+
+struct weft_incoming {
+	struct weft_parcel parcel; /* of a read whose result is long */
+	struct weft_request request;
+	uint16_t kind;
+	enum weft_refusal refusal;
+	size_t length;   /* of the spans */
+	size_t position; /* in the body, or in a read's result */
+	size_t body_length;
+	struct weft_span spans[WEFT_IOV_LIMIT];
+	/* Found by the last check, and good until the lock is released. */
+	struct weft_region *regions[WEFT_IOV_LIMIT];
+	/* The body of an atomic of several packets follows. */
+};
+
+static bool is_atomic(const struct weft_incoming *incoming)
+{
+	return incoming->request.action >= WEFT_ACTION_ATOMIC;
+}
+
+weft_inline void check(struct weft_peer *peer, struct weft_incoming *incoming)
+{
+	unsigned access = weft_request_access(&incoming->request);
+
+	for (size_t i = 0; i < incoming->request.span_count && !incoming->refusal; i++)
+		incoming->refusal = weft_region_check(peer->endpoint->domain, &incoming->spans[i],
+						      access, &incoming->regions[i]);
+}
+
+/* Copies between `flat` and the spans, from `position` on. */
+weft_inline void transfer(struct weft_incoming *incoming, void *flat, size_t length)
+{
+	size_t offset = incoming->position;
+
+	incoming->position += length;
+	for (size_t i = 0; length && !incoming->refusal; i++) {
+		const struct weft_span *span = &incoming->spans[i];
+		size_t step;
+		char *memory;
+
+		if (offset >= span->length) {
+			offset -= span->length;
+			continue;
+		}
+		step = weft_min(span->length - offset, length);
+		memory = weft_region_pointer(incoming->regions[i], span->address + offset);
+		if (incoming->request.action == WEFT_ACTION_READ)
+			weft_copy_bytes(flat, memory, step);
+		else
+			weft_copy_bytes(memory, flat, step);
+		flat = (char *)flat + step;
+		length -= step;
+		offset = 0;
+	}
+}
+
+static void report_data(struct weft_peer *peer, const struct weft_incoming *incoming, bool writes)
+{
+	struct weft_rx *rx = weft_rx_of(peer, incoming->kind);
+	struct fi_cq_tagged_entry entry = {
+		.flags = (is_atomic(incoming) ? FI_ATOMIC : FI_RMA) | FI_REMOTE_CQ_DATA |
+			 (writes ? FI_REMOTE_WRITE : FI_REMOTE_READ),
+		.len = incoming->length,
+		.data = incoming->request.data,
+	};
+
+	if (rx->cq)
+		weft_cq_write(rx->cq, entry,
+			      rx->source_caps ? weft_peer_source(peer) : FI_ADDR_NOTAVAIL);
+}
+
+/* The events that the target's application sees of a request that succeeded. */
+weft_inline void report(struct weft_peer *peer, const struct weft_incoming *incoming)
+{
+	struct weft_rx *rx = weft_rx_of(peer, incoming->kind);
+	unsigned action = incoming->request.action;
+	bool writes = weft_request_access(&incoming->request) & WEFT_ACCESS_WRITE;
+	struct weft_counter *counted = NULL;
+
+	if (incoming->kind & WEFT_KIND_HAS_DATA)
+		report_data(peer, incoming, writes);
+	weft_counter_count(action == WEFT_ACTION_READ || action == WEFT_ACTION_FETCH
+				   ? rx->remote_read_counter
+				   : rx->remote_write_counter,
+			   false);
+	for (size_t i = 0; writes && i < incoming->request.span_count; i++) {
+		if (incoming->regions[i]->counter != counted)
+			weft_counter_count(incoming->regions[i]->counter, false);
+		counted = incoming->regions[i]->counter;
+	}
+}
+
+weft_inline void answer(struct weft_peer *peer, const struct weft_incoming *incoming,
+			const void *result, size_t length)
+{
+	if (weft_unlikely(incoming->refusal)) {
+		weft_outbox_send_acks(peer);
+		weft_outbox_send_word(peer, WEFT_REFUSAL, incoming->refusal, WEFT_PACKET_PLAIN);
+		return;
+	}
+	if (length) {
+		weft_outbox_send_acks(peer);
+		weft_outbox_send(peer, WEFT_RESULT, result, length, WEFT_PACKET_PLAIN);
+	} else {
+		weft_outbox_owe_ack(peer);
+	}
+	report(peer, incoming);
+}
+
+static weft_noinline void run_atomic(struct weft_peer *peer, const struct weft_incoming *incoming,
+				     const char *body)
+{
+	const struct weft_request *request = &incoming->request;
+	bool fetches = request->action == WEFT_ACTION_FETCH;
+	char result[WEFT_ATOMIC_LIMIT];
+	size_t done = 0;
+
+	for (size_t i = 0; i < request->span_count && !incoming->refusal; i++) {
+		const struct weft_span *span = &incoming->spans[i];
+
+		weft_atomic_functions[request->datatype][request->op](
+			weft_region_pointer(incoming->regions[i], span->address), body + done,
+			body + incoming->length + done, fetches ? result + done : NULL,
+			span->length / weft_datatype_sizes[request->datatype]);
+		done += span->length;
+	}
+	answer(peer, incoming, result, fetches ? done : 0);
+}
+
+static bool send_long_result(struct weft_peer *peer, struct weft_parcel *parcel)
+{
+	struct weft_incoming *read = weft_container_of(parcel, struct weft_incoming, parcel);
+
+	check(peer, read);
+	while (read->position < read->length) {
+		size_t length;
+		void *packet = weft_outbox_reserve_piece(
+			peer, read->refusal ? sizeof(uint64_t) : read->length - read->position,
+			&length);
+
+		if (!packet)
+			return false;
+		if (read->refusal) {
+			memcpy(packet, &(uint64_t){ read->refusal }, length);
+			weft_peer_commit(peer, WEFT_REFUSAL, length, WEFT_PACKET_PLAIN);
+			return true;
+		}
+		transfer(read, packet, length);
+		weft_peer_commit(peer, WEFT_RESULT, length, WEFT_PACKET_PLAIN);
+	}
+	report(peer, read);
+	return true;
+}
+
+static weft_noinline void run_read(struct weft_peer *peer, struct weft_incoming *incoming)
+{
+	size_t length = incoming->length - incoming->position;
+	char result[WEFT_PACKET_MINIMUM];
+	struct weft_incoming *read;
+
+	if (length <= sizeof(result) || incoming->refusal) {
+		transfer(incoming, result, length);
+		answer(peer, incoming, result, length);
+		return;
+	}
+	read = malloc(sizeof(*read));
+	if (!read) {
+		incoming->refusal = WEFT_REFUSED_MEMORY;
+		answer(peer, incoming, NULL, 0);
+		return;
+	}
+	*read = *incoming;
+	read->parcel = (struct weft_parcel){ .send = send_long_result, .allocated = true };
+	weft_outbox_send_acks(peer);
+	weft_outbox_add(peer, &read->parcel);
+}
+
+static bool decode_atomic(struct weft_incoming *incoming)
+{
+	const struct weft_request *request = &incoming->request;
+
+	if (!weft_atomic_lookup(request->datatype, request->op) || request->has_moved ||
+	    incoming->length > WEFT_ATOMIC_LIMIT ||
+	    (request->action == WEFT_ACTION_ATOMIC &&
+	     (request->op == FI_ATOMIC_READ || request->op >= FI_CSWAP)))
+		return false;
+	/* Every datatype's size is a power of two. */
+	for (size_t i = 0; i < request->span_count; i++)
+		if (incoming->spans[i].length & (weft_datatype_sizes[request->datatype] - 1U))
+			return false;
+	if (request->op != FI_ATOMIC_READ)
+		incoming->body_length = incoming->length * (request->op >= FI_CSWAP ? 2 : 1);
+	return true;
+}
+
+/* Returns the size of the packet's header, or 0 if it is malformed. */
+weft_inline size_t decode(struct weft_incoming *incoming, const char *packet, size_t length)
+{
+	struct weft_request *request = &incoming->request;
+	size_t header = sizeof(*request);
+	uint64_t moved = 0;
+
+	if (length < header)
+		return 0;
+	memcpy(request, packet, header);
+	if (request->span_count > WEFT_IOV_LIMIT || request->action > WEFT_ACTION_FETCH ||
+	    length < header + request->span_count * sizeof(struct weft_span) +
+			     (request->has_moved ? sizeof(moved) : 0))
+		return 0;
+	incoming->length = 0;
+	for (size_t i = 0; i < request->span_count; i++, header += sizeof(struct weft_span)) {
+		memcpy(&incoming->spans[i], packet + header, sizeof(struct weft_span));
+		if (incoming->spans[i].length > WEFT_MESSAGE_LIMIT)
+			return 0;
+		incoming->length += incoming->spans[i].length;
+	}
+	if (request->has_moved) {
+		memcpy(&moved, packet + header, sizeof(moved));
+		header += sizeof(moved);
+	}
+	incoming->position = moved;
+	incoming->refusal = WEFT_ACCEPTED;
+	incoming->body_length = request->action == WEFT_ACTION_WRITE ? incoming->length : 0;
+	if (moved > incoming->length || (is_atomic(incoming) && !decode_atomic(incoming)))
+		return 0;
+	return header;
+}
+
+int weft_target_on_more(struct weft_peer *peer, weft_unused uint16_t kind, const void *packet,
+			size_t length)
+{
+	struct weft_incoming *incoming = peer->incoming;
+
+	if (!incoming || length > incoming->body_length - incoming->position)
+		return WEFT_MALFORMED;
+	check(peer, incoming);
+	if (is_atomic(incoming)) {
+		memcpy((char *)(incoming + 1) + incoming->position, packet, length);
+		incoming->position += length;
+	} else {
+		transfer(incoming, (void *)packet, length);
+	}
+	if (incoming->position < incoming->body_length)
+		return 0;
+	if (is_atomic(incoming))
+		run_atomic(peer, incoming, (char *)(incoming + 1));
+	else
+		answer(peer, incoming, NULL, 0);
+	weft_target_drop(peer);
+	return 0;
+}
+
+int weft_target_on_request(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length)
+{
+	struct weft_incoming incoming;
+	size_t header = decode(&incoming, packet, length);
+	const char *body = (const char *)packet + header;
+
+	if (!header || peer->incoming)
+		return WEFT_MALFORMED;
+	incoming.kind = kind;
+	length -= header;
+	if (incoming.request.action != WEFT_ACTION_READ &&
+	    incoming.position + length != incoming.body_length) {
+		peer->incoming = malloc(sizeof(incoming) +
+					(is_atomic(&incoming) ? incoming.body_length : 0));
+		if (!peer->incoming)
+			return -FI_ENOMEM;
+		*peer->incoming = incoming;
+		return weft_target_on_more(peer, kind, body, length);
+	}
+
+	check(peer, &incoming);
+	if (incoming.request.action == WEFT_ACTION_WRITE) {
+		transfer(&incoming, (void *)body, length);
+		answer(peer, &incoming, NULL, 0);
+	} else if (is_atomic(&incoming)) {
+		run_atomic(peer, &incoming, body);
+	} else {
+		run_read(peer, &incoming);
+	}
+	return 0;
+}
+
+void weft_target_drop(struct weft_peer *peer)
+{
+	free(peer->incoming);
+	peer->incoming = NULL;
+}

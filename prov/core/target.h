@@ -1,0 +1,13 @@
+/* RMA and atomics in packets, at the target: checks requests, carries them out and answers. */
+#ifndef WEFT_CORE_TARGET_H
+#define WEFT_CORE_TARGET_H
+
+#include "core/outbox.h"
+
+int weft_target_on_request(struct weft_peer *peer, uint16_t kind, const void *packet,
+			   size_t length);
+int weft_target_on_more(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length);
+/* For a peer whose link is ending. */
+void weft_target_drop(struct weft_peer *peer);
+
+#endif

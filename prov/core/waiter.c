@@ -1,0 +1,63 @@
+/* Sleeping and waking on a futex, or on a descriptor that the application polls. */
+#include "core/waiter.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+void weft_waiter_init(struct weft_waiter *waiter, struct weft_domain *domain)
+{
+	*waiter = (struct weft_waiter){ .domain = domain, .fd = -1 };
+}
+
+int weft_waiter_open_fd(struct weft_waiter *waiter)
+{
+	if (waiter->fd < 0)
+		waiter->fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	return waiter->fd < 0 ? -errno : 0;
+}
+
+void weft_waiter_destroy(struct weft_waiter *waiter)
+{
+	waiter->domain->sleepers -= waiter->armed;
+	if (waiter->fd >= 0)
+		close(waiter->fd);
+}
+
+uint32_t weft_waiter_arm(struct weft_waiter *waiter)
+{
+	struct weft_domain *domain = waiter->domain;
+	eventfd_t signals;
+
+	if (!waiter->armed) {
+		if (waiter->fd >= 0)
+			eventfd_read(waiter->fd, &signals);
+		waiter->armed = true;
+		domain->sleepers++;
+	}
+	if (!(domain->armed & WEFT_PACKET_PLAIN)) {
+		domain->about_to_sleep = true;
+		weft_domain_wake_service(domain);
+	}
+	return weft_load_relaxed(&waiter->epoch);
+}
+
+void weft_waiter_sleep(struct weft_waiter *waiter, uint32_t epoch, uint64_t deadline)
+{
+	struct timespec until = weft_timespec(deadline);
+
+	syscall(SYS_futex, &waiter->epoch, FUTEX_WAIT_BITSET_PRIVATE, epoch,
+		deadline == WEFT_NEVER ? NULL : &until, NULL, FUTEX_BITSET_MATCH_ANY);
+}
+
+void weft_waiter_wake(struct weft_waiter *waiter)
+{
+	waiter->domain->sleepers -= waiter->armed;
+	waiter->armed = false;
+	atomic_fetch_add(&waiter->epoch, 1);
+	syscall(SYS_futex, &waiter->epoch, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+	if (waiter->fd >= 0)
+		eventfd_write(waiter->fd, 1);
+}

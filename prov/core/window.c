@@ -1,0 +1,237 @@
+/* The cache of a peer's windows. */
+#include "core/window.h"
+
+#include <rdma/fi_errno.h>
+#include <stdlib.h>
+
+/* Misses that go unasked after the target had no window to give. */
+#define ASK_PAUSE 16
+
+static uint64_t hash_of(uint64_t key, uint64_t index)
+{
+	return weft_hash_mix(weft_hash_mix(0, key), index);
+}
+
+static uint64_t index_of(const struct weft_peer *peer, uint64_t address)
+{
+	unsigned shift = peer->link->transport->window_shift;
+
+	return shift ? address >> shift : 0;
+}
+
+static struct weft_window *find(struct weft_peer *peer, uint64_t key, uint64_t index)
+{
+	struct weft_window *window;
+
+	weft_hash_for_each(window, &peer->window_index, hash_of(key, index), node)
+		if (window->grant.name.key == key && window->grant.name.index == index)
+			return window;
+	return NULL;
+}
+
+struct weft_window *weft_window_find(struct weft_peer *peer, uint64_t key, uint64_t address)
+{
+	return find(peer, key, index_of(peer, address));
+}
+
+static struct weft_window *ask(struct weft_peer *peer, uint64_t key, uint64_t index)
+{
+	struct weft_window *window = calloc(1, sizeof(*window));
+
+	if (!window)
+		return NULL;
+	window->grant.name = (struct weft_window_name){ .key = key, .index = index };
+	weft_list_append(&peer->windows, &window->entry);
+	weft_hash_insert(&peer->window_index, &window->node, hash_of(key, index));
+	weft_outbox_send(peer, WEFT_ASK, &window->grant.name, sizeof(window->grant.name),
+			 WEFT_PACKET_URGENT);
+	return window;
+}
+
+struct weft_window *weft_window_need(struct weft_peer *peer, uint64_t key, uint64_t address)
+{
+	struct weft_window *window = weft_window_find(peer, key, address);
+
+	if (window || !peer->link->transport->copy)
+		return window;
+	if (peer->ask_pause) {
+		peer->ask_pause--;
+		return NULL;
+	}
+	return ask(peer, key, index_of(peer, address));
+}
+
+void weft_window_map(struct weft_peer *peer, struct weft_window *window)
+{
+	struct weft_link *link = peer->link;
+	bool asked = link->transport->map &&
+		     !link->transport->map(link, &window->grant.descriptor,
+					   window->grant.window.length, window->grant.name.key);
+
+	window->map_state = asked ? WEFT_MAP_ASKED : WEFT_MAP_SETTLED;
+}
+
+void weft_window_mapped(struct weft_peer *peer, uint64_t key,
+			const struct weft_descriptor *descriptor,
+			const struct weft_mapping *mapping)
+{
+	struct weft_window *window = find(peer, key, 0);
+
+	if (mapping && window && mapping->length < window->grant.window.length) {
+		peer->link->transport->unmap(mapping);
+		mapping = NULL;
+	}
+	if (!window || window->map_state != WEFT_MAP_ASKED ||
+	    memcmp(&window->grant.descriptor, descriptor, sizeof(*descriptor)) != 0) {
+		if (mapping)
+			peer->link->transport->unmap(mapping);
+		return;
+	}
+	window->map_state = WEFT_MAP_SETTLED;
+	if (mapping) {
+		window->mapping = *mapping;
+		window->unmap = peer->link->transport->unmap;
+	}
+}
+
+static void destroy(struct weft_window *window)
+{
+	weft_list_unlink(&window->entry);
+	if (window->mapping.pointer)
+		window->unmap(&window->mapping);
+	free(window);
+}
+
+/* Keeps new operations from finding the window. */
+static void withdraw(struct weft_peer *peer, struct weft_window *window)
+{
+	if (!window->revoked)
+		weft_hash_remove(&peer->window_index, &window->node);
+	window->revoked = true;
+	if (peer->recent_window == window)
+		peer->recent_window = NULL;
+}
+
+static void drop(struct weft_peer *peer, struct weft_window *window)
+{
+	withdraw(peer, window);
+	if (!window->kept) {
+		destroy(window);
+		return;
+	}
+	weft_list_unlink(&window->entry);
+	weft_list_append(&peer->kept_windows, &window->entry);
+}
+
+static void release(struct weft_peer *peer, struct weft_window *window)
+{
+	if (peer->link->transport->window_shift)
+		weft_outbox_send(peer, WEFT_RELEASE, &window->grant.name,
+				 sizeof(window->grant.name), WEFT_PACKET_URGENT);
+	drop(peer, window);
+}
+
+void weft_window_end_copy(struct weft_peer *peer, struct weft_window *window)
+{
+	if (!--window->copies && window->revoked)
+		release(peer, window);
+}
+
+void weft_window_drop_all(struct weft_peer *peer)
+{
+	struct weft_window *window;
+
+	weft_list_for_each_safe(window, &peer->windows, entry)
+		drop(peer, window);
+	peer->ask_pause = 0;
+	peer->denial.error = 0;
+}
+
+void weft_window_drop_kept(struct weft_peer *peer)
+{
+	struct weft_window *window;
+
+	weft_list_for_each_safe(window, &peer->kept_windows, entry)
+		destroy(window);
+	weft_list_for_each(window, &peer->windows, entry)
+		window->kept = false;
+}
+
+int weft_window_keep(struct weft_peer *peer, uint64_t key, void **pointer, size_t *length)
+{
+	struct weft_window *window = find(peer, key, 0);
+	int error = peer->denial.key == key ? peer->denial.error : 0;
+
+	if (!peer->link->transport->map)
+		return -FI_EOPNOTSUPP;
+	if (!window && error) {
+		peer->denial.error = 0;
+		return error;
+	}
+	if (!window)
+		window = ask(peer, key, 0);
+	if (!window)
+		return -FI_ENOMEM;
+	window->pointer_wanted = true;
+	if (window->grant.name.id && window->map_state == WEFT_MAP_UNTRIED)
+		weft_window_map(peer, window);
+	if (window->map_state != WEFT_MAP_SETTLED)
+		return -FI_EAGAIN;
+	if (!window->mapping.pointer)
+		return -FI_EOPNOTSUPP;
+	/* The key may have passed to another region, and the revocation still be on its way. */
+	if (weft_load_acquire(window->mapping.live) != window->mapping.generation)
+		return -FI_EAGAIN;
+	window->kept = true;
+	*pointer = window->mapping.pointer;
+	*length = window->grant.window.length;
+	return 0;
+}
+
+static bool is_sound(const struct weft_peer *peer, const struct weft_grant_packet *grant)
+{
+	if (!peer->link->transport->window_shift)
+		return !memcmp(&grant->window, &grant->region, sizeof(grant->window));
+	return weft_extent_holds(&grant->region, grant->window.start, grant->window.length);
+}
+
+int weft_window_on_grant(struct weft_peer *peer, const void *packet, size_t length)
+{
+	struct weft_grant_packet grant;
+	struct weft_window *window;
+
+	if (!weft_packet_read(&grant, sizeof(grant), packet, length))
+		return WEFT_MALFORMED;
+	window = find(peer, grant.name.key, grant.name.index);
+	if (!window || window->grant.name.id || (grant.name.id && !is_sound(peer, &grant)))
+		return WEFT_MALFORMED;
+	if (grant.name.id) {
+		window->grant = grant;
+		return 0;
+	}
+	if (!grant.refusal)
+		peer->ask_pause = ASK_PAUSE;
+	if (window->pointer_wanted) {
+		peer->denial.key = grant.name.key;
+		peer->denial.error = grant.refusal ? -FI_ENOKEY : -FI_EOPNOTSUPP;
+	}
+	drop(peer, window);
+	return 0;
+}
+
+int weft_window_on_revoke(struct weft_peer *peer, weft_unused uint16_t kind, const void *packet,
+			  size_t length)
+{
+	struct weft_window_name name;
+	struct weft_window *window;
+
+	if (!weft_packet_read(&name, sizeof(name), packet, length))
+		return WEFT_MALFORMED;
+	window = find(peer, name.key, name.index);
+	if (!window || !name.id || window->grant.name.id != name.id)
+		return WEFT_MALFORMED;
+	withdraw(peer, window);
+	if (!window->copies)
+		release(peer, window);
+	return 0;
+}

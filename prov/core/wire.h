@@ -1,0 +1,150 @@
+/* The packets that two endpoints exchange, on any transport. Both ends have one byte order. */
+#ifndef WEFT_CORE_WIRE_H
+#define WEFT_CORE_WIRE_H
+
+#include "base/iov.h"
+#include "transport.h"
+
+#include <errno.h>
+
+/* A packet's kind is one of these, with the bits that follow. */
+enum weft_kind {
+	/* Messages. */
+	WEFT_MESSAGE, /* weft_message_header, payload */
+	WEFT_OFFER,   /* weft_offer: the payload stays with the sender */
+	WEFT_PULL,    /* weft_pull_request: send it in packets */
+	WEFT_DATA,    /* payload for the oldest unfinished WEFT_PULL */
+	WEFT_FINISH,  /* uint64_t id of an offer that the receiver has done with */
+	WEFT_FLOW,    /* uint64_t enum weft_flow */
+
+	/* RMA and atomics. Each request gets one answer, in order. */
+	WEFT_REQUEST, /* weft_request, spans, [uint64_t moved], body */
+	WEFT_MORE,    /* more of the last request's body */
+	WEFT_ACK,     /* uint64_t count of requests done that have no result */
+	WEFT_RESULT,  /* more of the oldest request's result */
+	WEFT_REFUSAL, /* uint64_t enum weft_refusal */
+
+	/* Windows, through which an initiator reaches a region without the target. */
+	WEFT_ASK,     /* weft_window_name */
+	WEFT_GRANT,   /* weft_grant_packet */
+	WEFT_REVOKE,  /* weft_window_name */
+	WEFT_RELEASE, /* weft_window_name */
+
+	WEFT_KINDS,
+};
+
+#define WEFT_KIND_MASK 0x1f
+#define WEFT_KIND_TAGGED 0x20
+#define WEFT_KIND_HAS_DATA 0x40   /* remote CQ data */
+#define WEFT_KIND_WANTS_ACK 0x80  /* a message that counts as a request */
+#define WEFT_KIND_CONTEXT_SHIFT 8 /* the index of a receive context */
+
+struct weft_message_header {
+	uint64_t tag;
+	uint64_t data;
+};
+
+struct weft_offer_part {
+	uint64_t length;
+	struct weft_descriptor descriptor;
+};
+
+/* Ends after `part_count` parts, of which there are none if the payload is not exposed. */
+struct weft_offer {
+	struct weft_message_header header;
+	uint64_t length;
+	uint64_t id;
+	uint32_t part_count;
+	uint32_t small; /* the sender expects to finish without a match, memory allowing */
+	struct weft_offer_part parts[WEFT_IOV_LIMIT];
+};
+
+weft_inline size_t weft_offer_size(size_t part_count)
+{
+	return offsetof(struct weft_offer, parts) + part_count * sizeof(struct weft_offer_part);
+}
+
+struct weft_pull_request {
+	uint64_t id;
+	uint64_t offset;
+	uint64_t length;
+};
+
+enum weft_flow {
+	WEFT_FLOW_OPEN,
+	WEFT_FLOW_HEADERS, /* keep the payloads, send any number of offers */
+	WEFT_FLOW_STOP,    /* keep the payloads, send few offers */
+};
+
+enum weft_action {
+	WEFT_ACTION_WRITE,
+	WEFT_ACTION_READ,
+	WEFT_ACTION_ATOMIC, /* the body is the operands, then the values to compare */
+	WEFT_ACTION_FETCH,  /* an atomic with a result */
+};
+
+struct weft_request {
+	uint64_t data;
+	uint8_t action;
+	uint8_t span_count;
+	uint8_t datatype;
+	uint8_t op;
+	uint32_t has_moved; /* the initiator has copied the first `moved` bytes by itself */
+};
+
+struct weft_span {
+	uint64_t address;
+	uint64_t length;
+	uint64_t key;
+};
+
+enum weft_refusal {
+	WEFT_ACCEPTED,
+	WEFT_REFUSED_KEY,
+	WEFT_REFUSED_RANGE,
+	WEFT_REFUSED_RIGHTS,
+	WEFT_REFUSED_MEMORY,
+	WEFT_REFUSALS,
+};
+
+struct weft_window_name {
+	uint64_t key;
+	uint64_t index; /* address >> window_shift */
+	uint64_t id;    /* of the grant; 0 in an ask and in a denial */
+};
+
+struct weft_extent {
+	uint64_t start;
+	uint64_t length;
+};
+
+weft_inline bool weft_extent_holds(const struct weft_extent *extent, uint64_t address,
+				   uint64_t length)
+{
+	return address >= extent->start &&
+	       weft_range_fits(address - extent->start, length, extent->length);
+}
+
+struct weft_grant_packet {
+	struct weft_window_name name;
+	struct weft_extent region;
+	struct weft_extent window;
+	struct weft_descriptor descriptor;
+	uint16_t access;  /* enum weft_access */
+	uint16_t notify;  /* the target counts accesses, so it must hear of each */
+	uint32_t refusal; /* in a denial; WEFT_ACCEPTED if only the window could not be had */
+};
+
+/* What handlers return for a packet that no weft endpoint would send. */
+#define WEFT_MALFORMED (-EPROTO)
+
+/* Copies a packet of fixed size out of memory that the peer can still write. */
+weft_inline bool weft_packet_read(void *to, size_t size, const void *packet, size_t length)
+{
+	if (length != size)
+		return false;
+	memcpy(to, packet, size);
+	return true;
+}
+
+#endif

@@ -1,0 +1,16 @@
+/* One-sided copies by cross-memory attach, with the peer's core helping when it is polling. */
+#ifndef WEFT_SHM_COPY_H
+#define WEFT_SHM_COPY_H
+
+#include "shm/shm.h"
+
+/* `pid` 0 rules cross-memory attach out. */
+void shm_copy_set_peer(struct shm_link *link, pid_t pid);
+int shm_copy(struct weft_link *base, struct weft_copy *copy);
+int shm_copy_on_help(struct shm_link *link, const void *record, size_t length);
+/* Makes at most one system call as an owner and one as a helper. */
+unsigned shm_copy_progress(struct shm_link *link, bool background);
+/* Forgets the link's copies, and waits until the peer has stopped helping with them. */
+void shm_copy_abandon(struct shm_link *link);
+
+#endif

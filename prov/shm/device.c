@@ -1,0 +1,230 @@
+/* The shared-memory transport: its device, its slow housekeeping, and its table of calls. */
+#include "base/fork.h"
+#include "base/log.h"
+#include "shm/copy.h"
+#include "shm/exposure.h"
+#include "shm/handshake.h"
+#include "shm/link.h"
+#include "shm/listener.h"
+#include "shm/mail.h"
+#include "shm/reader.h"
+#include "shm/segment.h"
+#include "shm/writer.h"
+
+#include <linux/membarrier.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#define EVENTS 16
+
+static void close_device(struct weft_device *base)
+{
+	struct shm_device *device = shm_device_of(base);
+	int fds[] = { device->home_fd, device->bell_fd, device->timer_fd, base->wait_fd };
+
+	shm_release_spare_fds(device);
+	for (size_t i = 0; i < weft_array_size(fds); i++)
+		weft_fork_close(fds[i]);
+	shm_exposures_destroy(device);
+	if (device->home)
+		munmap(device->home, sizeof(*device->home));
+	free(device->links);
+	free(device);
+}
+
+static int open_descriptors(struct shm_device *device)
+{
+	int home_fd;
+	int error;
+
+	device->home = shm_segment_create("weft-home", sizeof(*device->home), &home_fd);
+	if (!device->home)
+		return -errno;
+	device->home_fd = weft_fork_guard(home_fd);
+	device->base.wait_fd = weft_fork_guard(epoll_create1(EPOLL_CLOEXEC));
+	device->timer_fd =
+		weft_fork_guard(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
+	if (device->home_fd < 0 || device->base.wait_fd < 0 || device->timer_fd < 0)
+		return -errno;
+	device->bell_fd = shm_socket_open_bell(&device->home->bell_id);
+	if (device->bell_fd < 0)
+		return device->bell_fd;
+	error = shm_watch(device, device->bell_fd, EPOLLIN);
+	return error ? error : shm_watch(device, device->timer_fd, EPOLLIN);
+}
+
+static int open_device(struct weft_device **opened)
+{
+	struct shm_device *device = malloc(sizeof(*device));
+	int error;
+
+	if (!device)
+		return -FI_ENOMEM;
+	*device = (struct shm_device){
+		.base = { &weft_shm_transport, -1 }, .home_fd = -1, .bell_fd = -1, .timer_fd = -1
+	};
+	weft_list_init(&device->active);
+	weft_list_init(&device->copying);
+	weft_list_init(&device->refused);
+	weft_list_init(&device->spare_exposures);
+	weft_list_init(&device->ports);
+	weft_list_init(&device->outgoing);
+	weft_list_init(&device->callers);
+	error = open_descriptors(device);
+	shm_take_spare_fds(device);
+	if (error) {
+		close_device(&device->base);
+		return error;
+	}
+	shm_guard_renew(device);
+	/* Lets a peer that closes a region fence our accesses to its mapping. */
+	syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED, 0, 0);
+	*opened = &device->base;
+	return 0;
+}
+
+/*
+ * The kernel marks a thread's robust futexes when it ends. Unlike a socket, that needs no
+ * descriptor at each peer, and no forked child can keep it alive. This thread locks no robust
+ * mutex, so its list is ours to replace.
+ */
+static void attach(struct weft_device *base)
+{
+	struct shm_device *device = shm_device_of(base);
+
+	device->robust_entry.next = &device->robust_head.list;
+	device->robust_head.list.next = &device->robust_entry;
+	device->robust_head.futex_offset =
+		(long)((uintptr_t)&device->home->life - (uintptr_t)&device->robust_entry);
+	atomic_store(&device->home->life, (uint32_t)gettid());
+	if (syscall(SYS_set_robust_list, &device->robust_head, sizeof(device->robust_head)))
+		weft_warn("set_robust_list is refused, so peers will not notice if this process "
+			  "dies");
+}
+
+/* A peer that is gone may have left a hello, and messages with it, so letters come first. */
+static void report_errors(struct shm_device *device)
+{
+	while (device->has_errors) {
+		shm_listen(device);
+		device->has_errors = false;
+		for (size_t slot = 0; slot < device->link_slots; slot++)
+			if (device->links[slot] && device->links[slot]->error)
+				shm_handshake_fail(device->links[slot], device->links[slot]->error);
+	}
+}
+
+static void attend(struct weft_device *base)
+{
+	struct shm_device *device = shm_device_of(base);
+	struct epoll_event events[EVENTS];
+	int count = epoll_wait(base->wait_fd, events, EVENTS, 0);
+	bool letters = false;
+	uint64_t expirations;
+
+	for (int i = 0; i < count; i++) {
+		if (events[i].data.fd == device->bell_fd) {
+			shm_socket_silence_bell(device->bell_fd);
+			continue;
+		}
+		letters = true;
+		if (events[i].data.fd == device->timer_fd &&
+		    read(device->timer_fd, &expirations, sizeof(expirations)) > 0)
+			shm_mail_retry(device);
+	}
+	if (letters)
+		shm_listen(device);
+	report_errors(device);
+}
+
+static void arm(struct weft_device *base, unsigned flags)
+{
+	struct shm_device *device = shm_device_of(base);
+	struct shm_link *link;
+
+	/* Partner: the load in weft_link_commit_to_ring. */
+	atomic_store(&device->home->bell, flags);
+	if (flags)
+		weft_list_drain(link, &device->refused, refused_entry)
+			shm_writer_await_room(link);
+}
+
+static void check_link(struct shm_link *link)
+{
+	uint64_t stamp;
+
+	if (shm_peer_is_dead(link)) {
+		/* Another thread of a dying process may be in the middle of a copy. */
+		if (link->seen_dead || !(weft_load_acquire(&link->home->accesses) & 1)) {
+			link->seen_dead = true;
+			shm_reader_finish(link, -FI_ECONNRESET, "the peer has died");
+			return;
+		}
+		link->seen_dead = true;
+	} else if (link->in && weft_load_acquire(&link->in->closed)) {
+		shm_reader_finish(link, 0, NULL);
+		return;
+	} else if (link->out && (!link->in || !weft_load_acquire(&link->out->adopted))) {
+		/* With nothing shared to watch yet, only the socket can tell whether the peer
+		 * lives. */
+		int error = shm_mail_send(link, &(struct shm_letter){ .type = SHM_PROBE });
+
+		if (error == -ECONNREFUSED || error == -EACCES) {
+			link->error = error;
+			link->device->has_errors = true;
+		}
+	}
+	/* The last resort against a writer that neither rang the doorbell nor was seen in time. */
+	if (link->in && weft_ring_peek(&link->reader, &stamp))
+		shm_link_activate(link);
+}
+
+static void tick(struct weft_device *base)
+{
+	struct shm_device *device = shm_device_of(base);
+
+	for (size_t slot = 0; slot < device->link_slots; slot++)
+		if (device->links[slot])
+			check_link(device->links[slot]);
+	report_errors(device);
+}
+
+static bool flushed(weft_unused struct weft_link *link)
+{
+	return true;
+}
+
+static void close_link(struct weft_link *link, bool orderly)
+{
+	shm_link_destroy(shm_link_of(link), orderly ? SHM_CLOSED_IN_ORDER : SHM_CLOSED_ON_ERROR);
+}
+
+const struct weft_transport weft_shm_transport = {
+	.name = "shm",
+	.durable = true,
+	.open_device = open_device,
+	.close_device = close_device,
+	.attach = attach,
+	.progress = shm_progress,
+	.attend = attend,
+	.arm = arm,
+	.tick = tick,
+	.open_port = shm_open_port,
+	.start_port = shm_start_port,
+	.close_port = shm_close_port,
+	.connect = shm_connect,
+	.flushed = flushed,
+	.close_link = close_link,
+	.reserve = shm_reserve,
+	.alert = shm_alert,
+	.widen = shm_widen,
+	.expose = shm_expose,
+	.conceal = shm_conceal,
+	.copy = shm_copy,
+	.map = shm_map,
+	.unmap = shm_unmap,
+};

@@ -1,0 +1,196 @@
+/* What each letter means. */
+#include "shm/handshake.h"
+
+#include "base/log.h"
+#include "shm/copy.h"
+#include "shm/link.h"
+#include "shm/mail.h"
+#include "shm/reader.h"
+#include "shm/segment.h"
+#include "shm/writer.h"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+static const char *explain(int error)
+{
+	if (error == -ECONNREFUSED)
+		return "no endpoint answers at the peer's address: it has exited, or it is in a "
+		       "container "
+		       "that must share this one's network namespace";
+	if (error == -EACCES)
+		return "the peer belongs to another user; containers must share a user id";
+	return weft_errno_text(-error);
+}
+
+int shm_connect(struct weft_port *base, const struct weft_address *peer, struct weft_link **link,
+		const char **why)
+{
+	struct shm_link *made;
+	int error;
+
+	if (!weft_address_is_local(peer))
+		return -FI_EHOSTUNREACH;
+	made = shm_link_create(shm_port_of(base), peer);
+	error = made ? shm_mail_send(made, &(struct shm_letter){ .type = SHM_HELLO }) : -ENOMEM;
+	if (!error) {
+		*link = &made->base;
+		return 0;
+	}
+	if (made)
+		shm_link_destroy(made, SHM_CLOSED_ON_ERROR);
+	*why = explain(error);
+	return error == -ECONNREFUSED || error == -EACCES ? -FI_EHOSTUNREACH : error;
+}
+
+void shm_handshake_fail(struct shm_link *link, int error)
+{
+	if (error == -ECONNREFUSED)
+		shm_reader_finish(link, -FI_ECONNRESET, "the peer has died");
+	else
+		shm_reader_finish(link, error, explain(error));
+}
+
+static void postpone_error(struct shm_link *link, int error)
+{
+	link->error = error;
+	link->device->has_errors |= error != 0;
+}
+
+/* Takes the peer's ring and home. Returns 0 or a negative errno. */
+static int adopt(struct shm_link *link, const struct shm_delivery *delivery)
+{
+	struct shm_channel *channel;
+
+	if (delivery->fd_count != SHM_LETTER_FDS)
+		return -EMFILE;
+	channel = shm_segment_attach(delivery->fds[0], sizeof(*channel));
+	link->home = channel ? shm_segment_attach(delivery->fds[1], sizeof(*link->home)) : NULL;
+	if (!link->home) {
+		int error = -errno;
+
+		if (channel)
+			munmap(channel, sizeof(*channel));
+		return error;
+	}
+	link->in = channel;
+	link->peer_id = delivery->letter.link_id;
+	link->base.bell = &link->home->bell;
+	weft_ring_reader_init(&link->reader, channel->lines);
+	shm_copy_set_peer(link, weft_load_relaxed(&link->home->guard) ? delivery->pid : 0);
+	shm_link_activate(link);
+	weft_store_release(&channel->adopted, 1);
+	if (link->out && link->base.ring.head != weft_load_acquire(&link->out->tail))
+		shm_alert(&link->base, WEFT_PACKET_PLAIN | WEFT_PACKET_URGENT);
+	return 0;
+}
+
+static void accept_link(struct shm_port *port, const struct shm_delivery *delivery)
+{
+	struct shm_link *link = shm_link_create(port, &delivery->letter.from);
+	int error = link ? adopt(link, delivery) : -ENOMEM;
+
+	if (!error)
+		error = weft_port_accepted(&port->base, &link->address, &link->base);
+	if (!error) {
+		postpone_error(link,
+			       shm_mail_send(link, &(struct shm_letter){ .type = SHM_HELLO }));
+		return;
+	}
+	weft_warn("cannot accept a peer: %s", weft_errno_text(-error));
+	if (link)
+		shm_link_destroy(link, SHM_CLOSED_ON_ERROR);
+	shm_mail_reset(port, &delivery->letter);
+}
+
+static void on_hello(struct shm_port *port, struct shm_link *link,
+		     const struct shm_delivery *delivery)
+{
+	uint64_t answers = delivery->letter.peer_link_id;
+
+	/* An answer to a link that is gone. */
+	if (answers && (!link || link->in || link->id != answers))
+		return;
+	if (link && !link->in) {
+		int error = adopt(link, delivery);
+
+		if (error)
+			postpone_error(link, error);
+		return;
+	}
+	if (link)
+		shm_reader_finish(link, -FI_ECONNRESET, "the peer has started afresh");
+	accept_link(port, delivery);
+}
+
+int shm_map(struct weft_link *base, const struct weft_descriptor *descriptor, size_t length,
+	    uint64_t cookie)
+{
+	if (descriptor->words[SHM_SLOT] >= SHM_EXPOSURES)
+		return -FI_EINVAL;
+	return shm_mail_send(shm_link_of(base), &(struct shm_letter){ .type = SHM_MAP,
+								      .descriptor = *descriptor,
+								      .length = length,
+								      .cookie = cookie });
+}
+
+void shm_unmap(const struct weft_mapping *mapping)
+{
+	munmap(mapping->base, mapping->size);
+}
+
+static bool map_file(struct shm_link *link, const struct shm_delivery *delivery,
+		     struct weft_mapping *mapping)
+{
+	const struct shm_letter *letter = &delivery->letter;
+	uint64_t slot = letter->descriptor.words[SHM_SLOT];
+	struct stat status;
+	size_t lead;
+
+	/* Past the end of the file, a load would raise SIGBUS. */
+	if (delivery->fd_count != 1 || slot >= SHM_EXPOSURES || fstat(delivery->fds[0], &status) ||
+	    status.st_ino != letter->file_inode || status.st_blksize <= 0 ||
+	    !weft_range_fits(letter->file_offset, letter->length, status.st_size))
+		return false;
+	/* On hugetlbfs a block is a huge page. */
+	lead = letter->file_offset % status.st_blksize;
+	mapping->size = weft_align_up(lead + letter->length, status.st_blksize);
+	mapping->base = mmap(NULL, mapping->size, PROT_READ | (letter->writable ? PROT_WRITE : 0),
+			     MAP_SHARED, delivery->fds[0], (off_t)(letter->file_offset - lead));
+	mapping->pointer = (char *)mapping->base + lead;
+	mapping->length = letter->length;
+	mapping->live = &link->home->live[slot];
+	mapping->generation = letter->descriptor.words[SHM_GENERATION];
+	mapping->accesses = &link->device->home->accesses;
+	return mapping->base != MAP_FAILED;
+}
+
+void shm_handshake_on_letter(struct shm_port *port, const struct shm_delivery *delivery)
+{
+	const struct shm_letter *letter = &delivery->letter;
+	struct weft_link *found = weft_port_find_link(&port->base, &letter->from);
+	bool ours = !found || found->transport == port->base.device->transport;
+	struct shm_link *link = found && ours ? shm_link_of(found) : NULL;
+	bool paired = link && link->in && link->peer_id == letter->link_id;
+	struct shm_letter answer = *letter;
+	struct weft_mapping mapping;
+
+	if (letter->token != port->address.token || !ours ||
+	    (letter->type == SHM_PROBE && !paired)) {
+		if (letter->type != SHM_RESET)
+			shm_mail_reset(port, letter);
+	} else if (letter->type == SHM_HELLO) {
+		on_hello(port, link, delivery);
+	} else if (letter->type == SHM_RESET && link && link->id == letter->peer_link_id) {
+		shm_reader_finish(
+			link, -FI_ECONNREFUSED,
+			"the peer refused the link: its address is stale, or it is out of "
+			"memory or file descriptors (RLIMIT_NOFILE)");
+	} else if (letter->type == SHM_MAP && paired) {
+		answer.type = SHM_MAPPED;
+		postpone_error(link, shm_mail_send(link, &answer));
+	} else if (letter->type == SHM_MAPPED && paired) {
+		weft_link_mapped(&link->base, letter->cookie, &letter->descriptor,
+				 map_file(link, delivery, &mapping) ? &mapping : NULL);
+	}
+}

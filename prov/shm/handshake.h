@@ -1,0 +1,21 @@
+/*
+ * Each end of a link sends one hello, with the ring that it writes, and may write as soon as that
+ * has gone. It does not matter which end speaks first, or whether both do.
+ */
+#ifndef WEFT_SHM_HANDSHAKE_H
+#define WEFT_SHM_HANDSHAKE_H
+
+#include "shm/shm.h"
+#include "shm/socket.h"
+
+int shm_connect(struct weft_port *base, const struct weft_address *peer, struct weft_link **link,
+		const char **why);
+void shm_handshake_on_letter(struct shm_port *port, const struct shm_delivery *delivery);
+/* Fails a link whose letter could not be sent, with `error` as the negative errno. */
+void shm_handshake_fail(struct shm_link *link, int error);
+
+int shm_map(struct weft_link *base, const struct weft_descriptor *descriptor, size_t length,
+	    uint64_t cookie);
+void shm_unmap(const struct weft_mapping *mapping);
+
+#endif

@@ -1,0 +1,107 @@
+/* What two processes share. The peer can write all of it, so none of it is trusted. */
+#ifndef WEFT_SHM_LAYOUT_H
+#define WEFT_SHM_LAYOUT_H
+
+#include "transport.h"
+
+/* Processors fetch lines in pairs, so words with different writers stay this far apart. */
+#define SHM_APART (2 * WEFT_LINE)
+#define SHM_PAGE 4096
+#define SHM_RING_BYTES (256 * 1024)
+#define SHM_DOORBELL_WORDS 64
+#define SHM_DOORBELL_BITS (SHM_DOORBELL_WORDS * 64)
+#define SHM_EXPOSURES 65536
+#define SHM_JOBS 64
+
+/* One for each domain, mapped by all its peers. */
+struct shm_home {
+	/* A robust futex of the service thread, which the kernel marks when the process dies. */
+	_Alignas(SHM_APART) _Atomic uint32_t life;
+	uint32_t bell_id; /* names the socket that wakes the service thread */
+	/* A page that only this process has. Cross-memory attach touches it first. 0: none wanted.
+	 */
+	_Atomic uint64_t guard;
+
+	_Alignas(SHM_APART) _Atomic uint32_t bell;     /* the packet flags to be woken for */
+	_Alignas(SHM_APART) _Atomic uint64_t accesses; /* odd while it touches a peer's memory */
+	_Alignas(SHM_APART) _Atomic uint64_t doorbell_summary; /* a bit for each word below */
+	_Atomic uint64_t doorbell[SHM_DOORBELL_WORDS];
+
+	_Alignas(SHM_APART) _Atomic uint64_t live[SHM_EXPOSURES]; /* generations; 0 if concealed */
+};
+
+/* A copy whose two ends its owner and a helper work from. */
+struct shm_job {
+	_Alignas(WEFT_LINE) _Atomic uint64_t unclaimed; /* see copy.c */
+	_Atomic uint64_t helped; /* units that the helper has finished with */
+};
+
+/* One direction of a link, made by its writer. A quiet one touches its first page only. */
+struct shm_channel {
+	_Alignas(SHM_APART) _Atomic uint32_t tail;
+
+	_Alignas(
+		SHM_APART) _Atomic uint32_t parked; /* not polled: ring doorbell bit `parked` - 1 */
+	_Atomic uint32_t adopted;                   /* the reader has mapped the channel */
+	_Atomic uint32_t stalled;                   /* the writer sleeps until there is room */
+	_Atomic uint32_t closed;                    /* enum shm_closure */
+
+	_Alignas(SHM_APART) char lines[SHM_RING_BYTES - 2 * SHM_APART];
+	struct shm_job jobs[SHM_JOBS];
+};
+
+_Static_assert(offsetof(struct shm_channel, jobs) == SHM_RING_BYTES, "rings end on a page");
+
+enum shm_closure {
+	SHM_OPEN,
+	SHM_CLOSED_IN_ORDER,
+	SHM_CLOSED_ON_ERROR,
+};
+
+enum shm_record {
+	SHM_RECORD_HELP = WEFT_KIND_TRANSPORT, /* struct shm_help */
+	SHM_RECORD_CLOSED, /* empty; spares the reader the wait for its next tick */
+};
+
+enum shm_descriptor_word {
+	SHM_ADDRESS,
+	SHM_SLOT,
+	SHM_GENERATION,
+};
+
+struct shm_help {
+	uint64_t owner_address;
+	uint64_t offset; /* in the helper's exposure */
+	uint64_t length;
+	uint64_t exposure_generation;
+	uint32_t exposure_slot;
+	uint16_t job_generation;
+	uint8_t job;
+	uint8_t to_helper;
+};
+
+enum shm_letter_type {
+	SHM_HELLO, /* with the sender's channel and home */
+	SHM_PROBE, /* asks whether a hello arrived */
+	SHM_RESET, /* says that it did not */
+	SHM_MAP,
+	SHM_MAPPED, /* with the file, if there is one */
+};
+
+/* The one message of a connection to an endpoint's socket. */
+struct shm_letter {
+	struct weft_address from;
+	uint64_t token;        /* the recipient's */
+	uint64_t link_id;      /* of the sender's end */
+	uint64_t peer_link_id; /* of the recipient's end; 0 if not known */
+	uint64_t type;
+
+	struct weft_descriptor descriptor;
+	uint64_t cookie;
+	uint64_t length;
+	uint64_t file_offset;
+	uint64_t file_inode;
+	uint64_t writable;
+};
+
+#endif

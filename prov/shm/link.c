@@ -1,0 +1,93 @@
+/* The device's table of links. */
+#include "shm/link.h"
+
+#include "shm/copy.h"
+#include "shm/mail.h"
+#include "shm/writer.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+static bool find_slot(struct shm_device *device, size_t *slot)
+{
+	size_t slots = weft_max(2 * device->link_slots, 16);
+	struct shm_link **grown;
+
+	/* Until links close, the first free slot follows the last one in use. */
+	for (size_t i = 0; i < device->link_slots; i++) {
+		*slot = (device->link_count + i) % device->link_slots;
+		if (!device->links[*slot])
+			return true;
+	}
+	grown = reallocarray(device->links, slots, sizeof(*grown));
+	if (!grown)
+		return false;
+	*slot = device->link_slots;
+	memset(grown + *slot, 0, (slots - *slot) * sizeof(*grown));
+	device->links = grown;
+	device->link_slots = slots;
+	return true;
+}
+
+struct shm_link *shm_link_create(struct shm_port *port, const struct weft_address *peer)
+{
+	struct shm_device *device = shm_device_of(port->base.device);
+	struct shm_link *link = calloc(1, sizeof(*link));
+
+	if (!link || !find_slot(device, &link->slot)) {
+		free(link);
+		return NULL;
+	}
+	device->links[link->slot] = link;
+	device->link_count++;
+	link->base.transport = port->base.device->transport;
+	link->device = device;
+	link->port = port;
+	link->address = *peer;
+	link->id = weft_random() | 1;
+	weft_list_init(&link->active_entry);
+	weft_list_init(&link->copying_entry);
+	weft_list_init(&link->copies);
+	shm_writer_init(link);
+	/* Until the peer's hello says otherwise, a large operation had better wait for a window. */
+	shm_copy_set_peer(link, -1);
+	return link;
+}
+
+void shm_link_activate(struct shm_link *link)
+{
+	link->poll_state = SHM_HEARD;
+	if (!weft_list_empty(&link->active_entry))
+		return;
+	weft_list_append(&link->device->active, &link->active_entry);
+	link->device->active_count++;
+}
+
+void shm_link_deactivate(struct shm_link *link)
+{
+	link->device->active_count -= !weft_list_empty(&link->active_entry);
+	weft_list_remove(&link->active_entry);
+}
+
+void shm_link_destroy(struct shm_link *link, enum shm_closure closure)
+{
+	shm_copy_abandon(link);
+	shm_mail_forget(link);
+	shm_writer_close(link, closure);
+	shm_link_deactivate(link);
+	if (link->in)
+		munmap(link->in, sizeof(*link->in));
+	if (link->home)
+		munmap(link->home, sizeof(*link->home));
+	link->device->links[link->slot] = NULL;
+	link->device->link_count--;
+	free(link);
+}
+
+void shm_link_fail(struct shm_link *link, int error, const char *why)
+{
+	shm_copy_abandon(link);
+	weft_link_failed(&link->base, error, why);
+	shm_link_destroy(link, SHM_CLOSED_ON_ERROR);
+}

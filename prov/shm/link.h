@@ -1,0 +1,17 @@
+/* The beginning and the end of a link. */
+#ifndef WEFT_SHM_LINK_H
+#define WEFT_SHM_LINK_H
+
+#include "shm/shm.h"
+
+/* Returns a link that can neither send nor receive yet, or NULL. */
+struct shm_link *shm_link_create(struct shm_port *port, const struct weft_address *peer);
+void shm_link_destroy(struct shm_link *link, enum shm_closure closure);
+/* Tells core, and destroys the link. */
+void shm_link_fail(struct shm_link *link, int error, const char *why);
+
+/* Puts the link among those that are polled. */
+void shm_link_activate(struct shm_link *link);
+void shm_link_deactivate(struct shm_link *link);
+
+#endif

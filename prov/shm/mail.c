@@ -1,0 +1,172 @@
+/* A letter's files are opened as it is sent, so that a queue of letters holds no descriptors. */
+#include "shm/mail.h"
+
+#include "base/fork.h"
+#include "shm/backing.h"
+#include "shm/exposure.h"
+#include "shm/segment.h"
+#include "shm/socket.h"
+#include "shm/writer.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#define RETRY_DELAY (2 * WEFT_MILLISECOND)
+/* What holds up one letter mostly holds up the rest. */
+#define RETRY_FAILURES 8
+
+struct queued {
+	struct weft_list entry;
+	struct shm_link *link;
+	struct shm_letter letter;
+};
+
+static int send_hello(struct shm_link *link, int connection, const struct shm_letter *letter)
+{
+	int fds[SHM_LETTER_FDS] = { -1, link->device->home_fd };
+	struct shm_channel *channel = shm_segment_create("weft-ring", sizeof(*channel), &fds[0]);
+	int error;
+
+	if (!channel)
+		return -errno;
+	error = shm_socket_send(connection, letter, fds, SHM_LETTER_FDS);
+	close(fds[0]);
+	if (error)
+		munmap(channel, sizeof(*channel));
+	else
+		shm_writer_open(link, channel);
+	return error;
+}
+
+static int send_mapped(struct shm_link *link, int connection, struct shm_letter *letter)
+{
+	const uint64_t *words = letter->descriptor.words;
+	struct weft_exposure *exposure =
+		shm_exposure_find(link, words[SHM_SLOT], words[SHM_GENERATION]);
+	struct shm_backing backing;
+	int error;
+
+	if (!exposure || !(exposure->access & WEFT_ACCESS_REGISTERED) ||
+	    !shm_backing_find(exposure->address, exposure->length,
+			      exposure->access & WEFT_ACCESS_WRITE, &backing))
+		return shm_socket_send(connection, letter, NULL, 0);
+	exposure->shared = true;
+	letter->length = exposure->length;
+	letter->writable = exposure->access & WEFT_ACCESS_WRITE;
+	letter->file_offset = backing.offset;
+	letter->file_inode = backing.inode;
+	error = shm_socket_send(connection, letter, &backing.fd, 1);
+	if (backing.opened)
+		close(backing.fd);
+	/* The application may have closed its descriptor just now. */
+	return error == -EBADF ? -EAGAIN : error;
+}
+
+static int try_to_send(struct shm_link *link, struct shm_letter *letter)
+{
+	int connection = shm_socket_dial(&link->address);
+	int error;
+
+	if (connection < 0)
+		return connection;
+	letter->from = link->port->address;
+	letter->token = link->address.token;
+	letter->link_id = link->id;
+	letter->peer_link_id = link->peer_id;
+	if (letter->type == SHM_HELLO)
+		error = send_hello(link, connection, letter);
+	else if (letter->type == SHM_MAPPED)
+		error = send_mapped(link, connection, letter);
+	else
+		error = shm_socket_send(connection, letter, NULL, 0);
+	weft_fork_close(connection);
+	return error;
+}
+
+void shm_mail_set_timer(struct shm_device *device)
+{
+	struct itimerspec timer;
+
+	/* Setting a running timer again could put it off for ever. */
+	timerfd_gettime(device->timer_fd, &timer);
+	if (timer.it_value.tv_nsec)
+		return;
+	timer.it_value = weft_timespec(RETRY_DELAY);
+	timerfd_settime(device->timer_fd, 0, &timer, NULL);
+}
+
+int shm_mail_send(struct shm_link *link, const struct shm_letter *letter)
+{
+	struct shm_letter copy = *letter;
+	int error = try_to_send(link, &copy);
+	struct queued *queued;
+
+	/* The next tick sends another probe. */
+	if (error != -EAGAIN || letter->type == SHM_PROBE)
+		return error == -EAGAIN ? 0 : error;
+	queued = malloc(sizeof(*queued));
+	if (!queued)
+		return -ENOMEM;
+	*queued = (struct queued){ .link = link, .letter = copy };
+	weft_list_append(&link->device->outgoing, &queued->entry);
+	shm_mail_set_timer(link->device);
+	return 0;
+}
+
+void shm_mail_reset(struct shm_port *port, const struct shm_letter *cause)
+{
+	struct shm_letter letter = { .from = port->address,
+				     .token = cause->from.token,
+				     .peer_link_id = cause->link_id,
+				     .type = SHM_RESET };
+	int connection = shm_socket_dial(&cause->from);
+
+	if (connection < 0)
+		return;
+	/* The sender knows us by the token that it used, and must not learn the right one. */
+	letter.from.token = weft_address_is_well_known(&port->address) ? 0 : cause->token;
+	shm_socket_send(connection, &letter, NULL, 0);
+	weft_fork_close(connection);
+}
+
+void shm_mail_retry(struct shm_device *device)
+{
+	struct weft_list postponed;
+	struct queued *queued;
+	unsigned failures = 0;
+
+	weft_list_init(&postponed);
+	weft_list_drain(queued, &device->outgoing, entry) {
+		int error = try_to_send(queued->link, &queued->letter);
+
+		if (error == -EAGAIN) {
+			weft_list_append(&postponed, &queued->entry);
+			if (++failures == RETRY_FAILURES)
+				break;
+			continue;
+		}
+		if (error) {
+			queued->link->error = error;
+			device->has_errors = true;
+		}
+		free(queued);
+	}
+	weft_list_splice(&device->outgoing, &postponed);
+	if (!weft_list_empty(&device->outgoing))
+		shm_mail_set_timer(device);
+}
+
+void shm_mail_forget(struct shm_link *link)
+{
+	struct queued *queued;
+
+	weft_list_for_each_safe(queued, &link->device->outgoing, entry) {
+		if (queued->link == link) {
+			weft_list_unlink(&queued->entry);
+			free(queued);
+		}
+	}
+}

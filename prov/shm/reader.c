@@ -1,0 +1,187 @@
+/* Delivers records to core. */
+#include "shm/reader.h"
+
+#include "base/log.h"
+#include "shm/copy.h"
+#include "shm/link.h"
+#include "shm/writer.h"
+
+#define BATCH 64
+/* The writer learns of this much free room at once, and of less when the batch ends. */
+#define CREDIT_BYTES 4096
+/* Rings looked at between sweeps: long enough for any store that was under way to land. */
+#define SWEEP_POLLS 16384
+#define SWEEP_LEAST_TURNS 16
+/* So few links cost less to poll than their doorbells would. */
+#define NEVER_PARKED 2
+
+/* What deliver_record returns when the writer has said that nothing follows. */
+#define ENDED 1
+
+static weft_noinline int handle_own_record(struct shm_link *link, uint16_t kind, const void *record,
+					   size_t length)
+{
+	switch (kind) {
+	case WEFT_RING_WRAP:
+		link->reader.tail = 0;
+		return 0;
+	case SHM_RECORD_HELP:
+		return shm_copy_on_help(link, record, length);
+	case SHM_RECORD_CLOSED:
+		return ENDED;
+	default:
+		return -EPROTO;
+	}
+}
+
+weft_inline int deliver_record(struct shm_link *link, uint64_t stamp)
+{
+	struct weft_ring_reader *reader = &link->reader;
+	const char *record = reader->lines + reader->tail + WEFT_RING_STAMP;
+	size_t length = weft_stamp_length(stamp);
+	uint16_t kind = weft_stamp_kind(stamp);
+
+	reader->sequence++;
+	reader->tail += weft_ring_span(length);
+	if (weft_unlikely(reader->tail >= sizeof(link->in->lines) && kind != WEFT_RING_WRAP)) {
+		reader->tail = 0;
+		return -EPROTO;
+	}
+	if (weft_unlikely(kind >= WEFT_KIND_TRANSPORT))
+		return handle_own_record(link, kind, record, length);
+	return weft_link_deliver(&link->base, kind, record, length);
+}
+
+static weft_noinline void end(struct shm_link *link, int outcome, int error, const char *why)
+{
+	uint32_t closure = link->in ? weft_load_acquire(&link->in->closed) : SHM_OPEN;
+
+	if (outcome == -EPROTO)
+		shm_link_fail(link, -FI_EIO, "the peer sent a malformed packet");
+	else if (outcome < 0)
+		shm_link_fail(link, outcome, weft_errno_text(-outcome));
+	else if (closure == SHM_CLOSED_IN_ORDER)
+		shm_link_fail(link, -FI_ESHUTDOWN, "the peer closed its endpoint");
+	else if (closure != SHM_OPEN || outcome == ENDED)
+		shm_link_fail(link, -FI_ECONNRESET, "the peer dropped the link after an error");
+	else
+		shm_link_fail(link, error, why);
+}
+
+void shm_reader_finish(struct shm_link *link, int error, const char *why)
+{
+	size_t most = SHM_RING_BYTES / WEFT_LINE;
+	int outcome = 0;
+	uint64_t stamp;
+
+	while (link->in && !outcome && most-- && weft_ring_peek(&link->reader, &stamp))
+		outcome = deliver_record(link, stamp);
+	end(link, outcome, error, why);
+}
+
+static weft_noinline void wake_writer(struct shm_link *link)
+{
+	atomic_store(&link->in->stalled, 0);
+	shm_ring_bell(link, WEFT_PACKET_URGENT);
+}
+
+/*
+ * After a lone record, the next line is likely to be on the writer's core, and looking at it
+ * would only delay the answer. It takes two polls in a row with a record to start a batch.
+ */
+weft_inline unsigned drain(struct shm_link *link, uint64_t stamp)
+{
+	unsigned limit = link->streaming ? BATCH : 1;
+	uint32_t credited = link->reader.tail;
+	unsigned count = 0;
+
+	link->streaming = true;
+	link->poll_state = SHM_HEARD;
+	do {
+		int outcome = deliver_record(link, stamp);
+
+		if (weft_unlikely(outcome)) {
+			end(link, outcome, 0, NULL);
+			return 1;
+		}
+		if (weft_unlikely(link->reader.tail - credited >= CREDIT_BYTES)) {
+			credited = link->reader.tail;
+			weft_store_release(&link->in->tail, credited);
+		}
+	} while (++count < limit && weft_ring_peek(&link->reader, &stamp));
+	/* Partner: the load in shm_reserve. */
+	weft_store_release(&link->in->tail, link->reader.tail);
+	if (weft_unlikely(weft_load_relaxed(&link->in->stalled)))
+		wake_writer(link);
+	return count;
+}
+
+static weft_noinline void answer_doorbell(struct shm_device *device)
+{
+	struct shm_home *home = device->home;
+
+	for (uint64_t words = atomic_exchange(&home->doorbell_summary, 0); words;
+	     words &= words - 1) {
+		size_t word = __builtin_ctzll(words);
+
+		for (uint64_t bits = atomic_exchange(&home->doorbell[word], 0); bits;
+		     bits &= bits - 1)
+			for (size_t slot = word * 64 + __builtin_ctzll(bits);
+			     slot < device->link_slots; slot += SHM_DOORBELL_BITS)
+				if (device->links[slot] && device->links[slot]->in)
+					shm_link_activate(device->links[slot]);
+	}
+}
+
+static weft_noinline void sweep(struct shm_device *device)
+{
+	struct shm_link *link;
+
+	device->polls_to_sweep =
+		(long)weft_max(SWEEP_POLLS, SWEEP_LEAST_TURNS * device->active_count);
+	if (device->link_count <= NEVER_PARKED)
+		return;
+	weft_list_for_each_safe(link, &device->active, active_entry) {
+		if (link->poll_state == SHM_HEARD) {
+			link->poll_state = SHM_QUIET;
+		} else if (link->poll_state == SHM_QUIET) {
+			link->poll_state = SHM_PARKING;
+			atomic_store(&link->in->parked, link->slot % SHM_DOORBELL_BITS + 1);
+		} else {
+			shm_link_deactivate(link);
+		}
+	}
+}
+
+static weft_noinline unsigned progress_copies(struct shm_device *device, bool background)
+{
+	struct shm_link *link;
+	unsigned work = 0;
+
+	weft_list_for_each_safe(link, &device->copying, copying_entry)
+		work += shm_copy_progress(link, background);
+	return work;
+}
+
+unsigned shm_progress(struct weft_device *base, bool background)
+{
+	struct shm_device *device = shm_device_of(base);
+	struct shm_link *link;
+	unsigned work = 0;
+	uint64_t stamp;
+
+	if (weft_unlikely(weft_load_relaxed(&device->home->doorbell_summary)))
+		answer_doorbell(device);
+	weft_list_for_each_safe(link, &device->active, active_entry) {
+		if (weft_ring_peek(&link->reader, &stamp))
+			work += drain(link, stamp);
+		else
+			link->streaming = false;
+	}
+	device->polls_to_sweep -= (long)device->active_count;
+	if (weft_unlikely(device->polls_to_sweep < 0))
+		sweep(device);
+	if (weft_unlikely(!weft_list_empty(&device->copying)))
+		work += progress_copies(device, background);
+	return work;
+}

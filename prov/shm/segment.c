@@ -1,0 +1,67 @@
+/* Makes and maps segments. */
+#include "shm/segment.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)
+
+static void *map(int fd, size_t size)
+{
+	void *segment = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	if (segment == MAP_FAILED)
+		return NULL;
+	madvise(segment, size, MADV_DONTFORK);
+	return segment;
+}
+
+void *shm_segment_create(const char *label, size_t size, int *fd)
+{
+	struct rlimit limit;
+	void *segment = NULL;
+	int error;
+
+	/* ftruncate would raise SIGXFSZ. */
+	if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < size) {
+		errno = EFBIG;
+		return NULL;
+	}
+	*fd = memfd_create(label, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	if (*fd < 0)
+		return NULL;
+	if (!ftruncate(*fd, (off_t)size) && !fcntl(*fd, F_ADD_SEALS, SEALS))
+		segment = map(*fd, size);
+	if (segment && shm_segment_commit(segment, 1))
+		return segment;
+	error = segment ? ENOMEM : errno;
+	if (segment)
+		munmap(segment, size);
+	close(*fd);
+	*fd = -1;
+	errno = error;
+	return NULL;
+}
+
+void *shm_segment_attach(int fd, size_t size)
+{
+	int seals = fcntl(fd, F_GET_SEALS);
+	struct stat status;
+
+	if (seals < 0 || (seals & SEALS) != SEALS || fstat(fd, &status) ||
+	    (size_t)status.st_size != size) {
+		errno = EPROTO;
+		return NULL;
+	}
+	return map(fd, size);
+}
+
+/* Kernels before 5.14 do not know the advice, and fault the pages in as they are used. */
+bool shm_segment_commit(void *segment, size_t size)
+{
+	return !madvise(segment, size, MADV_POPULATE_WRITE) || (errno != ENOMEM && errno != EFAULT);
+}

@@ -1,0 +1,112 @@
+/* The shared-memory transport's own devices, ports and links. */
+#ifndef WEFT_SHM_SHM_H
+#define WEFT_SHM_SHM_H
+
+#include "shm/layout.h"
+
+#include <linux/futex.h>
+#include <sys/types.h>
+
+/* Accepting a link takes a socket, two files that come with it, and two more to answer. */
+#define SHM_SPARE_FDS 5
+
+struct shm_device {
+	struct weft_device base; /* `wait_fd` is an epoll set */
+	struct shm_home *home;
+	struct weft_list active;  /* links that are polled */
+	struct weft_list copying; /* links with copies to make or to help with */
+	struct weft_list refused; /* links that have had no room since the device was last armed */
+	size_t active_count;
+	long polls_to_sweep;
+
+	struct shm_link **links; /* by slot, which is also a doorbell bit; NULL where free */
+	size_t link_slots;
+	size_t link_count;
+	size_t ring_growth; /* bytes by which all rings have grown */
+
+	struct weft_exposure **exposures; /* by slot */
+	struct weft_list spare_exposures;
+	size_t exposure_slots;
+	uint64_t last_generation;
+	void *guard;
+
+	struct weft_list ports;
+	struct weft_list outgoing; /* letters that could not be sent yet */
+	struct weft_list callers;  /* connections whose letter has not come yet */
+	size_t caller_count;
+	bool has_errors; /* some link has */
+	int home_fd;
+	int bell_fd;
+	int timer_fd;
+	int spare_fds[SHM_SPARE_FDS];
+	struct robust_list_head robust_head;
+	struct robust_list robust_entry;
+};
+
+struct shm_port {
+	struct weft_port base;
+	struct weft_list entry;
+	struct weft_address address;
+	int listener;
+};
+
+enum shm_poll_state {
+	SHM_HEARD, /* since the last sweep */
+	SHM_QUIET,
+	SHM_PARKING, /* the writer has been told, and the ring is polled for one more sweep */
+};
+
+struct shm_link {
+	struct weft_link base;
+	struct weft_list active_entry;
+	struct weft_ring_reader reader;
+	struct shm_channel *in; /* NULL until the peer's hello, as is `home` */
+	enum shm_poll_state poll_state;
+	bool streaming; /* the last poll found a record */
+
+	struct shm_channel *out; /* NULL until our hello has gone */
+	struct shm_home *home;   /* the peer's */
+	struct shm_device *device;
+	struct shm_port *port;
+	unsigned refusals; /* of room, since the reader last moved */
+	uint32_t refused_tail;
+	struct weft_list refused_entry;
+
+	pid_t pid; /* 0: no cross-memory attach */
+	struct weft_list copying_entry;
+	struct weft_list copies;
+	uint64_t jobs_in_use;
+	uint16_t job_generation;
+	uint64_t help_wanted;  /* a bit for each entry of `help` */
+	struct shm_help *help; /* SHM_JOBS of them */
+
+	uint64_t id;
+	uint64_t peer_id;
+	size_t slot;
+	bool seen_dead;
+	uint64_t abandoned_access; /* of a stopped peer, and not worth waiting for again */
+	int error; /* of a letter, to be reported once the peer's own letters have been read */
+	struct weft_address address;
+};
+
+static inline struct shm_device *shm_device_of(struct weft_device *device)
+{
+	return weft_container_of(device, struct shm_device, base);
+}
+
+static inline struct shm_port *shm_port_of(struct weft_port *port)
+{
+	return weft_container_of(port, struct shm_port, base);
+}
+
+static inline struct shm_link *shm_link_of(struct weft_link *link)
+{
+	return weft_container_of(link, struct shm_link, base);
+}
+
+static inline bool shm_peer_is_dead(const struct shm_link *link)
+{
+	return link->home && (weft_load_acquire(&link->home->life) & FUTEX_OWNER_DIED);
+}
+
+#endif

@@ -1,0 +1,179 @@
+/* The system calls behind letters and bells. */
+#include "shm/socket.h"
+
+#include "base/fork.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#define SOCKET_FLAGS (SOCK_CLOEXEC | SOCK_NONBLOCK)
+
+struct name {
+	struct sockaddr_un address;
+	socklen_t length;
+};
+
+union control {
+	struct cmsghdr header;
+	char bytes[CMSG_SPACE(SHM_LETTER_FDS * sizeof(int))];
+};
+
+static struct name make_name(const char *kind, uint32_t number)
+{
+	struct name name = { .address.sun_family = AF_UNIX };
+	int length = snprintf(name.address.sun_path + 1, sizeof(name.address.sun_path) - 1,
+			      "weft-%s-%u", kind, number);
+
+	name.length = offsetof(struct sockaddr_un, sun_path) + 1 + length;
+	return name;
+}
+
+static struct name name_of(const struct weft_address *address)
+{
+	return weft_address_is_well_known(address) ? make_name("service", address->port)
+						   : make_name("endpoint", address->id);
+}
+
+static int abandon(int fd)
+{
+	int error = errno;
+
+	weft_fork_close(fd);
+	return -error;
+}
+
+static int open_bound(int type, struct name name)
+{
+	int fd = weft_fork_guard(socket(AF_UNIX, type | SOCKET_FLAGS, 0));
+
+	if (fd < 0 || bind(fd, (struct sockaddr *)&name.address, name.length))
+		return abandon(fd);
+	return fd;
+}
+
+int shm_socket_listen(const struct weft_address *address)
+{
+	int fd = open_bound(SOCK_SEQPACKET, name_of(address));
+
+	return fd >= 0 && listen(fd, SOMAXCONN) ? abandon(fd) : fd;
+}
+
+int shm_socket_open_bell(uint32_t *id)
+{
+	int fd;
+
+	do {
+		*id = (uint32_t)weft_random();
+		fd = open_bound(SOCK_DGRAM, make_name("bell", *id));
+	} while (fd == -EADDRINUSE);
+	return fd;
+}
+
+static bool is_same_user(int connection, pid_t *pid)
+{
+	struct ucred peer;
+	socklen_t size = sizeof(peer);
+
+	if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size))
+		return false;
+	*pid = peer.pid;
+	return peer.uid == geteuid();
+}
+
+int shm_socket_dial(const struct weft_address *address)
+{
+	int fd = weft_fork_guard(socket(AF_UNIX, SOCK_SEQPACKET | SOCKET_FLAGS, 0));
+	struct name name = name_of(address);
+	pid_t pid;
+
+	if (fd < 0 || connect(fd, (struct sockaddr *)&name.address, name.length))
+		return abandon(fd);
+	if (is_same_user(fd, &pid))
+		return fd;
+	weft_fork_close(fd);
+	return -EACCES;
+}
+
+int shm_socket_accept(int listener)
+{
+	for (;;) {
+		int fd = weft_fork_guard(accept4(listener, NULL, NULL, SOCKET_FLAGS));
+		pid_t pid;
+
+		if (fd < 0)
+			return -errno;
+		if (is_same_user(fd, &pid))
+			return fd;
+		weft_fork_close(fd);
+	}
+}
+
+int shm_socket_send(int connection, const struct shm_letter *letter, const int *fds, size_t count)
+{
+	struct iovec body = { (void *)letter, sizeof(*letter) };
+	struct msghdr message = { .msg_iov = &body, .msg_iovlen = 1 };
+	union control control;
+
+	if (count) {
+		memset(&control, 0, sizeof(control));
+		control.header.cmsg_level = SOL_SOCKET;
+		control.header.cmsg_type = SCM_RIGHTS;
+		control.header.cmsg_len = CMSG_LEN(count * sizeof(int));
+		memcpy(CMSG_DATA(&control.header), fds, count * sizeof(int));
+		message.msg_control = &control;
+		message.msg_controllen = CMSG_SPACE(count * sizeof(int));
+	}
+	if (sendmsg(connection, &message, MSG_NOSIGNAL) >= 0)
+		return 0;
+	/* A user's descriptors in flight are limited, and a busy listener hangs up on slow callers.
+	 */
+	return errno == ETOOMANYREFS || errno == EPIPE || errno == ECONNRESET ? -EAGAIN : -errno;
+}
+
+int shm_socket_receive(int connection, struct shm_delivery *delivery)
+{
+	struct iovec body = { &delivery->letter, sizeof(delivery->letter) };
+	union control control;
+	struct msghdr message = { .msg_iov = &body,
+				  .msg_iovlen = 1,
+				  .msg_control = &control,
+				  .msg_controllen = sizeof(control) };
+	ssize_t length = recvmsg(connection, &message, MSG_CMSG_CLOEXEC);
+	struct cmsghdr *header = CMSG_FIRSTHDR(&message);
+
+	if (length < 0)
+		return -errno;
+	delivery->fd_count = 0;
+	if (header && header->cmsg_level == SOL_SOCKET && header->cmsg_type == SCM_RIGHTS) {
+		delivery->fd_count = (header->cmsg_len - CMSG_LEN(0)) / sizeof(int);
+		memcpy(delivery->fds, CMSG_DATA(header), delivery->fd_count * sizeof(int));
+	}
+	if (length == sizeof(delivery->letter) && !(message.msg_flags & MSG_TRUNC) &&
+	    weft_address_is_valid(&delivery->letter.from) &&
+	    is_same_user(connection, &delivery->pid))
+		return 0;
+	while (delivery->fd_count)
+		close(delivery->fds[--delivery->fd_count]);
+	return -EPROTO;
+}
+
+bool shm_socket_ring_bell(int own_bell, uint32_t id)
+{
+	struct name name = make_name("bell", id);
+
+	return sendto(own_bell, "", 1, MSG_NOSIGNAL, (struct sockaddr *)&name.address,
+		      name.length) == 1;
+}
+
+void shm_socket_silence_bell(int bell)
+{
+	char bytes[1];
+
+	/* More rings leave the socket readable. */
+	for (int i = 0; i < 8 && recv(bell, bytes, sizeof(bytes), 0) >= 0; i++)
+		continue;
+}

@@ -1,0 +1,37 @@
+/*
+ * Abstract Unix sockets. Each letter has a connection of its own, so that the user at the other
+ * end is known before anything is sent, and no descriptor is kept for a peer.
+ */
+#ifndef WEFT_SHM_SOCKET_H
+#define WEFT_SHM_SOCKET_H
+
+#include "shm/layout.h"
+
+#include <sys/types.h>
+
+#define SHM_LETTER_FDS 2
+
+struct shm_delivery {
+	struct shm_letter letter;
+	int fds[SHM_LETTER_FDS];
+	size_t fd_count;
+	pid_t pid; /* in our namespace; 0 if it has none there */
+};
+
+/* These return a descriptor or a negative errno. Close it with weft_fork_close. */
+int shm_socket_listen(const struct weft_address *address);
+/* -EAGAIN: the listener's queue is full. -EACCES: it belongs to another user. */
+int shm_socket_dial(const struct weft_address *address);
+/* Passes over connections from other users. */
+int shm_socket_accept(int listener);
+int shm_socket_open_bell(uint32_t *id);
+
+/* -EAGAIN: try a new connection later. */
+int shm_socket_send(int connection, const struct shm_letter *letter, const int *fds, size_t count);
+/* -EAGAIN: nothing has come yet. On success the caller closes the delivery's descriptors. */
+int shm_socket_receive(int connection, struct shm_delivery *delivery);
+
+bool shm_socket_ring_bell(int own_bell, uint32_t id);
+void shm_socket_silence_bell(int bell);
+
+#endif

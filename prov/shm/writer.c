@@ -1,0 +1,144 @@
+/* A ring starts as one page, and doubles when it runs full while the domain's budget lasts. */
+#include "shm/writer.h"
+
+#include "base/settings.h"
+#include "shm/segment.h"
+#include "shm/socket.h"
+
+#include <sys/mman.h>
+
+#define CONTROL_BYTES offsetof(struct shm_channel, lines)
+#define LARGEST_PACKET 0xff00
+/* A writer that has spun this long on a full ring has a reader that is not polling. */
+#define REFUSALS_BEFORE_BELL 256
+/* No ring takes more than this part of the budget that is left, unless it is its fair share. */
+#define BUDGET_PARTS 4
+
+static const _Atomic uint32_t nothing;
+
+static void set_packet_limit(struct shm_link *link)
+{
+	size_t third = link->base.ring.size / 3 & ~(WEFT_LINE - 1);
+
+	link->base.packet_limit = weft_min(third - WEFT_LINE, LARGEST_PACKET);
+}
+
+void shm_writer_init(struct shm_link *link)
+{
+	weft_list_init(&link->refused_entry);
+	link->base.parked = &nothing;
+	link->base.bell = &nothing;
+	link->base.packet_limit = WEFT_PACKET_MINIMUM;
+}
+
+void shm_writer_open(struct shm_link *link, struct shm_channel *channel)
+{
+	link->out = channel;
+	link->base.parked = &channel->parked;
+	weft_ring_writer_init(&link->base.ring, channel->lines, SHM_PAGE - CONTROL_BYTES);
+	set_packet_limit(link);
+}
+
+void shm_writer_close(struct shm_link *link, enum shm_closure closure)
+{
+	struct weft_ring_writer *ring = &link->base.ring;
+
+	if (!link->out)
+		return;
+	weft_list_remove(&link->refused_entry);
+	weft_store_release(&link->out->closed, closure);
+	if (weft_ring_find_room(ring, 0, weft_load_acquire(&link->out->tail)))
+		weft_link_commit_to_ring(&link->base, SHM_RECORD_CLOSED, 0, WEFT_PACKET_PLAIN);
+	link->device->ring_growth -= ring->size + CONTROL_BYTES - SHM_PAGE;
+	munmap(link->out, sizeof(*link->out));
+}
+
+static bool grow(struct shm_link *link)
+{
+	struct shm_device *device = link->device;
+	size_t budget = weft_settings.ring_memory;
+	size_t left = budget - weft_min(budget, device->ring_growth);
+	size_t bytes = 2 * (link->base.ring.size + CONTROL_BYTES);
+
+	if (bytes > SHM_RING_BYTES ||
+	    bytes > weft_max(budget / device->link_count, left / BUDGET_PARTS) ||
+	    !shm_segment_commit(link->out, bytes))
+		return false;
+	device->ring_growth += bytes / 2;
+	weft_ring_grow(&link->base.ring, bytes - CONTROL_BYTES);
+	set_packet_limit(link);
+	return true;
+}
+
+void shm_widen(struct weft_link *base, size_t length)
+{
+	struct shm_link *link = shm_link_of(base);
+
+	while (link->out && base->packet_limit < weft_min(length, LARGEST_PACKET) && grow(link))
+		continue;
+}
+
+void *shm_reserve(struct weft_link *base, size_t length)
+{
+	struct shm_link *link = shm_link_of(base);
+	struct weft_ring_writer *ring = &base->ring;
+	uint32_t tail;
+
+	if (!link->out)
+		return NULL;
+	tail = weft_load_acquire(&link->out->tail);
+	if (weft_ring_find_room(ring, length, tail)) {
+		link->refusals = 0;
+		return weft_ring_next_record(ring);
+	}
+	if (!link->refusals && grow(link) && weft_ring_find_room(ring, length, tail))
+		return weft_ring_next_record(ring);
+	/* The ring may just have wrapped, and a reader that is parked must follow that too. */
+	if (!link->refusals || tail != link->refused_tail) {
+		shm_alert(base, 0);
+		link->refusals = 0;
+	}
+	link->refused_tail = tail;
+	weft_list_enlist(&link->device->refused, &link->refused_entry);
+	if (++link->refusals % REFUSALS_BEFORE_BELL == 0)
+		shm_alert(base, WEFT_PACKET_URGENT);
+	return NULL;
+}
+
+void shm_writer_await_room(struct shm_link *link)
+{
+	if (!link->refusals)
+		return;
+	atomic_store(&link->out->stalled, 1);
+	shm_alert(&link->base, WEFT_PACKET_URGENT);
+}
+
+void shm_ring_bell(struct shm_link *link, unsigned flags)
+{
+	uint32_t armed = atomic_load(link->base.bell);
+
+	do {
+		if (!(armed & flags))
+			return;
+	} while (!atomic_compare_exchange_weak(&link->home->bell, &armed, 0));
+	/* Our socket may be too full of rings that stopped peers have not taken. */
+	if (!shm_socket_ring_bell(link->device->bell_fd, link->home->bell_id))
+		atomic_fetch_or(&link->home->bell, armed);
+}
+
+void shm_alert(struct weft_link *base, unsigned flags)
+{
+	struct shm_link *link = shm_link_of(base);
+	uint32_t bit;
+
+	/* The peer's hello brings its home, and makes up for the alerts missed until then. */
+	if (!link->home)
+		return;
+	bit = weft_load_relaxed(base->parked) ? atomic_exchange(&link->out->parked, 0) : 0;
+	if (bit--) {
+		bit %= SHM_DOORBELL_BITS;
+		atomic_fetch_or(&link->home->doorbell[bit / 64], 1ULL << bit % 64);
+		atomic_fetch_or(&link->home->doorbell_summary, 1ULL << bit / 64);
+	}
+	shm_ring_bell(link, flags);
+}

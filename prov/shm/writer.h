@@ -1,0 +1,21 @@
+/* The sending half of a link: room in the ring, its growth, and getting the reader's attention. */
+#ifndef WEFT_SHM_WRITER_H
+#define WEFT_SHM_WRITER_H
+
+#include "shm/shm.h"
+
+/* For a link that cannot send yet. */
+void shm_writer_init(struct shm_link *link);
+void shm_writer_open(struct shm_link *link, struct shm_channel *channel);
+void shm_writer_close(struct shm_link *link, enum shm_closure closure);
+
+void *shm_reserve(struct weft_link *base, size_t length);
+void shm_widen(struct weft_link *base, size_t length);
+void shm_alert(struct weft_link *base, unsigned flags);
+
+/* Wakes the peer's service thread if it is armed for one of `flags`. */
+void shm_ring_bell(struct shm_link *link, unsigned flags);
+/* Has the reader ring our bell when it makes room, if the link has lately had none. */
+void shm_writer_await_room(struct shm_link *link);
+
+#endif
