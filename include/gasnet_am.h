@@ -211,9 +211,9 @@ gex_AM_SrcDesc_t gex_AM_PrepareRequestLong(gex_TM_t tm, gex_Rank_t rank, const v
 gex_AM_SrcDesc_t gex_AM_PrepareReplyLong(gex_Token_t token, const void *buffer, size_t least,
 					 size_t most, void *target, gex_Event_t *lc_opt,
 					 gex_Flags_t flags, unsigned int count);
-int gexi_am_commit(gex_AM_SrcDesc_t descriptor, gex_AM_Index_t handler, size_t size, void *target,
+int gexi_am_commit(gex_AM_SrcDesc_t source, gex_AM_Index_t handler, size_t size, void *target,
 		   gex_Flags_t flags, const gex_AM_Arg_t *args);
-int gexi_am_cancel(gex_AM_SrcDesc_t descriptor, gex_Flags_t flags);
+int gexi_am_cancel(gex_AM_SrcDesc_t source, gex_Flags_t flags);
 
 #define gex_AM_CancelRequestMedium gexi_am_cancel
 #define gex_AM_CancelReplyMedium gexi_am_cancel

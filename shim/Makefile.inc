@@ -40,6 +40,7 @@ shim/fabric/libgasnet_weft_a-open.$(OBJEXT): config.status
 
 # The launchers take only the supervisor from the archive, so they start without loading libfabric.
 bin_PROGRAMS += util/gasnetrun_smp util/gasnetrun_ofi
+dist_man_MANS += docs/gasnetrun_smp.1 docs/gasnetrun_ofi.1
 util_gasnetrun_smp_SOURCES = util/gasnetrun.c
 util_gasnetrun_smp_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/shim -DSPANS_HOSTS=0
 util_gasnetrun_smp_LDADD = shim/libgasnet-weft.a $(HWLOC_LIBS)

@@ -72,7 +72,7 @@ static bool spawner_is_mpirun(const char *spawner)
 {
 	if (!strcasecmp(spawner, "mpi") || !strcasecmp(spawner, "pmi"))
 		return true;
-	if (*spawner && strcasecmp(spawner, "fork") && strcasecmp(spawner, "ssh"))
+	if (*spawner && strcasecmp(spawner, "fork") != 0 && strcasecmp(spawner, "ssh") != 0)
 		refuse("the spawner must be fork, mpi or pmi, not '%s'", spawner);
 	return false;
 }

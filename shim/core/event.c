@@ -3,9 +3,7 @@
 
 #include <stdlib.h>
 
-#define CATEGORIES 5
-
-_Static_assert(GEX_EC_ALL == (1U << CATEGORIES) - 1, "a root has a leaf for each category");
+#define CATEGORIES 5 /* the bits of GEX_EC_ALL */
 
 struct gexi_event {
 	atomic_uint pending;

@@ -10,11 +10,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static const int terminations[] = { SIGINT, SIGTERM, SIGHUP };
-static const int crashes[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT };
-
-#define FOR_EACH(signal, list)                                                                     \
-	for (const int *signal = list; signal < (list) + sizeof(list) / sizeof(int); signal++)
+/* Each list ends with 0. */
+static const int terminations[] = { SIGINT, SIGTERM, SIGHUP, 0 };
+static const int crashes[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, 0 };
 
 static pid_t rank_process; /* a child that the client forks is not a rank */
 static atomic_flag leaving = ATOMIC_FLAG_INIT;
@@ -29,7 +27,7 @@ static bool in_signal_handler(void)
 	return sigismember(&blocked, SIGQUIT);
 }
 
-static void leave(int status)
+static void leave(int status, bool final)
 {
 	const struct gexi_launcher *launcher = gexi_client.launcher;
 	bool may_use_fabric = !gexi_thread.lock_depth && !in_signal_handler();
@@ -57,12 +55,12 @@ static void leave(int status)
 		gexi_lock();
 		gexi_fabric_close();
 	}
-	launcher->finish_exit(status & 0xff);
+	launcher->finish_exit(status & 0xff, final);
 }
 
 void gasnet_exit(int status)
 {
-	leave(status);
+	leave(status, true);
 	/* Unlike fflush(NULL), this does not wait for a thread that is blocked reading. */
 	fcloseall();
 	_exit(status);
@@ -71,7 +69,7 @@ void gasnet_exit(int status)
 static void on_process_exit(int status, void *unused)
 {
 	(void)unused;
-	leave(status);
+	leave(status, false);
 }
 
 void gexi_catch_exit(void)
@@ -131,10 +129,10 @@ static void reset_if_foreign(int number)
 /* A library that some builds of libfabric load turns every fatal signal into exit status 1. */
 void gexi_reset_foreign_handlers(void)
 {
-	FOR_EACH(number, terminations)
-	reset_if_foreign(*number);
-	FOR_EACH(number, crashes)
-	reset_if_foreign(*number);
+	for (const int *number = terminations; *number; number++)
+		reset_if_foreign(*number);
+	for (const int *number = crashes; *number; number++)
+		reset_if_foreign(*number);
 }
 
 static void catch_if_default(int number, void (*handler)(int))
@@ -149,9 +147,9 @@ void gexi_catch_signals(void)
 	if (handler_of(SIGQUIT) == SIG_IGN)
 		signal(SIGQUIT, SIG_DFL);
 	catch_if_default(SIGQUIT, on_quit);
-	FOR_EACH(number, terminations)
-	catch_if_default(*number, on_termination);
+	for (const int *number = terminations; *number; number++)
+		catch_if_default(*number, on_termination);
 	if (gasnett_getenv_yesno_withdefault("GASNET_BACKTRACE", 0))
-		FOR_EACH(number, crashes)
-	catch_if_default(*number, on_crash);
+		for (const int *number = crashes; *number; number++)
+			catch_if_default(*number, on_crash);
 }

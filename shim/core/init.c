@@ -63,21 +63,21 @@ const char *gex_Client_QueryName(gex_Client_t client)
 	return client->name;
 }
 
-#define CLIENT_DATA(kind)                                                                          \
+#define CLIENT_DATA(kind, object)                                                                  \
 	void gex_##kind##_SetCData(gex_##kind##_t object, const void *data)                        \
 	{                                                                                          \
-		object->client_data = data;                                                        \
+		(object)->client_data = data;                                                      \
 	}                                                                                          \
 	void *gex_##kind##_QueryCData(gex_##kind##_t object)                                       \
 	{                                                                                          \
-		return (void *)object->client_data;                                                \
+		return (void *)(object)->client_data;                                              \
 	}
 
-CLIENT_DATA(Client)
-CLIENT_DATA(EP)
-CLIENT_DATA(Segment)
-CLIENT_DATA(TM)
-CLIENT_DATA(AD)
+CLIENT_DATA(Client, client)
+CLIENT_DATA(EP, ep)
+CLIENT_DATA(Segment, segment)
+CLIENT_DATA(TM, tm)
+CLIENT_DATA(AD, ad)
 
 char *gasnet_getenv(const char *name)
 {

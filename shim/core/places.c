@@ -71,7 +71,7 @@ static void find_hosts(const struct introduction *ranks)
 
 		while (found < host.count &&
 		       memcmp(ranks[rank].host, ranks[first_ranks[found]].host,
-			      sizeof(ranks->host)))
+			      sizeof(ranks->host)) != 0)
 			found++;
 		if (found == host.count)
 			first_ranks[host.count++] = rank;

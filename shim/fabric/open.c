@@ -167,7 +167,7 @@ void *gexi_region_open_local(struct gexi_region *region, const void *address, si
 	if (!gexi_fabric.registers_local || !size)
 		return NULL;
 	gexi_fabric_check(gexi_region_open(region, address, size, false), "fi_mr_reg");
-	return fi_mr_desc(region->mr);
+	return region->mr ? fi_mr_desc(region->mr) : NULL;
 }
 
 void gexi_region_close(struct gexi_region *region)

@@ -16,7 +16,8 @@ struct gexi_launcher {
 	void (*begin_exit)(int status);
 	/* True once they all have, or the time is up. */
 	bool (*may_exit)(void);
-	void (*finish_exit)(int status);
+	/* `final` says that no exit handler will run after this. */
+	void (*finish_exit)(int status, bool final);
 
 	/* NULL if the launcher has no say in whether a job outlives a rank. */
 	void (*survive)(void);

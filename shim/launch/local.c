@@ -60,9 +60,9 @@ static bool may_exit(void)
 }
 
 /* The supervisor has the status already, and ends any rank that is left. */
-static void finish_exit(int status)
+static void finish_exit(int status, bool final)
 {
-	(void)status;
+	GASNETT_UNUSED_ARGS2(status, final);
 }
 
 static void survive(void)

@@ -70,10 +70,14 @@ static bool may_exit(void)
 }
 
 /* The launcher ends the others with SIGTERM. A PMIx event would deadlock Open MPI 4's mpirun. */
-static void finish_exit(int status)
+static void finish_exit(int status, bool final)
 {
 	if (all_exiting) {
 		PMIx_Finalize(NULL, 0);
+		/* Programs leave it to gasnet_exit to finalise MPI, which holds the other
+		 * reference. */
+		if (final && PMIx_Initialized())
+			PMIx_Finalize(NULL, 0);
 		return;
 	}
 	fcloseall();

@@ -10,6 +10,7 @@ static void on_quit(int signal)
 	static const char note[] = "got SIGQUIT\n";
 
 	(void)signal;
+	/* NOLINTNEXTLINE(bugprone-signal-handler): GASNet allows this call in this handler. */
 	gasnet_exit(write(STDOUT_FILENO, note, sizeof(note) - 1));
 }
 
