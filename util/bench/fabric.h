@@ -22,9 +22,10 @@ struct fabric_pools {
 	struct fid_mr *mr;
 	struct fid_cq *cq;
 	struct fi_context2 contexts[FABRIC_POOL_COUNT];
-	char **destinations; /* a ring of `capacity` */
-	size_t capacity;
-	size_t served;
+	char **destinations; /* by the number that a message carries as CQ data */
+	uint32_t mask;
+	uint32_t sent;
+	uint32_t expected;
 };
 
 struct fabric_channel {

@@ -42,6 +42,7 @@ static struct fi_info *make_hints(const char *provider, const struct channel_nee
 		hints->tx_attr->op_flags = FI_DELIVERY_COMPLETE;
 	hints->domain_attr->threading =
 		route->thread_safe || needs->threads > 1 ? FI_THREAD_SAFE : FI_THREAD_DOMAIN;
+	hints->domain_attr->cq_data_size = route->api == API_MULTI_RECEIVE ? sizeof(uint32_t) : 0;
 	hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
 	hints->domain_attr->mr_mode =
 		FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
@@ -189,8 +190,8 @@ static int prepare_memory(struct fabric_channel *self, const struct channel_need
 	if (!status && self->route.api == API_MULTI_RECEIVE) {
 		size_t pool_size = 4 * ((needs->largest + 63) & ~(size_t)63) + (256 << 10);
 
-		self->pools.capacity = needs->receives;
-		self->pools.destinations = job_allocate(needs->receives, sizeof(char *));
+		self->pools.mask = UINT32_MAX >> __builtin_clz(needs->receives);
+		self->pools.destinations = job_allocate(self->pools.mask + 1, sizeof(char *));
 		self->pools.memory = memory_map(FABRIC_POOL_COUNT * pool_size, false);
 		status = register_local(self, &self->pools.memory, &self->pools.mr);
 	}

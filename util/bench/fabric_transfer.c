@@ -287,13 +287,32 @@ static void post_pool(struct fabric_channel *self, struct fi_context2 *context)
 	POST(self, fi_recvmsg, &message, FI_MULTI_RECV | FI_COMPLETION);
 }
 
+/* Messages are numbered because they may complete out of order. */
+static void send_to_pool(struct channel *channel, unsigned peer, uint64_t tag, char *data,
+			 size_t size)
+{
+	struct fabric_channel *self = fabric_of(channel);
+	fi_addr_t address = self->peers[peer].address;
+	uint32_t number = self->pools.sent++;
+
+	(void)tag;
+	if (size <= self->inject_size) {
+		POST(self, fi_injectdata, data, size, number, address);
+	} else {
+		void *context = begin(self, TRANSMIT);
+
+		POST(self, fi_senddata, data, size, self->descriptor, number, address, context);
+	}
+}
+
 static void receive_from_pool(struct channel *channel, uint64_t tag, char *data, size_t size)
 {
 	struct fabric_pools *pools = &fabric_of(channel)->pools;
 
 	(void)tag;
 	(void)size;
-	pools->destinations[(pools->served + channel->pending[RECEIVE]++) % pools->capacity] = data;
+	pools->destinations[pools->expected++ & pools->mask] = data;
+	channel->pending[RECEIVE]++;
 }
 
 /* Entries stay in the queue until a pattern wants them, and are then copied out. */
@@ -312,7 +331,7 @@ static bool poll_pools(struct channel *channel)
 		return channel->pending[TRANSMIT] && poll_queue(channel);
 	for (const struct fi_cq_data_entry *entry = entries; entry < entries + count; entry++) {
 		if (entry->flags & FI_RECV) {
-			char *destination = pools->destinations[pools->served++ % pools->capacity];
+			char *destination = pools->destinations[entry->data & pools->mask];
 
 			if (entry->len)
 				memcpy(destination, entry->buf, entry->len);
@@ -345,6 +364,7 @@ void fabric_start_transfers(struct fabric_channel *self, unsigned threads)
 		channel->receive = receive_pieces;
 	}
 	if (route->api == API_MULTI_RECEIVE) {
+		channel->send = send_to_pool;
 		channel->receive = receive_from_pool;
 		channel->progress = poll_pools;
 		for (size_t i = 0; i < FABRIC_POOL_COUNT; i++)

@@ -246,7 +246,7 @@ static void check_route(const struct workload *workload)
 
 	if (route->api != API_TAGGED &&
 	    (!(pattern->traits & TRAIT_ANY_API) || workload->ranks != 2 || route->iovecs))
-		reject("--api applies to latency, stream and two-way, on 2 ranks without --iovecs");
+		reject("--api applies to latency and stream, on 2 ranks without --iovecs");
 	if (route->completion != COMPLETION_POLL &&
 	    (route->api == API_MULTI_RECEIVE || pattern->traits & TRAIT_THREADED))
 		reject("--completion applies neither to multi-receive nor to threads");

@@ -33,7 +33,7 @@ const struct pattern patterns[] = {
 	{ "stream", "windows of messages one way", run_stream, throughput, USUAL_SIZES,
 	  TRAIT_WINDOWED | TRAIT_ANY_API, ACCESS_NONE },
 	{ "two-way", "windows of messages both ways at once", run_two_way, throughput, USUAL_SIZES,
-	  TRAIT_WINDOWED | TRAIT_ANY_API, ACCESS_NONE },
+	  TRAIT_WINDOWED, ACCESS_NONE },
 	{ "threads", "two streams from two threads that share an endpoint", run_threads, throughput,
 	  "8,64K", TRAIT_WINDOWED | TRAIT_THREADED, ACCESS_NONE },
 	{ "fan-in", "every rank streams to rank 0", run_fan_in, throughput, "8,6K",

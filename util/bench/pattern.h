@@ -57,7 +57,7 @@ struct metric {
 enum pattern_trait {
 	TRAIT_WINDOWED = 1 << 0,  /* has a slot for each operation of a window */
 	TRAIT_ALL_RANKS = 1 << 1, /* has slots for each rank; other patterns use ranks 0 and 1 */
-	TRAIT_ANY_API = 1 << 2,   /* needs no tags */
+	TRAIT_ANY_API = 1 << 2,   /* needs no tags, and sends nothing before it is awaited */
 	TRAIT_DEEP = 1 << 3,
 	TRAIT_THREADED = 1 << 4,
 	TRAIT_FRESH = 1 << 5,    /* runs once, on a channel that has just been opened */

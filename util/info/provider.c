@@ -116,7 +116,7 @@ bool report_provider(void)
 		explain_absence();
 		return false;
 	}
-	info_fact("weft", "%u.%u", FI_MAJOR(info->fabric_attr->prov_version),
+	info_fact("weft", "version %u.%u", FI_MAJOR(info->fabric_attr->prov_version),
 		  FI_MINOR(info->fabric_attr->prov_version));
 	report_endpoint(info);
 	fi_freeinfo(info);

@@ -36,7 +36,7 @@ Test(bench, every_route_runs_on_weft)
 					      "--iovecs 3",         "--thread-safe" };
 
 	for (size_t i = 0; i < sizeof(routes) / sizeof(*routes); i++)
-		expect_all_measured(run(QUICK "-p weft -s 30K two-way %s", routes[i]));
+		expect_all_measured(run(QUICK "-p weft -s 30K stream %s", routes[i]));
 }
 
 Test(bench, more_ranks_than_a_pair_run)
