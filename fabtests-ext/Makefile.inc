@@ -46,7 +46,8 @@ fabtests_ext_test_heavy_LDADD = $(harness_libs)
 if HAVE_SECCOMP
 check_PROGRAMS += fabtests-ext/test-host fabtests-ext/unload
 fabtests_ext_test_host_SOURCES = \
-	fabtests-ext/host/containers.c fabtests-ext/host/limits.c fabtests-ext/host/process.c
+	fabtests-ext/host/containers.c fabtests-ext/host/garbage.c fabtests-ext/host/limits.c \
+	fabtests-ext/host/process.c
 fabtests_ext_test_host_LDADD = $(harness_libs) $(SECCOMP_LIBS)
 fabtests_ext_unload_SOURCES = fabtests-ext/host/unload.c
 endif
@@ -59,5 +60,32 @@ fabtests_ext_mpi_check_SOURCES = fabtests-ext/mpi/check.c
 fabtests_ext_mpi_check_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
 fabtests_ext_mpi_check_LDADD = $(MPI_LIBS)
 endif
+
+# These two reach into the provider, and are too slow for `make check`.
+.PHONY: fuzz models
+fuzz:
+	$(srcdir)/fabtests-ext/fuzz/run.sh
+models:
+	$(srcdir)/fabtests-ext/models/check.sh
+
+EXTRA_DIST += fabtests-ext/fuzz/run.sh fabtests-ext/models/check.sh \
+	fabtests-ext/models/conceal.pml fabtests-ext/models/lock.pml fabtests-ext/models/memory.pml \
+	fabtests-ext/models/park.pml fabtests-ext/models/ring.pml fabtests-ext/models/room.pml \
+	fabtests-ext/models/wake.pml
+
+EXTRA_PROGRAMS = fabtests-ext/fuzz-addresses fabtests-ext/fuzz-packets fabtests-ext/fuzz-rings
+fuzz_sources = fabtests-ext/fuzz/input.h fabtests-ext/fuzz/subject.c fabtests-ext/fuzz/subject.h
+fabtests_ext_fuzz_addresses_SOURCES = fabtests-ext/fuzz/addresses.c $(fuzz_sources)
+fabtests_ext_fuzz_addresses_CPPFLAGS = $(prov_cppflags)
+fabtests_ext_fuzz_addresses_LDADD = prov/libprovider.la
+fabtests_ext_fuzz_addresses_LDFLAGS = -fsanitize=fuzzer
+fabtests_ext_fuzz_packets_SOURCES = fabtests-ext/fuzz/packets.c $(fuzz_sources)
+fabtests_ext_fuzz_packets_CPPFLAGS = $(prov_cppflags)
+fabtests_ext_fuzz_packets_LDADD = prov/libprovider.la
+fabtests_ext_fuzz_packets_LDFLAGS = -fsanitize=fuzzer
+fabtests_ext_fuzz_rings_SOURCES = fabtests-ext/fuzz/rings.c $(fuzz_sources)
+fabtests_ext_fuzz_rings_CPPFLAGS = $(prov_cppflags)
+fabtests_ext_fuzz_rings_LDADD = prov/libprovider.la
+fabtests_ext_fuzz_rings_LDFLAGS = -fsanitize=fuzzer
 
 include fabtests-ext/verbs/Makefile.inc

@@ -1,0 +1,21 @@
+#!/bin/sh
+# Builds the fuzzers with clang under ASan and UBSan in ./fuzz-build, and runs each for a while.
+# The corpus, and any input that finds a fault, stay in that folder.
+# Usage: run.sh [SECONDS [packets|rings|addresses]...]
+set -eu
+
+source=$(cd "$(dirname "$0")/../.." && pwd)
+seconds=${1:-60}
+[ $# -eq 0 ] || shift
+[ $# -gt 0 ] || set -- packets rings addresses
+
+mkdir -p fuzz-build
+cd fuzz-build
+[ -f Makefile ] || "$source/configure" --quiet --without-verbs CC=clang \
+	CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
+for name; do
+	MAKEFLAGS='' make -s -j2 "fabtests-ext/fuzz-$name"
+	mkdir -p "corpus-$name"
+	"fabtests-ext/fuzz-$name" -max_total_time="$seconds" -max_len=1024 -use_value_profile=1 \
+		-artifact_prefix="$name-" -verbosity=0 -print_final_stats=1 "corpus-$name"
+done
