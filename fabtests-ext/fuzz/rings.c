@@ -2,14 +2,14 @@
  * Fuzzes the shared-memory transport: its records, the other words of a channel, and its letters.
  * The input speaks through the link of a second endpoint in this process.
  */
+#include "api/context.h"
+#include "base/fork.h"
 #include "core/peer.h"
 #include "core/progress.h"
 #include "core/service.h"
 #include "shm/link.h"
 #include "shm/socket.h"
 #include "subject.h"
-
-#include "base/fork.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -158,8 +158,8 @@ static void take_step(struct subject *subject, struct shm_link *link, struct inp
 /* The service thread goes, so that an input always does the same; its end is no death. */
 static void find_endpoints(struct subject *subjects)
 {
-	victim = subject_endpoint(&subjects[0]);
-	forger = subject_endpoint(&subjects[1]);
+	victim = weft_context_of(&subjects[0].ep->fid)->tx.endpoint;
+	forger = weft_context_of(&subjects[1].ep->fid)->tx.endpoint;
 	domain = victim->domain;
 	weft_service_stop(domain);
 	domain->last_id = 0;

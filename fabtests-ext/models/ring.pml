@@ -111,6 +111,11 @@ proctype reader()
 
 	do
 	:: atomic {
+		/* check_ring in prov/shm/device.c takes any other word for corruption. */
+		memory[HEAD_OF(tail)] && (sequence + SEQUENCES - memory[HEAD_OF(tail)] % SEQUENCES) % SEQUENCES > LINES ->
+		assert(false)
+	}
+	:: atomic {
 		memory[HEAD_OF(tail)] == PAYLOAD || memory[HEAD_OF(tail)] % SEQUENCES == sequence;
 		span = memory[HEAD_OF(tail)] / SEQUENCES;
 		assert(span >= 1 && span <= WRAP)

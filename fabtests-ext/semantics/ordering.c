@@ -221,13 +221,16 @@ JOB(ordering, send_after_read, ORDERED(FI_ORDER_SAR))
 	}
 }
 
-/* The message lands in the very region that the next operation reads or writes. */
+/*
+ * The message lands in the very region that the next operation reads or writes. The bits order
+ * headers, so only a message that travels with its header must have landed.
+ */
 JOB(ordering, rma_after_send, ORDERED(FI_ORDER_RAS | FI_ORDER_WAS))
 {
 	struct pair pair = open_pair(node);
 
 	for (size_t round = 0; round < ROUNDS; round++)
-		FOR_EACH_SIZE(size) {
+		for (size_t size = SMALL; size <= 512; size *= 8) {
 			bool writes = round % 2;
 			uint64_t seed = round + size;
 
@@ -249,6 +252,24 @@ JOB(ordering, rma_after_send, ORDERED(FI_ORDER_RAS | FI_ORDER_WAS))
 			check_tail(job_rank ? pair.region + LARGE - SMALL : pair.second, SMALL,
 				   seed + writes);
 		}
+}
+
+JOB(ordering, rma_after_send_does_not_wait_for_a_match, ORDERED(FI_ORDER_RAS | FI_ORDER_WAS))
+{
+	struct pair pair = open_pair(node);
+	struct transfer *send = job_rank ? NULL : start_send(node, node->peer, LARGE, 1);
+
+	if (send) {
+		start_access(node, &pair, 0, true, SMALL, 1, 0);
+		AWAIT(node, &pair.requests[0]);
+	}
+	BARRIER(node);
+	if (send) {
+		AWAIT(node, &send->request);
+	} else {
+		check_tail(pair.region, LARGE, 1);
+		RECEIVE(node, node->peer, LARGE, 1);
+	}
 }
 
 /* Ordered all the way from the first use to the fastest path: each swap sees the write before it.

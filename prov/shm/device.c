@@ -153,10 +153,22 @@ static void arm(struct weft_device *base, unsigned flags)
 			shm_writer_await_room(link);
 }
 
-static void check_link(struct shm_link *link)
+/*
+ * The last resort against a writer that neither rang the doorbell nor was seen in time. Where a
+ * record is yet to come, the ring holds zero or a recent stamp; any other word would never change.
+ */
+static void check_ring(struct shm_link *link)
 {
 	uint64_t stamp;
 
+	if (weft_ring_peek(&link->reader, &stamp))
+		shm_link_activate(link);
+	else if (stamp && link->reader.sequence - (uint32_t)stamp > SHM_RING_BYTES / WEFT_LINE)
+		shm_link_fail(link, -FI_EIO, "the peer's ring is corrupt");
+}
+
+static void check_link(struct shm_link *link)
+{
 	if (shm_peer_is_dead(link)) {
 		/* Another thread of a dying process may be in the middle of a copy. */
 		if (link->seen_dead || !(weft_load_acquire(&link->home->accesses) & 1)) {
@@ -169,8 +181,7 @@ static void check_link(struct shm_link *link)
 		shm_reader_finish(link, 0, NULL);
 		return;
 	} else if (link->out && (!link->in || !weft_load_acquire(&link->out->adopted))) {
-		/* With nothing shared to watch yet, only the socket can tell whether the peer
-		 * lives. */
+		/* With nothing shared to watch yet, only the socket shows that it lives. */
 		int error = shm_mail_send(link, &(struct shm_letter){ .type = SHM_PROBE });
 
 		if (error == -ECONNREFUSED || error == -EACCES) {
@@ -178,9 +189,8 @@ static void check_link(struct shm_link *link)
 			link->device->has_errors = true;
 		}
 	}
-	/* The last resort against a writer that neither rang the doorbell nor was seen in time. */
-	if (link->in && weft_ring_peek(&link->reader, &stamp))
-		shm_link_activate(link);
+	if (link->in)
+		check_ring(link);
 }
 
 static void tick(struct weft_device *base)

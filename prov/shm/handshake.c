@@ -16,11 +16,28 @@ static const char *explain(int error)
 {
 	if (error == -ECONNREFUSED)
 		return "no endpoint answers at the peer's address: it has exited, or it is in a "
-		       "container "
-		       "that must share this one's network namespace";
+		       "container that must share this one's network namespace";
 	if (error == -EACCES)
 		return "the peer belongs to another user; containers must share a user id";
 	return weft_errno_text(-error);
+}
+
+static const char *explain_refusal(uint64_t cause)
+{
+	switch (cause) {
+	case EMFILE:
+	case ENFILE:
+		return "the peer is out of file descriptors: raise its RLIMIT_NOFILE (ulimit -n)";
+	case EFBIG:
+		return "the peer cannot make shared memory: raise its RLIMIT_FSIZE (ulimit -f)";
+	case ENOMEM:
+	case ENOSPC:
+		return "the peer is out of memory: raise its RLIMIT_AS (ulimit -v), "
+		       "vm.max_map_count "
+		       "or the memory limit";
+	default:
+		return "the peer refused the link: its address is stale, or it dropped the link";
+	}
 }
 
 int shm_connect(struct weft_port *base, const struct weft_address *peer, struct weft_link **link,
@@ -45,10 +62,18 @@ int shm_connect(struct weft_port *base, const struct weft_address *peer, struct 
 
 void shm_handshake_fail(struct shm_link *link, int error)
 {
-	if (error == -ECONNREFUSED)
+	if (error == -ECONNREFUSED) {
 		shm_reader_finish(link, -FI_ECONNRESET, "the peer has died");
-	else
-		shm_reader_finish(link, error, explain(error));
+		return;
+	}
+	/* Only this side knows the cause. */
+	if (link->peer_id)
+		shm_mail_reset(link->port,
+			       &(struct shm_letter){ .from = link->address,
+						     .token = link->port->address.token,
+						     .link_id = link->peer_id },
+			       error);
+	shm_reader_finish(link, error, explain(error));
 }
 
 static void postpone_error(struct shm_link *link, int error)
@@ -62,6 +87,7 @@ static int adopt(struct shm_link *link, const struct shm_delivery *delivery)
 {
 	struct shm_channel *channel;
 
+	link->peer_id = delivery->letter.link_id;
 	if (delivery->fd_count != SHM_LETTER_FDS)
 		return -EMFILE;
 	channel = shm_segment_attach(delivery->fds[0], sizeof(*channel));
@@ -74,7 +100,6 @@ static int adopt(struct shm_link *link, const struct shm_delivery *delivery)
 		return error;
 	}
 	link->in = channel;
-	link->peer_id = delivery->letter.link_id;
 	link->base.bell = &link->home->bell;
 	weft_ring_reader_init(&link->reader, channel->lines);
 	shm_copy_set_peer(link, weft_load_relaxed(&link->home->guard) ? delivery->pid : 0);
@@ -100,7 +125,7 @@ static void accept_link(struct shm_port *port, const struct shm_delivery *delive
 	weft_warn("cannot accept a peer: %s", weft_errno_text(-error));
 	if (link)
 		shm_link_destroy(link, SHM_CLOSED_ON_ERROR);
-	shm_mail_reset(port, &delivery->letter);
+	shm_mail_reset(port, &delivery->letter, error);
 }
 
 static void on_hello(struct shm_port *port, struct shm_link *link,
@@ -178,14 +203,11 @@ void shm_handshake_on_letter(struct shm_port *port, const struct shm_delivery *d
 	if (letter->token != port->address.token || !ours ||
 	    (letter->type == SHM_PROBE && !paired)) {
 		if (letter->type != SHM_RESET)
-			shm_mail_reset(port, letter);
+			shm_mail_reset(port, letter, 0);
 	} else if (letter->type == SHM_HELLO) {
 		on_hello(port, link, delivery);
 	} else if (letter->type == SHM_RESET && link && link->id == letter->peer_link_id) {
-		shm_reader_finish(
-			link, -FI_ECONNREFUSED,
-			"the peer refused the link: its address is stale, or it is out of "
-			"memory or file descriptors (RLIMIT_NOFILE)");
+		shm_reader_finish(link, -FI_ECONNREFUSED, explain_refusal(letter->cookie));
 	} else if (letter->type == SHM_MAP && paired) {
 		answer.type = SHM_MAPPED;
 		postpone_error(link, shm_mail_send(link, &answer));

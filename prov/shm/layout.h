@@ -83,7 +83,7 @@ struct shm_help {
 enum shm_letter_type {
 	SHM_HELLO, /* with the sender's channel and home */
 	SHM_PROBE, /* asks whether a hello arrived */
-	SHM_RESET, /* says that it did not */
+	SHM_RESET, /* says that it did not; `cookie` is the errno behind that, or 0 */
 	SHM_MAP,
 	SHM_MAPPED, /* with the file, if there is one */
 };

@@ -80,6 +80,8 @@ static int try_to_send(struct shm_link *link, struct shm_letter *letter)
 		error = send_hello(link, connection, letter);
 	else if (letter->type == SHM_MAPPED)
 		error = send_mapped(link, connection, letter);
+	else if (letter->type == SHM_PROBE && shm_socket_is_orphaned(connection))
+		error = -ECONNREFUSED;
 	else
 		error = shm_socket_send(connection, letter, NULL, 0);
 	weft_fork_close(connection);
@@ -116,12 +118,13 @@ int shm_mail_send(struct shm_link *link, const struct shm_letter *letter)
 	return 0;
 }
 
-void shm_mail_reset(struct shm_port *port, const struct shm_letter *cause)
+void shm_mail_reset(struct shm_port *port, const struct shm_letter *cause, int error)
 {
 	struct shm_letter letter = { .from = port->address,
 				     .token = cause->from.token,
 				     .peer_link_id = cause->link_id,
-				     .type = SHM_RESET };
+				     .type = SHM_RESET,
+				     .cookie = -error };
 	int connection = shm_socket_dial(&cause->from);
 
 	if (connection < 0)

@@ -9,8 +9,9 @@
  * writer. Returns 0 if the letter went or is queued, else a negative errno.
  */
 int shm_mail_send(struct shm_link *link, const struct shm_letter *letter);
-/* Tells the sender of `cause` that no link of ours knows it. One attempt. */
-void shm_mail_reset(struct shm_port *port, const struct shm_letter *cause);
+/* Tells the sender of `cause` that no link of ours knows it, and any `error` behind that. One
+ * attempt. */
+void shm_mail_reset(struct shm_port *port, const struct shm_letter *cause, int error);
 /* Tries the queued letters again. A link whose letter fails for good gets an `error`. */
 void shm_mail_retry(struct shm_device *device);
 void shm_mail_forget(struct shm_link *link);

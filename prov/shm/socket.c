@@ -4,9 +4,11 @@
 #include "base/fork.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -82,6 +84,24 @@ static bool is_same_user(int connection, pid_t *pid)
 		return false;
 	*pid = peer.pid;
 	return peer.uid == geteuid();
+}
+
+/* A child made without fork's handlers keeps its parent's socket listening. */
+static bool has_exited(pid_t pid)
+{
+	struct pollfd process = { (int)syscall(SYS_pidfd_open, pid, 0), POLLIN, 0 };
+	bool exited = process.fd < 0 ? errno == ESRCH : poll(&process, 1, 0) == 1;
+
+	if (process.fd >= 0)
+		close(process.fd);
+	return exited;
+}
+
+bool shm_socket_is_orphaned(int connection)
+{
+	pid_t pid;
+
+	return is_same_user(connection, &pid) && pid && has_exited(pid);
 }
 
 int shm_socket_dial(const struct weft_address *address)

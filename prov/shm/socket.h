@@ -26,6 +26,9 @@ int shm_socket_dial(const struct weft_address *address);
 int shm_socket_accept(int listener);
 int shm_socket_open_bell(uint32_t *id);
 
+/* Whether the process that opened the listener at the other end has exited. */
+bool shm_socket_is_orphaned(int connection);
+
 /* -EAGAIN: try a new connection later. */
 int shm_socket_send(int connection, const struct shm_letter *letter, const int *fds, size_t count);
 /* -EAGAIN: nothing has come yet. On success the caller closes the delivery's descriptors. */
