@@ -116,7 +116,7 @@ const char *results_format(double figure, enum unit unit, char text[RESULTS_TEXT
 		figure /= 1000;
 		name = times[i];
 	}
-	if (figure > 0 && figure < 100)
+	if (figure > 0 && figure < 99.95)
 		decimals = (int)fmin(4, 2 - floor(log10(figure)));
 	snprintf(text, RESULTS_TEXT_SIZE, "%.*f %s", decimals, figure, name);
 	return text;
