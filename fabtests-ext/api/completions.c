@@ -41,7 +41,7 @@ static void check_format(enum fi_cq_format format, size_t entry_size)
 	node_close(&node);
 }
 
-JOB(completions, every_format, .ranks = 1, .bare = true)
+JOB(completions, every_format, .ranks = 1, .bare = true, .preload = true)
 {
 	check_format(FI_CQ_FORMAT_CONTEXT, sizeof(struct fi_cq_entry));
 	check_format(FI_CQ_FORMAT_MSG, sizeof(struct fi_cq_msg_entry));
@@ -77,7 +77,7 @@ JOB(completions, error_queue, .ranks = 1)
 	}
 }
 
-JOB(completions, separate_queues_for_each_direction, .ranks = 1, .bare = true)
+JOB(completions, separate_queues_for_each_direction, .ranks = 1, .bare = true, .preload = true)
 {
 	struct fi_cq_attr attributes = { .format = FI_CQ_FORMAT_TAGGED };
 	struct fi_cq_tagged_entry entry;

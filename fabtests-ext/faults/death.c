@@ -154,7 +154,7 @@ JOB(death, of_a_peer_that_is_only_listened_to, MORTAL)
 }
 
 /* The victim is stopped before it can answer, or killed at a random step of a crossed handshake. */
-JOB(death, in_the_handshake, MORTAL, .launches = 12, .preload = true)
+JOB(death, in_the_handshake, MORTAL, .launches = 12)
 {
 	struct window to = victims_window(node);
 	uint64_t random = random_seed() + test_launch;

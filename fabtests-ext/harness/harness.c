@@ -90,7 +90,8 @@ static enum verdict run_path(const struct test *test, size_t index)
 	if (paths[index].path == PATH_NO_CMA)
 		setenv("FI_WEFT_CMA", "0", 1);
 	memory_is_shareable = paths[index].path == PATH_MEMFD;
-	if (test->preload && !fi_getinfo(NODE_API, NULL, NULL, FI_PROV_ATTR_ONLY, NULL, &unused))
+	if ((test->preload || !test->bare) &&
+	    !fi_getinfo(NODE_API, NULL, NULL, FI_PROV_ATTR_ONLY, NULL, &unused))
 		fi_freeinfo(unused);
 	for (test_launch = 0; !verdict && test_launch < launches; test_launch++)
 		verdict = job_run(test->ranks ? test->ranks : 2, (double)seconds, run_rank, test);

@@ -38,7 +38,7 @@ struct test {
 	enum path paths;      /* PATH_HEAP if zero */
 	char *setting;        /* NAME=VALUE, put in the environment */
 	bool bare;            /* the body opens `node` itself, if at all; node->options is filled */
-	bool preload;         /* loads the provider once, before the ranks are forked */
+	bool preload;         /* even if `bare`, loads libfabric before forking, which is faster */
 	bool weft_only;       /* tests a promise that libfabric does not make */
 	struct node_options node;
 	struct test *next;

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define POLL_BATCH 16
+#define EVENT_CHUNK 256
 
 const char *provider_name(void)
 {
@@ -65,7 +66,9 @@ void node_open_domain(struct node *node, const struct node_options *options)
 				 .wait_obj = options->wait,
 				 .size = options->cq_size };
 
-	*node = (struct node){ .options = *options };
+	*node = (struct node){ .options = *options,
+			       .events = malloc(EVENT_CHUNK * sizeof(*node->events)) };
+	CHECK(node->events);
 	CALL(fi_getinfo(NODE_API, NULL, NULL, 0, hints, &node->info));
 	fi_freeinfo(hints);
 	CALL(fi_fabric(node->info->fabric_attr, &node->fabric, NULL));
@@ -194,9 +197,9 @@ static void deliver(struct node *node, const struct completion *completion)
 	}
 	if (node->events_taken == node->events_added)
 		node->events_taken = node->events_added = 0;
-	if (node->events_added % 1024 == 0) {
-		struct completion *grown =
-			reallocarray(node->events, node->events_added + 1024, sizeof(*grown));
+	if (node->events_added % EVENT_CHUNK == 0 && (node->events_added || !node->events)) {
+		struct completion *grown = reallocarray(
+			node->events, node->events_added + EVENT_CHUNK, sizeof(*grown));
 
 		CHECK(grown);
 		node->events = grown;

@@ -38,10 +38,12 @@ static void all_to_all(struct node *node, size_t size)
 }
 
 JOB(scale, three_hundred_ranks_in_eight_mebibytes_each, DIRECTED, .ranks = SANITIZED ? 40 : 300,
-    .preload = true, .seconds = 200, .weft_only = true)
+    .seconds = 200, .weft_only = true)
 {
 	size_t used;
 
+	/* So many ranks would starve any test that runs beside this one. */
+	setpriority(PRIO_PROCESS, 0, 19);
 	all_to_all(node, SMALL);
 	all_to_all(node, MEDIUM);
 	all_to_all(node, 20000);

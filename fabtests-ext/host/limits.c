@@ -113,7 +113,10 @@ static void transfer_in_shortage(struct node *node, bool short_side, bool sends,
 				    &request));
 		CHECK_THAT(!result || result == -shortage.error, "refused with %s",
 			   fi_strerror((int)-result));
-		POLL_UNTIL(node, result || request.done);
+		POLL_UNTIL(node, result || request.done || node->events_added > node->events_taken);
+		/* With no memory even for an error entry, the queue reports an overrun. */
+		if (!result && !request.done)
+			request.completion = node_event(node);
 		CHECK_THAT(!request.completion.entry.err ||
 				   strstr(request.completion.text, shortage.word),
 			   "\"%s\" does not mention \"%s\"", request.completion.text,

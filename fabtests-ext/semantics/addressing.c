@@ -35,7 +35,8 @@ JOB(addressing, source_of_each_message, .ranks = 3, .node.caps = FI_TAGGED | FI_
 		}
 }
 
-JOB(addressing, sender_not_inserted, .bare = true, .node.caps = FI_TAGGED | FI_SOURCE)
+JOB(addressing, sender_not_inserted, .bare = true, .preload = true,
+    .node.caps = FI_TAGGED | FI_SOURCE)
 {
 	struct address *all = open_apart(node);
 	fi_addr_t peer = job_rank ? FI_ADDR_NOTAVAIL : node_insert(node, &all[1]);
@@ -55,7 +56,7 @@ JOB(addressing, sender_not_inserted, .bare = true, .node.caps = FI_TAGGED | FI_S
 	}
 }
 
-JOB(addressing, source_error_gives_the_address, .bare = true,
+JOB(addressing, source_error_gives_the_address, .bare = true, .preload = true,
     .node.caps = FI_TAGGED | FI_SOURCE | FI_SOURCE_ERR)
 {
 	struct address *all = open_apart(node), sender = { 0 };
@@ -80,7 +81,7 @@ JOB(addressing, source_error_gives_the_address, .bare = true,
 	EXCHANGE(node, peer);
 }
 
-JOB(addressing, early_messages_match_directed_receives, .ranks = 3, .bare = true,
+JOB(addressing, early_messages_match_directed_receives, .ranks = 3, .bare = true, .preload = true,
     .node.caps = DIRECTED)
 {
 	struct address *all = open_apart(node);
@@ -104,7 +105,7 @@ JOB(addressing, early_messages_match_directed_receives, .ranks = 3, .bare = true
 	}
 }
 
-JOB(addressing, a_table_reuses_its_lowest_free_index, .ranks = 4, .bare = true,
+JOB(addressing, a_table_reuses_its_lowest_free_index, .ranks = 4, .bare = true, .preload = true,
     .node.caps = DIRECTED)
 {
 	struct address *all = open_apart(node), found = { 0 };
@@ -130,8 +131,8 @@ JOB(addressing, a_table_reuses_its_lowest_free_index, .ranks = 4, .bare = true,
 	CHECK_EQ(node_insert(node, &all[1]), 1);
 }
 
-JOB(addressing, removed_and_inserted_again, .bare = true, .node.caps = DIRECTED | FI_RMA,
-    .paths = ALL_PATHS)
+JOB(addressing, removed_and_inserted_again, .bare = true, .preload = true,
+    .node.caps = DIRECTED | FI_RMA, .paths = ALL_PATHS)
 {
 	struct address *all = open_apart(node);
 	struct window to = window_of(

@@ -74,7 +74,7 @@ static void open_sharing(struct node *node, struct fid *shared, struct fid_ep **
 	}
 }
 
-JOB(contexts, shared_transmit, .bare = true)
+JOB(contexts, shared_transmit, .bare = true, .preload = true)
 {
 	struct fid_ep *endpoints[ENDPOINTS];
 	fi_addr_t peers[ENDPOINTS];
@@ -91,7 +91,7 @@ JOB(contexts, shared_transmit, .bare = true)
 	CALL(fi_close(&shared->fid));
 }
 
-JOB(contexts, shared_receive, .bare = true, .paths = MESSAGE_PATHS)
+JOB(contexts, shared_receive, .bare = true, .preload = true, .paths = MESSAGE_PATHS)
 {
 	struct fid_ep *endpoints[ENDPOINTS], *shared;
 	fi_addr_t peers[ENDPOINTS];
@@ -127,7 +127,7 @@ JOB(contexts, shared_receive, .bare = true, .paths = MESSAGE_PATHS)
 	CALL(fi_close(&shared->fid));
 }
 
-JOB(contexts, scalable, .bare = true, .paths = ALL_PATHS)
+JOB(contexts, scalable, .bare = true, .preload = true, .paths = ALL_PATHS)
 {
 	struct fid_ep *scalable, *transmitters[ENDPOINTS], *receivers[ENDPOINTS];
 	struct fi_av_attr attributes = { .type = FI_AV_TABLE, .rx_ctx_bits = CONTEXT_BITS };
