@@ -286,11 +286,11 @@ static void reduce_to_all(size_t size, long iterations)
 }
 
 /* The root moves on each time, so that broadcasts cannot overlap. */
-static void broadcasts(size_t size, long iterations, bool touch)
+static void broadcasts(size_t size, long iterations, bool touch, uint64_t *source, uint64_t *result)
 {
 	for (long i = 0; i < iterations; i++) {
 		gex_Rank_t root = ++stamp % ranks;
-		uint64_t *buffer = rank == root ? heap_source : heap_result;
+		uint64_t *buffer = rank == root ? source : result;
 
 		if (rank == root)
 			(touch ? fill : mark)(buffer, size, stamp);
@@ -302,12 +302,17 @@ static void broadcasts(size_t size, long iterations, bool touch)
 
 static void broadcast(size_t size, long iterations)
 {
-	broadcasts(size, iterations, false);
+	broadcasts(size, iterations, false, heap_source, heap_result);
 }
 
 static void broadcast_touched(size_t size, long iterations)
 {
-	broadcasts(size, iterations, true);
+	broadcasts(size, iterations, true, heap_source, heap_result);
+}
+
+static void broadcast_in_segment(size_t size, long iterations)
+{
+	broadcasts(size, iterations, false, mine->source, mine->data);
 }
 
 #ifdef GASNET_WEFT
@@ -349,6 +354,7 @@ static const struct row rows[] = {
 	{ "broadcast-4K", broadcast, 4096 },
 	{ "broadcast-1M", broadcast, MEBIBYTE },
 	{ "broadcast-1M-touched", broadcast_touched, MEBIBYTE },
+	{ "broadcast-1M-segment", broadcast_in_segment, MEBIBYTE },
 #ifdef GASNET_WEFT
 	{ "notify-8", notified_put, 8 },
 	{ "notify-200", notified_put, 200 },

@@ -1,6 +1,16 @@
 /* Runs a team's collectives in order: as far as they go when started, and then from each poll. */
 #include "coll/collective.h"
 #include "coll/mailbox.h"
+#include "core/internal.h"
+
+/*
+ * Neighbours that start together are a cache line's journey apart. Waiting that long as the
+ * collective starts is cheaper than making an event and polling for it.
+ */
+#define STARTING_SPINS 1000
+
+/* A client that only runs collectives must still serve its peers. */
+#define STARTS_BETWEEN_POLLS 16
 
 struct gexi_queued_collective {
 	struct gexi_collective_call request;
@@ -46,7 +56,9 @@ static bool exchange(struct gexi_collectives *team, const struct gexi_action *ac
 				  transfer_leaf(team, GEX_EC_PUT));
 	} else {
 		if (mailbox)
-			return gexi_mailbox_receive(mailbox, team->id, action->to, action->size);
+			return gexi_mailbox_receive(
+				mailbox, team->id, action->to, action->size,
+				team->event || gexi_job.crowded ? 0 : STARTING_SPINS);
 		gexi_receive_counted(gexi_team_tag(team->id, peer), action->to, action->size,
 				     transfer_leaf(team, GEX_EC_GET));
 	}
@@ -170,6 +182,7 @@ gex_Event_t gexi_collective_start(gex_TM_t tm, const struct gexi_collective_call
 {
 	struct gexi_collectives *team = tm->collectives;
 	gex_Event_t event = GEX_EVENT_INVALID;
+	static unsigned int starts;
 
 	gexi_lock();
 	if (team->event) {
@@ -182,7 +195,11 @@ gex_Event_t gexi_collective_start(gex_TM_t tm, const struct gexi_collective_call
 			gexi_task_start(&team->task);
 		}
 	}
+	bool polls = ++starts % STARTS_BETWEEN_POLLS == 0;
+
 	gexi_unlock();
+	if (polls)
+		gexi_poll();
 	return event;
 }
 

@@ -148,10 +148,13 @@ static bool receive_held(struct gexi_mailbox *mailbox, uint32_t team, void *data
 	return false;
 }
 
-bool gexi_mailbox_receive(struct gexi_mailbox *mailbox, uint32_t team, void *data, size_t size)
+bool gexi_mailbox_receive(struct gexi_mailbox *mailbox, uint32_t team, void *data, size_t size,
+			  unsigned int spins)
 {
 	if (gexi_unlikely(mailbox->held) && receive_held(mailbox, team, data, size))
 		return true;
+	while (spins && !next_letter(mailbox))
+		spins--;
 	for (const struct letter *letter; (letter = next_letter(mailbox)); consume(mailbox)) {
 		if (gexi_likely(letter->team == team)) {
 			open_letter(letter, data, size);

@@ -21,6 +21,7 @@ void gexi_mailbox_init(size_t auxiliary_offset);
 
 /* Both return false if they must be called again. `team` is the receiver's id for it. */
 bool gexi_mailbox_send(struct gexi_mailbox *mailbox, uint32_t team, const void *data, size_t size);
-bool gexi_mailbox_receive(struct gexi_mailbox *mailbox, uint32_t team, void *data, size_t size);
+bool gexi_mailbox_receive(struct gexi_mailbox *mailbox, uint32_t team, void *data, size_t size,
+			  unsigned int spins);
 
 #endif
