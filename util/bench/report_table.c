@@ -149,7 +149,8 @@ void report_notes(FILE *file, const struct results *results)
 		kept, FI_MAJOR(fi_version()), FI_MINOR(fi_version()), dropped);
 	if (disturbed > kept / 10)
 		fprintf(file,
-			"The machine was busy during %zu samples: do not trust these figures.\n",
+			"The machine was busy during %zu of them, which count only where no others "
+			"do.\n",
 			disturbed);
 	if (sampling->backend_count > 1)
 		fprintf(file, "Ratios above 1 favour %s. Overhead is the time above the floor.\n",

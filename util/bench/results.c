@@ -6,6 +6,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* Disturbed samples count only where there are no others. */
+static bool has_quiet_sample(const struct measurement *measurement, unsigned backend)
+{
+	for (size_t i = 0; i < measurement->sample_count; i++)
+		if (measurement->samples[i].backend == backend &&
+		    !measurement->samples[i].disturbed)
+			return true;
+	return false;
+}
+
 bool results_compare(const struct measurement *measurement, unsigned metric,
 		     enum placement placement, struct comparison *comparison)
 {
@@ -14,13 +24,14 @@ bool results_compare(const struct measurement *measurement, unsigned metric,
 	size_t total = 0;
 
 	for (unsigned backend = 0; backend < MAX_BACKENDS; backend++) {
+		bool quiet_only = has_quiet_sample(measurement, backend);
 		size_t count = 0;
 
 		for (size_t i = 0; i < measurement->sample_count; i++) {
 			const struct sample *sample = &measurement->samples[i];
 
 			if (sample->backend != backend || sample->placement != placement ||
-			    measurement->failed[backend])
+			    measurement->failed[backend] || (quiet_only && sample->disturbed))
 				continue;
 			figures[count++] = sample->figures[metric];
 			hops[total++] = sample->hop;

@@ -200,6 +200,13 @@ static void record(struct logbook *logbook, struct sample *sample, double before
 		logbook->dropped++;
 }
 
+static bool on_any_rank(bool mine)
+{
+	char objection[JOB_TEXT_SIZE] = { mine };
+
+	return !job_agree(objection);
+}
+
 static void take_sample(struct session *session, unsigned backend)
 {
 	struct sample sample = { .backend = backend };
@@ -215,9 +222,8 @@ static void take_sample(struct session *session, unsigned backend)
 	used = -clock_read(CLOCK_PROCESS_CPUTIME_ID);
 	elapsed = run(session, backend, session->repeats[backend], false, sample.figures);
 	used += clock_read(CLOCK_PROCESS_CPUTIME_ID);
-	sample.disturbed = before > 0 && (double)used < LEAST_CORE_SHARE * elapsed &&
-			   session->workload->route.completion != COMPLETION_BLOCK;
-	job_barrier();
+	sample.disturbed = on_any_rank(before > 0 && (double)used < LEAST_CORE_SHARE * elapsed &&
+				       session->workload->route.completion != COMPLETION_BLOCK);
 	record(session->logbook, &sample, before, probe(session));
 }
 

@@ -19,7 +19,7 @@ struct sampling {
 struct sample {
 	unsigned backend;
 	enum placement placement;
-	bool disturbed; /* another process took a share of rank 0's core */
+	bool disturbed; /* another process took a share of a rank's core */
 	double hop;     /* the floor, or 0 if it was not probed */
 	double figures[PATTERN_MAX_METRICS];
 };
