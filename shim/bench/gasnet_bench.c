@@ -514,8 +514,7 @@ static void set_up(int *argc, char ***argv)
 						  (void **)&theirs_mapped, NULL, 0));
 	if (ranks > 2)
 		theirs_mapped = NULL;
-	if ((int)ranks <= gasnett_cpu_count())
-		gasnett_set_affinity(rank);
+	gasnett_set_affinity(rank);
 	gex_AD_Create(&atomics, team, GEX_DT_U64, GEX_OP_FADD, 0);
 }
 
