@@ -89,3 +89,5 @@ fabtests_ext_fuzz_rings_LDADD = prov/libprovider.la
 fabtests_ext_fuzz_rings_LDFLAGS = -fsanitize=fuzzer
 
 include fabtests-ext/verbs/Makefile.inc
+include fabtests-ext/control/Makefile.inc
+include fabtests-ext/upstream/Makefile.inc
