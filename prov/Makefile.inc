@@ -1,11 +1,13 @@
 prov_sources = \
 	prov/transport.h \
+	prov/api/alias.c prov/api/alias.h \
 	prov/api/atomic.c prov/api/atomic.h \
 	prov/api/av.c prov/api/av.h \
 	prov/api/binding.c prov/api/binding.h \
 	prov/api/cntr.c prov/api/cntr.h \
 	prov/api/context.h \
 	prov/api/cq.c prov/api/cq.h \
+	prov/api/defer.c prov/api/defer.h \
 	prov/api/domain.c prov/api/domain.h \
 	prov/api/endpoint.c prov/api/endpoint.h \
 	prov/api/eq.c prov/api/eq.h \
@@ -24,6 +26,7 @@ prov_sources = \
 	prov/api/shared_context.c prov/api/shared_context.h \
 	prov/api/unsupported.c prov/api/unsupported.h \
 	prov/api/wait.c prov/api/wait.h \
+	prov/api/work.c prov/api/work.h \
 	prov/base/address.c prov/base/address.h \
 	prov/base/clock.h \
 	prov/base/compiler.h \

@@ -31,8 +31,9 @@ JOB(av, a_range_counts_services_within_nodes, ALONE)
 	CHECK_EQ(fi_av_insertsvc(node->av, "fi_sockaddr_in6://[::1]:9", NULL, indices, 0, NULL), 1);
 	check_text(node->av, indices[0], "fi_sockaddr_in6://[::1]:9");
 
-	CHECK_EQ(fi_av_insertsym(node->av, "127.0.0.1", 1, "65535", 2, indices, FI_SYNC_ERR, errors),
-		 1);
+	CHECK_EQ(
+		fi_av_insertsym(node->av, "127.0.0.1", 1, "65535", 2, indices, FI_SYNC_ERR, errors),
+		1);
 	CHECK_EQ(errors[0], 0);
 	CHECK_EQ(errors[1], FI_EINVAL);
 	CHECK_EQ(indices[1], FI_ADDR_NOTAVAIL);

@@ -32,6 +32,8 @@ JOB(getinfo, no_hints_give_one_answer_that_can_be_asked_for_again, ALONE)
 	CHECK_EQ(first->mode | first->domain_attr->mr_mode, 0);
 	CHECK(first->caps & FI_REMOTE_COMM && !(first->caps & FI_SOURCE_ERR));
 	CHECK(first->src_addr && first->src_addrlen <= 64);
+	/* Told FI_AV_TABLE, a caller that did not ask for it may take each new peer for index 0. */
+	CHECK_EQ(first->domain_attr->av_type, FI_AV_UNSPEC);
 	CALL(fi_getinfo(fi_version(), NULL, NULL, 0, first, &second));
 	CHECK_EQ(second->caps, first->caps);
 	CHECK_EQ(second->tx_attr->caps, first->tx_attr->caps);
@@ -157,4 +159,19 @@ JOB(getinfo, a_service_is_reached_by_its_socket_address, .bare = true, .weft_onl
 {
 	QUIET_BARRIER();
 	meet_at_a_service(node, FI_SOCKADDR_IN);
+}
+
+JOB(getinfo, an_open_domain_fixes_the_registration_mode, .ranks = 1, .weft_only = true)
+{
+	struct fi_info *hints = node_hints(&node->options), *info;
+
+	hints->domain_attr->mr_mode = FI_MR_VIRT_ADDR | FI_MR_PROV_KEY;
+	hints->domain_attr->domain = node->domain;
+	CALL(fi_getinfo(NODE_API, NULL, NULL, 0, hints, &info));
+	CHECK(info->domain_attr->domain == node->domain);
+	CHECK_EQ(info->domain_attr->mr_mode, 0);
+	hints->domain_attr->data_progress = FI_PROGRESS_AUTO;
+	CHECK_EQ(ask(NULL, NULL, 0, hints), -FI_ENODATA);
+	fi_freeinfo(info);
+	fi_freeinfo(hints);
 }

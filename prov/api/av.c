@@ -229,9 +229,13 @@ static void destroy(struct weft_av *av)
 static int av_close(struct fid *fid)
 {
 	struct weft_av *av = av_of(fid);
-	struct weft_seat *seat = weft_lock_enter(&av->domain->lock);
-	bool busy = av->users;
+	struct weft_seat *seat;
+	bool busy;
 
+	if (weft_domain_is_inherited(av->domain))
+		return 0;
+	seat = weft_lock_enter(&av->domain->lock);
+	busy = av->users;
 	if (!busy)
 		av->domain->users--;
 	weft_lock_leave(&av->domain->lock, seat);
@@ -293,7 +297,6 @@ int weft_av_open(struct fid_domain *domain, struct fi_av_attr *attr, struct fid_
 		 void *context)
 {
 	int error = check_attributes(attr);
-	struct weft_seat *seat;
 	struct weft_av *av;
 
 	if (error)
@@ -314,9 +317,7 @@ int weft_av_open(struct fid_domain *domain, struct fi_av_attr *attr, struct fid_
 	if (attr->type == FI_AV_UNSPEC)
 		attr->type = FI_AV_TABLE;
 
-	seat = weft_lock_enter(&av->domain->lock);
-	av->domain->users++;
-	weft_lock_leave(&av->domain->lock, seat);
+	weft_domain_add_user(av->domain);
 	*fid = &av->fid;
 	return 0;
 }

@@ -1,6 +1,7 @@
 /* The control calls that every kind of context shares. */
 #include "api/binding.h"
 
+#include "api/alias.h"
 #include "api/atomic.h"
 #include "api/cntr.h"
 #include "api/cq.h"
@@ -8,6 +9,7 @@
 #include "api/offer.h"
 #include "api/rma.h"
 #include "api/unsupported.h"
+#include "api/work.h"
 #include "core/grant.h"
 #include "core/matcher.h"
 #include "core/trigger.h"
@@ -15,11 +17,11 @@
 #include <rdma/fi_errno.h>
 
 #define COUNTED_EVENTS (FI_SEND | FI_RECV | FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE)
+#define COUNTER_KINDS 6
 
 void weft_context_init(struct weft_context *context, struct weft_domain *domain, struct fid fid)
 {
-	/* It has no routes, so the data calls of a context that cannot transmit fail their checks.
-	 */
+	/* Having no routes, it fails the data calls of a context that cannot transmit. */
 	static struct weft_endpoint nowhere;
 
 	context->fid.fid = fid;
@@ -30,6 +32,17 @@ void weft_context_init(struct weft_context *context, struct weft_domain *domain,
 	context->fid.collective = &weft_no_collective;
 	context->tx.domain = domain;
 	context->tx.endpoint = &nowhere;
+	context->origin = context;
+	weft_list_init(&context->deferred);
+	weft_list_init(&context->copies);
+}
+
+void weft_context_copy(struct weft_context *copy, const struct weft_context *context)
+{
+	*copy = *context;
+	copy->tx.under_way = 0;
+	weft_list_init(&copy->deferred);
+	weft_list_append(&copy->origin->copies, &copy->copy_entry);
 }
 
 static void set_tx_flags(struct weft_context *context, uint64_t op_flags)
@@ -88,7 +101,7 @@ struct counter_slot {
 	struct weft_counter **counter;
 };
 
-/* Returns how many of the six kinds of counter the context can have. */
+/* Returns how many kinds of counter the context can have. */
 static size_t list_counters(struct weft_context *context, struct counter_slot *slots)
 {
 	struct weft_rx *rx = context->rx;
@@ -108,9 +121,19 @@ static size_t list_counters(struct weft_context *context, struct counter_slot *s
 	return count;
 }
 
-static int bind_counter(struct weft_context *context, struct fid *counter, uint64_t flags)
+struct weft_counter *weft_context_counter(struct weft_context *context, uint64_t event)
 {
-	struct counter_slot slots[6];
+	struct counter_slot slots[COUNTER_KINDS];
+
+	for (size_t i = list_counters(context, slots); i--;)
+		if (slots[i].event == event)
+			return *slots[i].counter;
+	return NULL;
+}
+
+static int bind_counter(struct weft_context *context, struct fid_cntr *counter, uint64_t flags)
+{
+	struct counter_slot slots[COUNTER_KINDS];
 	size_t count = list_counters(context, slots);
 	int error = 0;
 
@@ -151,7 +174,7 @@ int weft_context_bind(struct weft_context *context, struct fid *fid, uint64_t fl
 	case FI_CLASS_CQ:
 		return bind_cq(context, fid, flags);
 	case FI_CLASS_CNTR:
-		return bind_counter(context, fid, flags);
+		return bind_counter(context, (struct fid_cntr *)fid, flags);
 	case FI_CLASS_STX_CTX:
 		return bind_shared(context, weft_context_of(fid), &context->shared_tx);
 	case FI_CLASS_SRX_CTX:
@@ -161,13 +184,28 @@ int weft_context_bind(struct weft_context *context, struct fid *fid, uint64_t fl
 	}
 }
 
+/* Work that has started ends unseen, and the rest never starts. */
+static void silence_work(struct weft_context *origin)
+{
+	struct weft_context *copy;
+
+	weft_list_for_each(copy, &origin->copies, copy_entry) {
+		if (!copy->work)
+			continue;
+		weft_trigger_drop(&copy->deferred);
+		weft_cntr_unbind(&copy->work->counter);
+		copy->work->event = 0;
+		copy->tx.cq = NULL;
+	}
+}
+
 void weft_context_unbind_all(struct weft_context *context)
 {
-	struct counter_slot slots[6];
+	struct counter_slot slots[COUNTER_KINDS];
 	size_t count = list_counters(context, slots);
 
-	if (context->transmits)
-		weft_trigger_drop(&context->tx);
+	weft_trigger_drop(&context->deferred);
+	silence_work(context);
 	for (size_t i = 0; i < count; i++)
 		weft_cntr_unbind(slots[i].counter);
 	weft_cq_unbind(&context->tx.cq);
@@ -179,25 +217,48 @@ void weft_context_unbind_all(struct weft_context *context)
 		context->shared_tx->users--;
 	context->owner = NULL;
 	context->shared_tx = NULL;
+	weft_aliases_refresh(context);
+}
+
+static bool names_one_side(uint64_t flags)
+{
+	return !(flags & FI_TRANSMIT) != !(flags & FI_RECV);
+}
+
+int weft_context_set_flags(struct weft_context *context, uint64_t flags)
+{
+	if (!names_one_side(flags))
+		return -FI_EINVAL;
+	if (flags & FI_TRANSMIT)
+		set_tx_flags(context, flags);
+	else if (flags & FI_TRIGGER)
+		return -FI_EBADFLAGS;
+	else
+		context->rx_flags = flags & WEFT_RX_OP_FLAGS;
+	return 0;
+}
+
+static int get_flags(const struct weft_context *context, uint64_t *flags)
+{
+	if (!names_one_side(*flags))
+		return -FI_EINVAL;
+	*flags = *flags & FI_TRANSMIT ? context->tx_op_flags : context->rx_flags;
+	return 0;
 }
 
 int weft_context_control(struct weft_context *context, int command, void *argument)
 {
-	uint64_t *flags = argument;
-	bool transmit;
+	struct weft_seat *seat = weft_lock_enter(weft_context_lock(context));
+	int error = -FI_ENOSYS;
 
-	if (command != FI_GETOPSFLAG && command != FI_SETOPSFLAG)
-		return -FI_ENOSYS;
-	transmit = *flags & FI_TRANSMIT;
-	if (transmit == !!(*flags & FI_RECV))
-		return -FI_EINVAL;
 	if (command == FI_GETOPSFLAG)
-		*flags = transmit ? context->tx_op_flags : context->rx_flags;
-	else if (transmit)
-		set_tx_flags(context, *flags);
-	else
-		context->rx_flags = *flags & WEFT_RX_OP_FLAGS;
-	return 0;
+		error = get_flags(context, argument);
+	else if (command == FI_SETOPSFLAG)
+		error = weft_context_set_flags(context, *(uint64_t *)argument);
+	else if (command == FI_ALIAS)
+		error = weft_alias_open(context, argument);
+	weft_lock_leave(weft_context_lock(context), seat);
+	return error;
 }
 
 ssize_t weft_context_cancel(fid_t fid, void *operation)
@@ -205,9 +266,8 @@ ssize_t weft_context_cancel(fid_t fid, void *operation)
 	struct weft_context *context = weft_context_of(fid);
 	struct weft_seat *seat = weft_lock_enter(weft_context_lock(context));
 
-	if (!(context->matcher && weft_matcher_cancel(context->matcher, operation)) &&
-	    context->transmits)
-		weft_trigger_cancel(&context->tx, operation);
+	if (!(context->matcher && weft_matcher_cancel(context->matcher, operation)))
+		weft_trigger_cancel(&context->origin->deferred, operation);
 	weft_lock_leave(weft_context_lock(context), seat);
 	return 0;
 }

@@ -17,7 +17,14 @@ void weft_context_set_rx(struct weft_context *context, struct weft_rx *rx, uint6
 /* Binds a completion queue, a counter or a shared context. */
 int weft_context_bind(struct weft_context *context, struct fid *fid, uint64_t flags);
 void weft_context_unbind_all(struct weft_context *context);
-/* FI_GETOPSFLAG and FI_SETOPSFLAG. */
+/* Makes a copy, which goes on the list of its origin. */
+void weft_context_copy(struct weft_context *copy, const struct weft_context *context);
+/* `flags` hold FI_TRANSMIT or FI_RECV, and the new defaults of that side. */
+int weft_context_set_flags(struct weft_context *context, uint64_t flags);
+/* The counter that is bound for an event such as FI_SEND, or NULL. */
+struct weft_counter *weft_context_counter(struct weft_context *context, uint64_t event);
+
+/* FI_GETOPSFLAG, FI_SETOPSFLAG and FI_ALIAS. Takes the lock. */
 int weft_context_control(struct weft_context *context, int command, void *argument);
 
 /* These take the lock, and fill a struct fi_ops_ep. */

@@ -140,14 +140,18 @@ int weft_cntr_trywait(struct fid *fid)
 	return changed ? -FI_EAGAIN : 0;
 }
 
-struct weft_counter *weft_cntr_core(struct fid *fid, const struct weft_domain *domain)
+struct weft_counter *weft_cntr_core(const struct fid_cntr *fid, const struct weft_domain *domain)
 {
-	if (!fid || fid->fclass != FI_CLASS_CNTR || cntr_of(fid)->core.waiter.domain != domain)
+	struct weft_counter *counter;
+
+	if (!fid || fid->fid.fclass != FI_CLASS_CNTR)
 		return NULL;
-	return &cntr_of(fid)->core;
+	counter = &weft_container_of(fid, struct cntr, fid)->core;
+	return counter->waiter.domain == domain ? counter : NULL;
 }
 
-int weft_cntr_bind(struct weft_counter **slot, struct fid *fid, const struct weft_domain *domain)
+int weft_cntr_bind(struct weft_counter **slot, struct fid_cntr *fid,
+		   const struct weft_domain *domain)
 {
 	struct weft_counter *counter = weft_cntr_core(fid, domain);
 
@@ -155,7 +159,7 @@ int weft_cntr_bind(struct weft_counter **slot, struct fid *fid, const struct wef
 		return -FI_EDOMAIN;
 	if (*slot)
 		return *slot == counter ? 0 : -FI_EINVAL;
-	cntr_of(fid)->users++;
+	cntr_of(&fid->fid)->users++;
 	*slot = counter;
 	return 0;
 }
@@ -219,8 +223,7 @@ int weft_cntr_open(struct fid_domain *domain, struct fi_cntr_attr *attr, struct 
 	cntr = calloc(1, sizeof(*cntr));
 	if (!cntr)
 		return -FI_ENOMEM;
-	weft_list_init(&cntr->core.triggers);
-	weft_waiter_init(&cntr->core.waiter, weft_domain_of(domain));
+	weft_counter_init(&cntr->core, weft_domain_of(domain));
 	cntr->wait_object = given.wait_obj;
 	cntr->fid = (struct fid_cntr){ { FI_CLASS_CNTR, context, &cntr_fid_ops }, &cntr_ops };
 	weft_domain_add_user(weft_domain_of(domain));

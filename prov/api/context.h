@@ -23,7 +23,15 @@ struct weft_context {
 	struct weft_rx *rx;         /* NULL if `matcher` is NULL or belongs to no endpoint */
 	struct weft_context *owner; /* the scalable endpoint, or the shared context that is bound */
 	struct weft_context *shared_tx;
-	unsigned users; /* contexts that have this one as their `owner` or `shared_tx` */
+	unsigned users; /* aliases, and contexts that have this one as `owner` or `shared_tx` */
+	struct weft_list deferred; /* triggered posts that have not started */
+
+	/* Aliases and deferred work post through copies of a context. */
+	struct weft_context *origin; /* itself unless it is a copy */
+	struct weft_list copies;
+	struct weft_list copy_entry;
+	struct weft_work *work; /* that this copy is part of, if any */
+	bool closed;            /* an alias that the application no longer holds */
 };
 
 weft_inline struct weft_context *weft_context_of(struct fid *fid)

@@ -13,6 +13,7 @@
 #include "api/mr.h"
 #include "api/shared_context.h"
 #include "api/unsupported.h"
+#include "api/work.h"
 #include "core/lifecycle.h"
 
 #include <stdlib.h>
@@ -45,7 +46,14 @@ static int domain_bind(struct fid *fid, struct fid *eq, uint64_t flags)
 	return 0;
 }
 
-static struct fi_ops domain_fid_ops = WEFT_FID_OPS(domain_close, domain_bind, weft_mr_map_control);
+static int domain_control(struct fid *fid, int command, void *argument)
+{
+	if (command == FI_QUEUE_WORK || command == FI_CANCEL_WORK || command == FI_FLUSH_WORK)
+		return weft_work_control(fid, command, argument);
+	return weft_mr_map_control(command, argument);
+}
+
+static struct fi_ops domain_fid_ops = WEFT_FID_OPS(domain_close, domain_bind, domain_control);
 
 static struct fi_ops_domain domain_ops = {
 	.size = sizeof(struct fi_ops_domain),
@@ -62,6 +70,11 @@ static struct fi_ops_domain domain_ops = {
 	.endpoint2 = weft_endpoint_open_with_flags,
 };
 
+const struct weft_domain_fid *weft_domain_recognise(struct fid_domain *fid)
+{
+	return fid->fid.ops == &domain_fid_ops ? weft_domain_fid_of(&fid->fid) : NULL;
+}
+
 int weft_domain_open(struct fid_fabric *fabric, struct fi_info *info, struct fid_domain **fid,
 		     void *context)
 {
@@ -75,10 +88,9 @@ int weft_domain_open(struct fid_fabric *fabric, struct fi_info *info, struct fid
 	if (!domain)
 		return -FI_ENOMEM;
 	attr = weft_hints_read(info).domain_attr;
-	if (attr.mr_mode == FI_MR_BASIC)
-		attr.mr_mode = FI_MR_VIRT_ADDR | FI_MR_PROV_KEY;
-	domain->provider_keys = attr.mr_mode & FI_MR_PROV_KEY;
-	domain->core.virtual_addresses = attr.mr_mode & FI_MR_VIRT_ADDR;
+	domain->mr_mode = weft_mr_mode_bits(attr.mr_mode);
+	weft_list_init(&domain->work);
+	domain->core.virtual_addresses = domain->mr_mode & FI_MR_VIRT_ADDR;
 	domain->core.automatic = attr.data_progress == FI_PROGRESS_AUTO;
 	domain->core.address_format = info->addr_format;
 	error = weft_domain_init(&domain->core);

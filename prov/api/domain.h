@@ -12,8 +12,9 @@ struct weft_domain_fid {
 	struct weft_fabric *fabric;
 	struct fid *eq;
 	bool reports_registrations; /* to `eq` */
-	bool provider_keys;
+	int mr_mode;                /* FI_MR_VIRT_ADDR, FI_MR_PROV_KEY */
 	uint64_t last_key;
+	struct weft_list work; /* deferred */
 };
 
 static inline struct weft_domain_fid *weft_domain_fid_of(struct fid *fid)
@@ -35,6 +36,8 @@ static inline void weft_domain_add_user(struct weft_domain *domain)
 	weft_lock_leave(&domain->lock, seat);
 }
 
+/* NULL if `fid` is another provider's. */
+const struct weft_domain_fid *weft_domain_recognise(struct fid_domain *fid);
 int weft_domain_open(struct fid_fabric *fabric, struct fi_info *info, struct fid_domain **fid,
 		     void *context);
 

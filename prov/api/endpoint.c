@@ -1,6 +1,7 @@
 /* A scalable endpoint is one core endpoint, whose contexts differ only in their queues. */
 #include "api/endpoint.h"
 
+#include "api/alias.h"
 #include "api/av.h"
 #include "api/binding.h"
 #include "api/domain.h"
@@ -30,10 +31,10 @@ struct endpoint {
 	struct weft_context contexts[]; /* transmit, then receive */
 };
 
-/* `fid` is the endpoint or one of its contexts. */
+/* `fid` is the endpoint, one of its contexts, or an alias of either. */
 static struct endpoint *endpoint_of(struct fid *fid)
 {
-	struct weft_context *context = weft_context_of(fid);
+	struct weft_context *context = weft_context_of(fid)->origin;
 
 	if (fid->fclass == FI_CLASS_TX_CTX || fid->fclass == FI_CLASS_RX_CTX)
 		context = context->owner;
@@ -45,6 +46,7 @@ static void destroy(struct endpoint *endpoint)
 	weft_endpoint_linger(&endpoint->core);
 	weft_context_unbind_all(&endpoint->context);
 	weft_endpoint_destroy(&endpoint->core);
+	weft_copies_destroy(&endpoint->context.copies);
 	if (endpoint->av)
 		endpoint->av->users--;
 	if (endpoint->eq)
@@ -55,9 +57,12 @@ static void destroy(struct endpoint *endpoint)
 
 static void close_child(struct weft_context *context)
 {
+	struct weft_context *owner = context->owner;
+
 	if (context->transmits)
 		weft_endpoint_drain(&context->tx);
 	weft_context_unbind_all(context);
+	weft_list_splice(&owner->copies, &context->copies);
 	if (context->matcher)
 		weft_receive_abort_where(context->matcher, NULL, NULL, false, -FI_ECANCELED, NULL);
 }
@@ -73,7 +78,7 @@ static int endpoint_close(struct fid *fid)
 		return 0;
 	seat = weft_lock_enter(&domain->lock);
 	busy = context->users;
-	if (context != &endpoint_of(fid)->context)
+	if (!busy && context != &endpoint_of(fid)->context)
 		close_child(context);
 	else if (!busy)
 		destroy(endpoint_of(fid));
@@ -117,6 +122,7 @@ static int endpoint_bind(struct fid *fid, struct fid *bound, uint64_t flags)
 		error = bind_eq(endpoint_of(fid), bound);
 	else
 		error = weft_context_bind(context, bound, flags);
+	weft_aliases_refresh(context);
 	weft_lock_leave(weft_context_lock(context), seat);
 	return error;
 }
@@ -124,16 +130,16 @@ static int endpoint_bind(struct fid *fid, struct fid *bound, uint64_t flags)
 static int endpoint_control(struct fid *fid, int command, void *argument)
 {
 	struct weft_context *context = weft_context_of(fid);
-	struct weft_seat *seat = weft_lock_enter(weft_context_lock(context));
 	struct endpoint *endpoint = endpoint_of(fid);
-	int error;
+	struct weft_seat *seat;
+	int error = 0;
 
 	if (command != FI_ENABLE)
-		error = weft_context_control(context, command, argument);
-	else if (context == &endpoint->context || endpoint->av)
+		return weft_context_control(context, command, argument);
+	seat = weft_lock_enter(weft_context_lock(context));
+	/* A scalable endpoint may get its AV after its contexts are enabled. */
+	if (context == &endpoint->context || endpoint->av)
 		error = weft_endpoint_enable(&endpoint->core);
-	else
-		error = 0; /* the scalable endpoint is enabled later, once it has its AV */
 	weft_lock_leave(weft_context_lock(context), seat);
 	return error;
 }

@@ -4,6 +4,7 @@
 #include "api/fabric.h"
 #include "api/unsupported.h"
 #include "base/clock.h"
+#include "base/fork.h"
 #include "base/list.h"
 #include "base/log.h"
 
@@ -27,6 +28,7 @@ struct weft_eq {
 	struct fid_eq fid;
 	struct weft_fabric *fabric;
 	_Atomic unsigned users;
+	unsigned fork_generation;
 	int fd; /* -1 under FI_WAIT_NONE */
 	pthread_mutex_t mutex;
 	struct weft_list events;
@@ -186,6 +188,8 @@ static int eq_close(struct fid *fid)
 	struct weft_eq *eq = eq_of(fid);
 	struct event *event;
 
+	if (eq->fork_generation != weft_fork_generation())
+		return 0;
 	if (eq->users)
 		return -FI_EBUSY;
 	weft_list_for_each_safe(event, &eq->events, link)
@@ -252,6 +256,7 @@ int weft_eq_open(struct fid_fabric *fabric, struct fi_eq_attr *attr, struct fid_
 	eq->fid.ops = &eq_ops;
 	eq->fabric = weft_container_of(fabric, struct weft_fabric, fid);
 	eq->fabric->users++;
+	eq->fork_generation = weft_fork_generation();
 	pthread_mutex_init(&eq->mutex, NULL);
 	weft_list_init(&eq->events);
 	*fid = &eq->fid;

@@ -8,6 +8,7 @@
 #include "api/info.h"
 #include "api/named_av.h"
 #include "api/unsupported.h"
+#include "base/fork.h"
 #include "base/log.h"
 #include "core/lifecycle.h"
 #include "core/registry.h"
@@ -23,6 +24,8 @@ static int fabric_close(struct fid *fid)
 {
 	struct weft_fabric *fabric = weft_container_of(fid, struct weft_fabric, fid.fid);
 
+	if (fabric->fork_generation != weft_fork_generation())
+		return 0;
 	if (fabric->users)
 		return -FI_EBUSY;
 	free(fabric);
@@ -74,6 +77,7 @@ static int provider_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fid,
 		return -FI_ENOMEM;
 	fabric->fid.fid = (struct fid){ FI_CLASS_FABRIC, context, &fabric_fid_ops };
 	fabric->fid.ops = &fabric_ops;
+	fabric->fork_generation = weft_fork_generation();
 	*fid = &fabric->fid;
 	return 0;
 }

@@ -7,6 +7,7 @@
 struct weft_fabric {
 	struct fid_fabric fid;
 	_Atomic unsigned users; /* open domains and event queues */
+	unsigned fork_generation;
 };
 
 #endif

@@ -18,6 +18,18 @@ struct weft_hints {
 /* The most that weft gives of every size and count. */
 extern const struct weft_hints weft_limits;
 
+/* The registration modes of API 1.4, which libfabric 2 names only with a warning. */
+#define WEFT_MR_BASIC 1
+#define WEFT_MR_SCALABLE 2
+
+/* Those bits of an mr_mode that change what weft does. */
+static inline int weft_mr_mode_bits(int mr_mode)
+{
+	int bits = FI_MR_VIRT_ADDR | FI_MR_PROV_KEY;
+
+	return mr_mode == WEFT_MR_BASIC ? bits : mr_mode & bits;
+}
+
 struct weft_hints weft_hints_read(const struct fi_info *info);
 /* Logs each hint that cannot be met. `caps` are the capabilities on offer. */
 bool weft_hints_can_be_met(const struct weft_hints *hints, uint64_t caps);

@@ -1,6 +1,7 @@
 /* Builds the one fi_info that answers a set of hints. */
 #include "api/info.h"
 
+#include "api/domain.h"
 #include "api/hints.h"
 #include "api/offer.h"
 #include "api/resolve.h"
@@ -13,10 +14,6 @@
 
 /* Private flags with which libfabric's utility providers look for a core to layer over. */
 #define LAYERING_FLAGS (1ULL << 58 | 1ULL << 59)
-
-/* The registration modes of API 1.4, which libfabric 2 names only with a warning. */
-#define MR_BASIC 1
-#define MR_SCALABLE 2
 
 #define UNSTRUCTURED_TAG 0xaaaaaaaaaaaaaaaaULL
 
@@ -119,11 +116,11 @@ static void answer_endpoint(struct fi_ep_attr *endpoint, const struct fi_ep_attr
 /* Many callers that offer virtual addresses and provider keys go on to assume them. */
 static int answer_mr_mode(uint32_t version, int offered)
 {
-	if (offered == MR_BASIC || offered == MR_SCALABLE)
+	if (offered == WEFT_MR_BASIC || offered == WEFT_MR_SCALABLE)
 		return offered;
 	if (version < FI_VERSION(1, 5))
-		return MR_SCALABLE;
-	return offered & (FI_MR_VIRT_ADDR | FI_MR_PROV_KEY);
+		return WEFT_MR_SCALABLE;
+	return weft_mr_mode_bits(offered);
 }
 
 static void answer_domain(struct fi_domain_attr *domain, const struct fi_domain_attr *asked,
@@ -136,7 +133,7 @@ static void answer_domain(struct fi_domain_attr *domain, const struct fi_domain_
 		asked->control_progress ? asked->control_progress : FI_PROGRESS_AUTO;
 	domain->data_progress = asked->data_progress ? asked->data_progress : FI_PROGRESS_MANUAL;
 	domain->resource_mgmt = FI_RM_ENABLED;
-	domain->av_type = asked->av_type ? asked->av_type : FI_AV_TABLE;
+	domain->av_type = asked->av_type;
 	domain->mr_mode = answer_mr_mode(version, asked->mr_mode);
 	domain->tclass = asked->tclass;
 }
@@ -222,6 +219,31 @@ static int answer_names(struct fi_info *info, const struct weft_hints *hints)
 	return info->fabric_attr->name && info->domain_attr->name ? 0 : -FI_ENOMEM;
 }
 
+/*
+ * An open domain has fixed its registration mode, address format and progress. Open MPI opens one
+ * for messages, and asks again with other hints before it uses the same one for RMA.
+ */
+static bool narrow_to_open_domain(struct weft_hints *hints)
+{
+	struct fi_domain_attr *asked = &hints->domain_attr;
+	const struct weft_domain_fid *open = weft_domain_recognise(asked->domain);
+
+	if (!open || open->mr_mode & ~weft_mr_mode_bits(asked->mr_mode) ||
+	    (asked->mr_mode == WEFT_MR_BASIC &&
+	     open->mr_mode != weft_mr_mode_bits(WEFT_MR_BASIC)) ||
+	    (hints->info.addr_format && !open->core.address_format) ||
+	    (asked->data_progress == FI_PROGRESS_AUTO && !open->core.automatic)) {
+		weft_info(
+			"cannot meet domain_attr->domain: it is another provider's, or differs in "
+			"mr_mode, addr_format or data_progress");
+		return false;
+	}
+	if (weft_mr_mode_bits(asked->mr_mode) != open->mr_mode)
+		asked->mr_mode = open->mr_mode;
+	hints->info.addr_format = open->core.address_format;
+	return true;
+}
+
 int weft_getinfo(uint32_t version, const char *node, const char *service, uint64_t flags,
 		 const struct fi_info *given, struct fi_info **answer)
 {
@@ -239,7 +261,8 @@ int weft_getinfo(uint32_t version, const char *node, const char *service, uint64
 		return -FI_ENODATA;
 	}
 	offer = caps_on_offer(&hints);
-	if (!weft_hints_can_be_met(&hints, offer))
+	if (!weft_hints_can_be_met(&hints, offer) ||
+	    (hints.domain_attr.domain && !narrow_to_open_domain(&hints)))
 		return -FI_ENODATA;
 	info = fi_allocinfo();
 	if (!info)

@@ -1,13 +1,14 @@
 /* An untagged message is one with tag 0 in a queue of its own, so each variant is written once. */
 #include "api/message.h"
 
+#include "api/defer.h"
 #include "api/post.h"
 #include "base/log.h"
 #include "core/matcher.h"
 #include "core/progress.h"
 #include "core/send.h"
 
-#define RECEIVE_FLAGS (FI_COMPLETION | FI_MULTI_RECV)
+#define RECEIVE_FLAGS (FI_COMPLETION | FI_MULTI_RECV | FI_TRIGGER)
 #define PROBE_FLAGS (FI_PEEK | FI_CLAIM | FI_DISCARD)
 #define TOO_MANY_PARTS "the buffer has more parts than iov_limit"
 
@@ -95,6 +96,8 @@ static int post_any_receive(struct weft_context *context, const struct fi_msg_ta
 	}
 	if (claimed)
 		return weft_matcher_receive_claimed(matcher, receive);
+	if (flags & FI_TRIGGER)
+		return weft_defer_receive(context, receive);
 	weft_matcher_post(matcher, receive, flags, source);
 	return 0;
 }
@@ -159,7 +162,7 @@ weft_inline ssize_t receive_one(struct fid_ep *ep, void *buffer, size_t length, 
 
 static ssize_t receive_parts(struct fid_ep *ep, const struct fi_msg_tagged *message, uint64_t flags)
 {
-	if (message->iov_count != 1 || (flags & PROBE_FLAGS) || !message->msg_iov)
+	if (message->iov_count != 1 || (flags & (PROBE_FLAGS | FI_TRIGGER)) || !message->msg_iov)
 		return post_receive(weft_context_of(&ep->fid), message, flags);
 	return receive_one(ep, message->msg_iov->iov_base, message->msg_iov->iov_len, message->addr,
 			   message->tag, message->ignore, message->context, flags);
@@ -197,7 +200,7 @@ static ssize_t message_recvmsg(struct fid_ep *ep, const struct fi_msg *message, 
 {
 	struct fi_msg_tagged tagged = with_tag(message);
 
-	if (flags & (PROBE_FLAGS | FI_TRIGGER))
+	if (flags & PROBE_FLAGS)
 		return -FI_EBADFLAGS;
 	return receive_parts(ep, &tagged, FI_MSG | (flags & RECEIVE_FLAGS));
 }
@@ -276,9 +279,9 @@ static ssize_t tagged_recvv(struct fid_ep *ep, const struct iovec *iov, void **d
 static ssize_t tagged_recvmsg(struct fid_ep *ep, const struct fi_msg_tagged *message,
 			      uint64_t flags)
 {
-	if (flags & (FI_MULTI_RECV | FI_TRIGGER))
+	if ((flags & FI_MULTI_RECV) || ((flags & FI_TRIGGER) && (flags & PROBE_FLAGS)))
 		return -FI_EBADFLAGS;
-	return receive_parts(ep, message, FI_TAGGED | (flags & (FI_COMPLETION | PROBE_FLAGS)));
+	return receive_parts(ep, message, FI_TAGGED | (flags & (RECEIVE_FLAGS | PROBE_FLAGS)));
 }
 
 static ssize_t tagged_send(struct fid_ep *ep, const void *buffer, size_t length,

@@ -54,7 +54,7 @@ static int mr_bind(struct fid *fid, struct fid *bound, uint64_t flags)
 	if (bound->fclass != FI_CLASS_CNTR || (flags & ~FI_REMOTE_WRITE))
 		return -FI_EINVAL;
 	seat = weft_lock_enter(&mr->domain->lock);
-	error = weft_cntr_bind(&mr->region.counter, bound, mr->domain);
+	error = weft_cntr_bind(&mr->region.counter, (struct fid_cntr *)bound, mr->domain);
 	/* Peers that reach the region by themselves must learn to tell us. */
 	weft_grant_revoke_region(&mr->region);
 	weft_lock_leave(&mr->domain->lock, seat);
@@ -78,7 +78,7 @@ static int mr_control(struct fid *fid, int command, void *argument)
 	return 0;
 }
 
-int weft_mr_map_control(weft_unused struct fid *domain, int command, void *argument)
+int weft_mr_map_control(int command, void *argument)
 {
 	struct fi_mr_map_raw *map = argument;
 
@@ -119,7 +119,7 @@ static int mr_reg(struct fid *fid, const void *buffer, size_t length, uint64_t a
 			    (access & FI_REMOTE_WRITE ? WEFT_ACCESS_WRITE : 0);
 
 	seat = weft_lock_enter(&domain->core.lock);
-	mr->region.key = domain->provider_keys ? ++domain->last_key : key;
+	mr->region.key = domain->mr_mode & FI_MR_PROV_KEY ? ++domain->last_key : key;
 	error = weft_region_add(&domain->core, &mr->region);
 	domain->core.users += !error;
 	weft_lock_leave(&domain->core.lock, seat);

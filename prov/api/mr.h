@@ -7,6 +7,6 @@
 extern struct fi_ops_mr weft_mr_ops;
 
 /* A domain's fi_control: turns raw keys back into keys. */
-int weft_mr_map_control(struct fid *domain, int command, void *argument);
+int weft_mr_map_control(int command, void *argument);
 
 #endif

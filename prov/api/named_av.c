@@ -203,16 +203,18 @@ static int map(struct weft_named_av *av)
 
 static int start_serving(struct weft_named_av *av)
 {
-	sigset_t all, saved;
+	pthread_attr_t attributes;
+	sigset_t all;
 	int error;
 
 	av->stop = weft_fork_guard(eventfd(0, EFD_CLOEXEC));
 	if (av->stop < 0)
 		return -errno;
 	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &saved);
-	error = pthread_create(&av->thread, NULL, serve, av);
-	pthread_sigmask(SIG_SETMASK, &saved, NULL);
+	pthread_attr_init(&attributes);
+	pthread_attr_setsigmask_np(&attributes, &all);
+	error = pthread_create(&av->thread, &attributes, serve, av);
+	pthread_attr_destroy(&attributes);
 	if (error)
 		return -error;
 	pthread_mutex_lock(&serving_mutex);
@@ -221,16 +223,10 @@ static int start_serving(struct weft_named_av *av)
 	return 0;
 }
 
-/* A forked child has neither the thread nor the descriptors. */
-static bool is_inherited(const struct weft_named_av *av)
-{
-	return av->generation != weft_fork_generation();
-}
-
-/* Needs serving_mutex. */
+/* Needs serving_mutex. A forked child has no such thread. */
 static void stop_serving(struct weft_named_av *av)
 {
-	if (!weft_list_empty(&av->link) && !is_inherited(av)) {
+	if (!weft_list_empty(&av->link) && av->generation == weft_fork_generation()) {
 		eventfd_write(av->stop, 1);
 		pthread_join(av->thread, NULL);
 	}
@@ -272,10 +268,8 @@ void weft_named_av_close(struct weft_named_av *av)
 	pthread_mutex_lock(&serving_mutex);
 	stop_serving(av);
 	pthread_mutex_unlock(&serving_mutex);
-	if (!is_inherited(av)) {
-		close_descriptors(&av->shared);
-		weft_fork_close(av->stop);
-	}
+	close_descriptors(&av->shared);
+	weft_fork_close(av->stop);
 	if (av->addresses)
 		munmap(av->addresses, sizeof(*av->addresses));
 	free(av);

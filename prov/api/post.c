@@ -1,14 +1,11 @@
 /* The checks that all transmit operations share. */
 #include "api/post.h"
 
-#include "api/cntr.h"
+#include "api/defer.h"
 #include "api/wait.h"
 #include "base/log.h"
 #include "core/backlog.h"
 #include "core/progress.h"
-#include "core/trigger.h"
-
-#include <rdma/fi_trigger.h>
 
 /* A sender that never polls must still hear soon that its receiver is out of memory. */
 #define PACKETS_PER_PROGRESS 1024
@@ -26,18 +23,9 @@ ssize_t weft_post_refuse(struct weft_draft draft, int error, const char *why)
 
 static weft_noinline ssize_t defer(struct weft_draft draft)
 {
-	const struct fi_triggered_context *trigger = draft.operation->context;
 	struct weft_domain *domain = draft.operation->tx->domain;
-	struct weft_counter *counter = NULL;
-	int error;
+	int error = weft_defer_operation(draft.operation);
 
-	if (trigger && trigger->event_type == FI_TRIGGER_THRESHOLD &&
-	    trigger->trigger.threshold.cntr)
-		counter = weft_cntr_core(&trigger->trigger.threshold.cntr->fid, domain);
-	if (!counter)
-		return weft_post_refuse(draft, -FI_EINVAL,
-					"FI_TRIGGER needs a threshold on a counter of this domain");
-	error = weft_trigger_defer(draft.operation, counter, trigger->trigger.threshold.threshold);
 	weft_progress(domain);
 	weft_lock_leave(&domain->lock, draft.seat);
 	return error;

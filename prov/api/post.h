@@ -24,7 +24,7 @@ weft_inline uint64_t weft_default_flags(struct fid_ep *ep)
 /* The flags that count of those given to a *msg call. */
 weft_inline uint64_t weft_post_flags(const struct weft_context *context, uint64_t flags)
 {
-	flags &= WEFT_TX_OP_FLAGS | FI_REMOTE_CQ_DATA | FI_FENCE | FI_TRIGGER | FI_COMMIT_COMPLETE;
+	flags &= WEFT_TX_OP_FLAGS | FI_REMOTE_CQ_DATA | FI_FENCE | FI_COMMIT_COMPLETE;
 	return context->tx.cq ? flags | context->forced_tx_flags : flags & ~FI_COMPLETION;
 }
 

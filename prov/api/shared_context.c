@@ -4,6 +4,7 @@
  */
 #include "api/shared_context.h"
 
+#include "api/alias.h"
 #include "api/binding.h"
 #include "api/domain.h"
 #include "api/offer.h"
@@ -31,8 +32,10 @@ static int shared_close(struct fid *fid)
 	seat = weft_lock_enter(&domain->lock);
 	busy = context->users;
 	if (!busy) {
+		weft_context_unbind_all(context);
 		if (context->matcher)
 			weft_matcher_destroy(context->matcher);
+		weft_copies_destroy(&context->copies);
 		domain->users--;
 		free(context);
 	}

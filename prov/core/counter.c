@@ -1,6 +1,13 @@
 /* Thresholds of counters. */
 #include "core/counter.h"
 
+void weft_counter_init(struct weft_counter *counter, struct weft_domain *domain)
+{
+	*counter = (struct weft_counter){ 0 };
+	weft_list_init(&counter->triggers);
+	weft_waiter_init(&counter->waiter, domain);
+}
+
 void weft_counter_fire(struct weft_counter *counter)
 {
 	struct weft_domain *domain = counter->waiter.domain;

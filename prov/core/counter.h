@@ -17,6 +17,7 @@ struct weft_trigger {
 	void (*fire)(struct weft_trigger *trigger);
 };
 
+void weft_counter_init(struct weft_counter *counter, struct weft_domain *domain);
 /* Moves the triggers that are due to the domain, whose next progress runs them. */
 void weft_counter_fire(struct weft_counter *counter);
 void weft_counter_add_trigger(struct weft_counter *counter, struct weft_trigger *trigger);

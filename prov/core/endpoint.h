@@ -61,8 +61,7 @@ struct weft_endpoint {
 
 	struct weft_list peers;
 	struct weft_hash peer_index;
-	struct weft_hash offers;    /* sends that wait for their receiver, by id */
-	struct weft_list triggered; /* operations that wait for a counter */
+	struct weft_hash offers; /* sends that wait for their receiver, by id */
 
 	size_t unexpected_allowance;
 	struct weft_list throttled; /* peers */

@@ -210,7 +210,6 @@ int weft_endpoint_init(struct weft_endpoint *endpoint, struct weft_domain *domai
 	}
 	endpoint->unexpected_allowance = weft_settings.unexpected_limit;
 	weft_list_init(&endpoint->peers);
-	weft_list_init(&endpoint->triggered);
 	weft_list_init(&endpoint->throttled);
 	weft_list_init(&endpoint->held);
 	weft_hash_init(&endpoint->peer_index);

@@ -67,7 +67,7 @@ weft_inline int weft_matcher_on_message(struct weft_peer *peer, uint16_t kind, c
 	tag = header->tag;
 	posted = weft_match_find_receive(queue, tag, peer);
 	receive = weft_container_of(posted, struct weft_receive, posted);
-	if (weft_unlikely(!posted || (receive->flags & FI_MULTI_RECV) ||
+	if (weft_unlikely(!posted || (receive->flags & (FI_MULTI_RECV | WEFT_COUNTED_APART)) ||
 			  length > receive->buffer.parts[0].iov_len ||
 			  (rx->source_caps && peer->index == FI_ADDR_NOTAVAIL)))
 		return weft_matcher_take_slowly(

@@ -68,9 +68,15 @@ void weft_receive_report(const struct weft_envelope *envelope, void *context, ui
 		write_success(rx, envelope->peer, &entry);
 }
 
-/* Frees a receive that failed with no message. */
-static void fail(struct weft_matcher *matcher, struct weft_receive *receive, int error,
-		 const char *why)
+static struct weft_counter *counter_of(const struct weft_rx *rx, const struct weft_receive *receive)
+{
+	if (receive->flags & WEFT_COUNTED_APART)
+		return receive->counter;
+	return rx ? rx->receive_counter : NULL;
+}
+
+void weft_receive_fail(struct weft_matcher *matcher, struct weft_receive *receive, int error,
+		       const char *why)
 {
 	struct weft_rx *rx = matcher->home;
 	struct fi_cq_tagged_entry entry = {
@@ -81,8 +87,7 @@ static void fail(struct weft_matcher *matcher, struct weft_receive *receive, int
 
 	if (rx && rx->cq)
 		weft_cq_write_error(rx->cq, &entry, error, why);
-	if (rx)
-		weft_counter_count(rx->receive_counter, true);
+	weft_counter_count(counter_of(rx, receive), true);
 	weft_pool_put(&matcher->domain->receives, receive);
 }
 
@@ -95,6 +100,7 @@ void weft_receive_complete(const struct weft_place *place, const struct weft_env
 	bool multi = receive->flags & FI_MULTI_RECV;
 	bool last = !multi || (!--receive->filling && receive->retired);
 	bool aborted = multi && last && receive->retire_error;
+	uint64_t forced = receive->flags & WEFT_COUNTED_APART ? 0 : rx->forced_flags;
 	size_t excess = 0;
 
 	entry.buf = place->buffer.parts[0].iov_base;
@@ -114,7 +120,7 @@ void weft_receive_complete(const struct weft_place *place, const struct weft_env
 
 		if (written)
 			written->excess = excess;
-	} else if (rx->cq && ((receive->flags | rx->forced_flags) & FI_COMPLETION)) {
+	} else if (rx->cq && ((receive->flags | forced) & FI_COMPLETION)) {
 		write_success(rx, envelope->peer, &entry);
 	} else if (rx->cq && (entry.flags & FI_MULTI_RECV)) {
 		weft_cq_write(rx->cq,
@@ -122,10 +128,10 @@ void weft_receive_complete(const struct weft_place *place, const struct weft_env
 							   .flags = FI_MULTI_RECV },
 			      FI_ADDR_NOTAVAIL);
 	}
-	weft_counter_count(rx->receive_counter, error);
+	weft_counter_count(counter_of(rx, receive), error);
 
 	if (aborted)
-		fail(rx->matcher, receive, receive->retire_error, receive->retire_why);
+		weft_receive_fail(rx->matcher, receive, receive->retire_error, receive->retire_why);
 	else if (last)
 		weft_pool_put(&rx->endpoint->domain->receives, receive);
 }
@@ -143,7 +149,7 @@ void weft_receive_abort(struct weft_matcher *matcher, struct weft_receive *recei
 {
 	unpost(matcher, receive);
 	if (!(receive->flags & FI_MULTI_RECV) || !receive->filling) {
-		fail(matcher, receive, error, why);
+		weft_receive_fail(matcher, receive, error, why);
 		return;
 	}
 	/* The buffer goes back only after the last transfer into it. */

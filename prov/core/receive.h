@@ -4,11 +4,15 @@
 
 #include "core/peer.h"
 
+/* Marks a receive that moves its own `counter`, and is reported only if its own flags say so. */
+#define WEFT_COUNTED_APART (1ULL << 61)
+
 struct weft_receive {
 	struct weft_posted posted;
 	void *context;
 	uint64_t flags; /* FI_MSG or FI_TAGGED, and the flags of the call */
 	struct weft_buffer buffer;
+	struct weft_counter *counter; /* set only under WEFT_COUNTED_APART */
 
 	/* Of a multi-receive buffer. */
 	size_t used;
@@ -64,6 +68,9 @@ void weft_receive_fill(const struct weft_place *place, const struct weft_envelop
 /* Reports a message that was peeked at or discarded. */
 void weft_receive_report(const struct weft_envelope *envelope, void *context, uint64_t flags);
 
+/* Reports and frees a receive that is on no queue and has no message. */
+void weft_receive_fail(struct weft_matcher *matcher, struct weft_receive *receive, int error,
+		       const char *why);
 /* Ends a posted receive with an error. */
 void weft_receive_abort(struct weft_matcher *matcher, struct weft_receive *receive, int error,
 			const char *why);

@@ -1,7 +1,8 @@
-/* Holds triggered operations until their counter fires. */
+/* Holds triggered operations and receives until their counter fires. */
 #include "core/trigger.h"
 
 #include "core/backlog.h"
+#include "core/matcher.h"
 
 #include <rdma/fi_errno.h>
 #include <stdlib.h>
@@ -9,80 +10,109 @@
 struct deferred {
 	struct weft_trigger trigger;
 	struct weft_list entry;
-	struct weft_operation *operation;
+	struct weft_peer *peer;           /* held; NULL for a receive from anyone */
+	struct weft_operation *operation; /* NULL for a receive */
+	struct weft_matcher *matcher;
+	struct weft_receive *receive;
 };
 
-/* Frees the record. The caller drops the hold on the operation's peer. */
-static struct weft_operation *take(struct deferred *deferred)
+static void destroy(struct deferred *deferred)
 {
-	struct weft_operation *operation = deferred->operation;
-
 	weft_list_unlink(&deferred->trigger.entry);
 	weft_list_unlink(&deferred->entry);
+	if (deferred->peer) {
+		deferred->peer->holds--;
+		weft_peer_release(deferred->peer);
+	}
 	free(deferred);
-	return operation;
 }
 
-static void let_go(struct weft_peer *peer)
+static void discard(const struct deferred *deferred)
 {
-	peer->holds--;
-	weft_peer_release(peer);
+	if (deferred->operation)
+		weft_operation_free(deferred->operation);
+	else
+		weft_pool_put(&deferred->matcher->domain->receives, deferred->receive);
+}
+
+static void cancel(const struct deferred *deferred, const char *why)
+{
+	if (deferred->operation)
+		weft_operation_fail(deferred->operation, -FI_ECANCELED, why);
+	else
+		weft_receive_fail(deferred->matcher, deferred->receive, -FI_ECANCELED, why);
 }
 
 static void fire(struct weft_trigger *trigger)
 {
-	struct weft_operation *operation =
-		take(weft_container_of(trigger, struct deferred, trigger));
-	struct weft_peer *peer = operation->peer;
+	struct deferred *deferred = weft_container_of(trigger, struct deferred, trigger);
 
-	weft_backlog_post(operation, false);
-	let_go(peer);
+	if (deferred->operation)
+		weft_backlog_post(deferred->operation, false);
+	else if (deferred->peer && !deferred->peer->routes)
+		cancel(deferred, "the source was removed from the AV");
+	else
+		weft_matcher_post_slowly(deferred->matcher, deferred->receive);
+	destroy(deferred);
 }
 
-int weft_trigger_defer(struct weft_operation *operation, struct weft_counter *counter,
-		       uint64_t threshold)
+static int defer(const struct deferred *draft, struct weft_deferral deferral)
 {
 	struct deferred *deferred = malloc(sizeof(*deferred));
 
-	if (!deferred || ((operation->flags & FI_INJECT) && !weft_operation_keep_body(operation))) {
-		free(deferred);
-		weft_operation_free(operation);
+	if (!deferred) {
+		discard(draft);
 		return -FI_ENOMEM;
 	}
-	*deferred = (struct deferred){ .trigger = { .threshold = threshold, .fire = fire },
-				       .operation = operation };
-	operation->peer->holds++;
-	weft_list_append(&operation->tx->endpoint->triggered, &deferred->entry);
-	weft_counter_add_trigger(counter, &deferred->trigger);
+	*deferred = *draft;
+	deferred->trigger = (struct weft_trigger){ .threshold = deferral.threshold, .fire = fire };
+	if (deferred->peer)
+		deferred->peer->holds++;
+	weft_list_append(deferral.pending, &deferred->entry);
+	weft_counter_add_trigger(deferral.counter, &deferred->trigger);
 	return 0;
 }
 
-bool weft_trigger_cancel(struct weft_tx *tx, void *context)
+int weft_trigger_defer_operation(struct weft_operation *operation, struct weft_deferral deferral)
+{
+	if ((operation->flags & FI_INJECT) && !weft_operation_keep_body(operation)) {
+		weft_operation_free(operation);
+		return -FI_ENOMEM;
+	}
+	return defer(&(struct deferred){ .peer = operation->peer, .operation = operation },
+		     deferral);
+}
+
+int weft_trigger_defer_receive(struct weft_matcher *matcher, struct weft_receive *receive,
+			       struct weft_deferral deferral)
+{
+	return defer(&(struct deferred){ .peer = (struct weft_peer *)receive->posted.pattern.source,
+					 .matcher = matcher,
+					 .receive = receive },
+		     deferral);
+}
+
+bool weft_trigger_cancel(struct weft_list *pending, void *context)
 {
 	struct deferred *deferred;
 
-	weft_list_for_each(deferred, &tx->endpoint->triggered, entry) {
-		struct weft_peer *peer = deferred->operation->peer;
-
-		if (deferred->operation->tx != tx || deferred->operation->context != context)
+	weft_list_for_each(deferred, pending, entry) {
+		if (context != (deferred->operation ? deferred->operation->context
+						    : deferred->receive->context))
 			continue;
-		weft_operation_fail(take(deferred), -FI_ECANCELED, "the operation was cancelled");
-		let_go(peer);
+		cancel(deferred, "the operation was cancelled");
+		destroy(deferred);
 		return true;
 	}
 	return false;
 }
 
-void weft_trigger_drop(struct weft_tx *tx)
+void weft_trigger_drop(struct weft_list *pending)
 {
 	struct deferred *deferred;
 
-	weft_list_for_each_safe(deferred, &tx->endpoint->triggered, entry) {
-		struct weft_peer *peer = deferred->operation->peer;
-
-		if (deferred->operation->tx != tx)
-			continue;
-		weft_operation_free(take(deferred));
-		let_go(peer);
+	weft_list_for_each_safe(deferred, pending, entry) {
+		discard(deferred);
+		destroy(deferred);
 	}
 }

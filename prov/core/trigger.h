@@ -1,15 +1,26 @@
-/* Operations that start when a counter reaches a threshold. */
+/* Operations and receives that start when a counter reaches a threshold. */
 #ifndef WEFT_CORE_TRIGGER_H
 #define WEFT_CORE_TRIGGER_H
 
 #include "core/operation.h"
+#include "core/receive.h"
 
-/* Takes an operation whose `peer` is set. On an error it has been freed. */
-int weft_trigger_defer(struct weft_operation *operation, struct weft_counter *counter,
-		       uint64_t threshold);
-/* Ends the deferred operation with this context in FI_ECANCELED. Returns whether there was one. */
-bool weft_trigger_cancel(struct weft_tx *tx, void *context);
-/* Drops a context's deferred operations without a completion. */
-void weft_trigger_drop(struct weft_tx *tx);
+struct weft_deferral {
+	struct weft_list *pending; /* where it can be found until it starts */
+	struct weft_counter *counter;
+	uint64_t threshold;
+};
+
+/* Both return 0 or -FI_ENOMEM, and take what they are given either way. */
+
+/* The operation's `peer` is set. */
+int weft_trigger_defer_operation(struct weft_operation *operation, struct weft_deferral deferral);
+int weft_trigger_defer_receive(struct weft_matcher *matcher, struct weft_receive *receive,
+			       struct weft_deferral deferral);
+
+/* Ends whatever is pending with this context in FI_ECANCELED. Returns whether there was one. */
+bool weft_trigger_cancel(struct weft_list *pending, void *context);
+/* Drops all that is pending, without a completion. */
+void weft_trigger_drop(struct weft_list *pending);
 
 #endif

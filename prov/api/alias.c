@@ -1,0 +1,111 @@
+/* Operations point at the alias that posted them, so a closed alias is kept for the next one. */
+#include "api/alias.h"
+
+#include "api/binding.h"
+#include "api/extension.h"
+#include "api/work.h"
+#include "core/lifecycle.h"
+
+#include <rdma/fi_errno.h>
+#include <stdlib.h>
+
+static int alias_close(struct fid *fid)
+{
+	struct weft_context *alias = weft_context_of(fid);
+	struct weft_seat *seat;
+
+	if (weft_domain_is_inherited(alias->tx.domain))
+		return 0;
+	seat = weft_lock_enter(weft_context_lock(alias));
+	alias->closed = true;
+	alias->origin->users--;
+	weft_lock_leave(weft_context_lock(alias), seat);
+	return 0;
+}
+
+static int alias_bind(struct fid *fid, struct fid *bound, uint64_t flags)
+{
+	return fi_ep_bind(&weft_context_of(fid)->origin->fid, bound, flags);
+}
+
+static int alias_control(struct fid *fid, int command, void *argument)
+{
+	struct weft_context *alias = weft_context_of(fid);
+
+	return command == FI_ENABLE ? fi_enable(&alias->origin->fid)
+				    : weft_context_control(alias, command, argument);
+}
+
+static struct fi_ops alias_ops = {
+	.size = sizeof(struct fi_ops),
+	.close = alias_close,
+	.bind = alias_bind,
+	.control = alias_control,
+	.ops_open = weft_extension_open,
+};
+
+static struct weft_context *reuse_or_make(struct weft_context *origin)
+{
+	struct weft_context *alias;
+
+	weft_list_for_each(alias, &origin->copies, copy_entry)
+		if (alias->closed && alias->origin == origin)
+			return alias;
+	alias = malloc(sizeof(*alias));
+	if (alias)
+		weft_context_copy(alias, origin);
+	return alias;
+}
+
+int weft_alias_open(struct weft_context *context, const struct fi_alias *request)
+{
+	struct weft_context *alias;
+	int error;
+
+	if (context->fid.fid.fclass == FI_CLASS_SEP)
+		return -FI_ENOSYS;
+	alias = reuse_or_make(context->origin);
+	if (!alias)
+		return -FI_ENOMEM;
+	alias->fid.fid.ops = &alias_ops;
+	alias->tx_op_flags = context->tx_op_flags;
+	alias->tx_flags = context->tx_flags;
+	alias->rx_flags = context->rx_flags;
+	error = weft_context_set_flags(alias, request->flags);
+	alias->closed = error;
+	if (error)
+		return error;
+	alias->origin->users++;
+	*request->fid = &alias->fid.fid;
+	return 0;
+}
+
+void weft_aliases_refresh(struct weft_context *origin)
+{
+	struct weft_context *alias;
+
+	weft_list_for_each(alias, &origin->copies, copy_entry) {
+		size_t under_way = alias->tx.under_way;
+
+		if (alias->work || alias->origin != origin)
+			continue;
+		alias->tx = origin->tx;
+		alias->tx.under_way = under_way;
+		alias->forced_tx_flags = origin->forced_tx_flags;
+		alias->matcher = origin->matcher;
+		alias->directed = origin->directed;
+		weft_context_set_flags(alias, FI_TRANSMIT | alias->tx_op_flags);
+	}
+}
+
+void weft_copies_destroy(struct weft_list *copies)
+{
+	struct weft_context *copy;
+
+	weft_list_drain(copy, copies, copy_entry) {
+		if (copy->work)
+			weft_work_destroy(copy->work);
+		else
+			free(copy);
+	}
+}

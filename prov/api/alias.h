@@ -1,0 +1,15 @@
+/* Aliases: copies of a context that differ from it in their default flags. */
+#ifndef WEFT_API_ALIAS_H
+#define WEFT_API_ALIAS_H
+
+#include "api/context.h"
+
+/* All need the lock. */
+
+int weft_alias_open(struct weft_context *context, const struct fi_alias *request);
+/* Passes on to a context's aliases what has been bound to it. */
+void weft_aliases_refresh(struct weft_context *origin);
+/* Frees the aliases and the work on a list of copies, once no operation refers to them. */
+void weft_copies_destroy(struct weft_list *copies);
+
+#endif
