@@ -43,24 +43,28 @@ gex_Event_t gex_NBI_EndAccessRegion(gex_Flags_t flags);
 
 /* The mapped path */
 
-/* Sets *local and returns nonzero if the range lies in `segment` and that is mapped. */
+/* Returns nonzero, with the range at *local, if it lies in `segment` and that is mapped. */
 GEXI_INLINE int gexi_segment_maps(const struct gexi_bound_segment *segment, const void *address,
 				  size_t size, char **local)
 {
 	uintptr_t offset = (uintptr_t)address - segment->base;
 
-	if (__builtin_expect(offset >= segment->mapped_size || size > segment->mapped_size - offset,
-			     0))
-		return 0;
-	*local = segment->local + offset;
-	return 1;
+	*local = (char *)((uintptr_t)address + segment->shift);
+	if (__builtin_constant_p(size) && size <= 8 &&
+	    __builtin_expect(offset < segment->word_limit, 1))
+		return 1;
+	return __builtin_expect(
+		offset < segment->mapped_size && size <= segment->mapped_size - offset, 1);
 }
 
 /* Bad arguments count as unmapped: the calls that take over then report them. */
 GEXI_INLINE int gexi_maps(gex_TM_t tm, gex_Rank_t rank, const void *address, size_t size,
 			  char **local)
 {
-	return __builtin_expect(rank < tm->size, 1) &&
+	/* Naming the usual team takes one load out of the chain that leads to the address. */
+	if (__builtin_expect(tm == &gexi_whole_job && rank < gasneti_nodes, 1))
+		return gexi_segment_maps(&gexi_attached_segments[rank], address, size, local);
+	return rank < tm->size &&
 	       gexi_segment_maps(&tm->segments[gexi_jobrank(tm, rank)], address, size, local);
 }
 
@@ -114,9 +118,20 @@ GEXI_INLINE gex_Event_t gexi_get(gex_TM_t tm, void *target, gex_Rank_t rank, con
 {
 	char *local;
 
-	if ((flags & (GEX_FLAG_SELF_SEG_OFFSET | GEX_FLAG_PEER_SEG_OFFSET)) ||
-	    !gexi_maps(tm, rank, source, size, &local))
+	if (flags & (GEX_FLAG_SELF_SEG_OFFSET | GEX_FLAG_PEER_SEG_OFFSET))
 		return gexi_get_unmapped(tm, target, rank, source, size, flags, sync);
+	if (!gexi_maps(tm, rank, source, size, &local)) {
+		uint64_t word;
+
+		if (!__builtin_constant_p(size) || size > sizeof(word) || sync != GEXI_BLOCKING ||
+		    (flags & GEX_FLAG_IMMEDIATE))
+			return gexi_get_unmapped(tm, target, rank, source, size, flags, sync);
+		/* The caller's variable can stay in a register if its address is never given out.
+		 */
+		gexi_get_unmapped(tm, &word, rank, source, size, flags, sync);
+		memcpy(target, &word, size);
+		return GEX_EVENT_INVALID;
+	}
 	gexi_copy(target, local, size);
 	/* Pairs with the fence in gexi_put. */
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);

@@ -127,11 +127,12 @@ typedef struct {
 struct gexi_bound_segment {
 	uintptr_t base;        /* in its owner's address space */
 	uintptr_t mapped_size; /* `size` if loads and stores reach it, else 0 */
+	uintptr_t word_limit;  /* below this offset, 8 bytes are mapped */
 	char *local;           /* where it is mapped here */
 	uintptr_t size;        /* 0 until it is published */
 	uint64_t key;
-	uint64_t rma_base;   /* what the provider calls `base` */
-	uint64_t padding[2]; /* a power of two keeps indexing to one shift */
+	uint64_t rma_base; /* what the provider calls `base` */
+	uintptr_t shift;   /* from `base` to `local` */
 };
 
 struct gexi_team {
@@ -145,6 +146,9 @@ struct gexi_team {
 	const void *client_data;
 	struct gexi_collectives *collectives; /* NULL in a pair */
 };
+
+extern struct gexi_team gexi_whole_job;
+extern const struct gexi_bound_segment *gexi_attached_segments; /* that team's */
 
 GEXI_INLINE gex_Rank_t gexi_jobrank(gex_TM_t tm, gex_Rank_t rank)
 {

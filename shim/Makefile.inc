@@ -26,7 +26,8 @@ shim_libgasnet_weft_a_SOURCES = $(shim_tools_sources) \
 	shim/core/atomic.c shim/core/binding.c shim/core/core.h \
 	shim/core/credit.c shim/core/deliver.c \
 	shim/core/endpoint.c shim/core/error.c shim/core/event.c shim/core/exit.c shim/core/init.c \
-	shim/core/internal.h shim/core/legacy.c shim/core/loan.c shim/core/loan.h \
+	shim/core/internal.h shim/core/lane.c shim/core/lane.h \
+	shim/core/legacy.c shim/core/loan.c shim/core/loan.h \
 	shim/core/lock.c shim/core/message.h \
 	shim/core/negotiate.c shim/core/places.c shim/core/progress.c shim/core/rma.c \
 	shim/core/segment.c shim/core/send.c shim/core/survival.c \

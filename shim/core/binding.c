@@ -73,7 +73,9 @@ void gexi_segment_learn(gex_EP_Index_t index, gex_Rank_t jobrank,
 	*segment = (struct gexi_bound_segment){
 		.base = record->base,
 		.mapped_size = local ? record->size : 0,
+		.word_limit = local && record->size >= 8 ? record->size - 7 : 0,
 		.local = local,
+		.shift = local ? (uintptr_t)local - record->base : 0,
 		.size = record->size,
 		.key = record->key,
 		.rma_base = record->rma_base,
@@ -171,7 +173,7 @@ int gex_Segment_Attach(gex_Segment_t *segment_p, gex_TM_t tm, uintptr_t size)
 	record = gexi_segment_describe(segment);
 	publish(tm, &record, 1);
 	for (gex_Rank_t rank = 0; rank < gasneti_nodes; rank++)
-		if (gexi_is_neighbour(rank) && !tm->segments[rank].local)
+		if (gexi_is_neighbour(rank) && !tm->segments[rank].local && !gexi_is_dead(rank))
 			gexi_fatal(__func__, "cannot map the %" PRIuPTR " bytes of rank %u",
 				   tm->segments[rank].size, rank);
 	/* This barrier runs no handler, since the client may be about to register them. */

@@ -182,7 +182,7 @@ void gexi_fence_requests(gex_Event_t event);
 
 /*
  * From now on a rank that is killed does not end the job. Messages to it are dropped, and puts,
- * gets and atomics that the provider carries to it complete with their event failed.
+ * gets and atomics aimed at it complete with their event failed.
  */
 void gexi_survive(void);
 bool gexi_is_dead(gex_Rank_t jobrank);

@@ -1,5 +1,9 @@
 /* Runs the handlers of Active Messages. */
+#include "core/lane.h"
 #include "core/message.h"
+
+/* Senders that never pause must not keep a poll from returning. */
+#define MESSAGES_PER_POLL 512
 
 static gex_AM_Fn_t internal_handlers[GEXI_HANDLERS];
 
@@ -87,7 +91,7 @@ static void unpack(const struct gexi_header *header, const struct gexi_placement
 		memcpy(target, placement + 1, placement->size);
 }
 
-void gexi_deliver(const struct gexi_arrival *arrival)
+GEXI_INLINE void deliver(const struct gexi_arrival *arrival)
 {
 	struct gexi_token token = { .header = *(struct gexi_header *)arrival->message };
 	size_t prefix_size = gexi_arguments_end(token.header.counts & 31);
@@ -112,6 +116,44 @@ void gexi_deliver(const struct gexi_arrival *arrival)
 		gexi_loan_return(token.header.source, loan);
 	if (token.header.kind & GEXI_KIND_CHARGED)
 		gexi_owe(token.header.source, arrival->size);
+}
+
+/* The copy frees the slot, so that a handler which waits to reply cannot hold up its lane. */
+GEXI_INLINE bool take_from_lane(struct gexi_arrival *arrival)
+{
+	const size_t first_line = 64 - offsetof(struct gexi_slot, message);
+	const struct gexi_slot *slot = gexi_lane_peek();
+
+	if (!slot)
+		return false;
+	arrival->size = slot->size;
+	memcpy(arrival->message, slot->message, first_line);
+	if (arrival->size > first_line)
+		memcpy(arrival->message + first_line, slot->message + first_line,
+		       sizeof(slot->message) - first_line);
+	gexi_lane_pop();
+	return true;
+}
+
+bool gexi_deliver(void)
+{
+	_Alignas(16) char copy[GEXI_LANE_MESSAGE];
+	unsigned int count;
+
+	for (count = 0; count < MESSAGES_PER_POLL; count++) {
+		struct gexi_arrival arrival = { .message = copy };
+		/* The inbox comes first, since it may hold earlier messages of a lane. */
+		bool in_inbox = gexi_inbox_take(&arrival);
+
+		if (!in_inbox && !take_from_lane(&arrival))
+			break;
+		if (count)
+			gexi_lane_prefetch();
+		deliver(&arrival);
+		if (in_inbox)
+			gexi_inbox_release(&arrival);
+	}
+	return count;
 }
 
 gex_Rank_t gexi_token_source(gex_Token_t token)

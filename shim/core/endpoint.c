@@ -2,9 +2,10 @@
 #include "core/internal.h"
 
 gex_EP_t gexi_endpoints[GEXI_ENDPOINT_INDICES];
+struct gexi_team gexi_whole_job;
+const struct gexi_bound_segment *gexi_attached_segments;
 
 static struct gexi_bound_segment *bound_segments;
-static struct gexi_team whole_job;
 
 struct gexi_bound_segment *gexi_bound_segments(gex_EP_Index_t index)
 {
@@ -33,8 +34,9 @@ void gexi_endpoints_init(void)
 {
 	bound_segments = gexi_allocate((size_t)gasneti_nodes * GEXI_ENDPOINT_INDICES,
 				       sizeof(*bound_segments));
-	whole_job = create(0, 0)->pairs[0];
-	gexi_job.team = &whole_job;
+	gexi_whole_job = create(0, 0)->pairs[0];
+	gexi_attached_segments = gexi_whole_job.segments;
+	gexi_job.team = &gexi_whole_job;
 	gexi_job.auxiliary = &create(GEXI_AUXILIARY_INDEX, 0)->pairs[GEXI_AUXILIARY_INDEX];
 }
 

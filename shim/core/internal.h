@@ -123,8 +123,8 @@ void gexi_event_await(gex_Event_t event);
 gex_Event_t gexi_sync_begin(enum gexi_sync sync, gex_EC_t category);
 gex_Event_t gexi_sync_end(enum gexi_sync sync, gex_Event_t event, bool started);
 
-/* Runs the handler of a message from the inbox. Needs the lock, and may release it meanwhile. */
-void gexi_deliver(const struct gexi_arrival *arrival);
+/* Runs the handlers of waiting messages, if any. Needs the lock, and releases it meanwhile. */
+bool gexi_deliver(void);
 
 /* Failures. These need the lock. */
 

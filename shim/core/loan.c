@@ -20,7 +20,7 @@ static struct shelf {
 
 static size_t returns_offset;
 
-size_t gexi_loans_init(size_t offset)
+size_t gexi_loans_place(size_t offset)
 {
 	returns_offset = (offset + 63) & ~(size_t)63;
 	offset = returns_offset + SHELVES * SHELF_SLOTS * sizeof(uint16_t);

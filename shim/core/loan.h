@@ -1,6 +1,6 @@
 /*
  * Buffers in the auxiliary segment that a rank lends to its neighbours. A Medium's payload is
- * written to one once, and the handler reads it there: only the header goes through the provider.
+ * written to one once, and the handler reads it there: only the header is sent.
  */
 #ifndef SHIM_LOAN_H
 #define SHIM_LOAN_H
@@ -15,7 +15,7 @@ struct gexi_loan {
 };
 
 /* Places the buffers `offset` bytes into the auxiliary segment, and returns where they end. */
-size_t gexi_loans_init(size_t offset);
+size_t gexi_loans_place(size_t offset);
 
 /* Needs the lock. Returns false if every buffer of that size is out. */
 bool gexi_loan_take(struct gexi_loan *loan, size_t size);

@@ -107,10 +107,7 @@ static inline bool gexi_has_credit(gex_Rank_t jobrank)
 /* Polls until a request may go to `jobrank`. With GEX_FLAG_IMMEDIATE, only says if one may. */
 bool gexi_await_credit(gex_Rank_t jobrank, gex_Flags_t flags);
 
-/* Up to this size, a Medium's payload is quicker to send along than to lend. */
-#define GEXI_CARRY_LIMIT 96
-
-/* Takes the lock. Returns false if a payload of this size had better travel along. */
+/* Takes the lock. Returns false if the rank is not a neighbour, or there is nothing to lend. */
 bool gexi_borrow(gex_Rank_t jobrank, size_t size, struct gexi_loan *loan);
 
 /* Tells gexi_am_request and gexi_am_reply that a payload's `source` is a filled loan. */

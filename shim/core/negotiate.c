@@ -1,4 +1,5 @@
 /* Negotiated payloads: a prepare notes where a message goes, and its commit sends it. */
+#include "core/lane.h"
 #include "core/message.h"
 
 #include <stdlib.h>
@@ -18,7 +19,7 @@ struct descriptor {
 		ALLOCATED
 	} buffer;
 	struct gexi_loan loan;
-	_Alignas(16) char small[GEXI_CARRY_LIMIT];
+	_Alignas(16) char small[GEXI_LANE_MESSAGE];
 };
 
 /* A request's commit may poll, and so run a handler that prepares a reply. */

@@ -1,5 +1,6 @@
 /* Where the ranks are: their addresses, their hosts, and which of them map one another. */
 #include "core/internal.h"
+#include "core/lane.h"
 #include "core/loan.h"
 
 #include <fcntl.h>
@@ -45,10 +46,12 @@ static void introduce(struct introduction *self)
 	if (sched_getaffinity(0, sizeof(self->processors), (cpu_set_t *)self->processors))
 		memset(self->processors, 0xff, sizeof(self->processors));
 	gexi_fabric_open(self->address);
-	if (gexi_segment_create(&auxiliary, "gex_Client_Init", NULL,
-				gexi_loans_init(gexi_collectives_auxiliary_size())))
+	if (gexi_segment_create(
+		    &auxiliary, "gex_Client_Init", NULL,
+		    gexi_lanes_place(gexi_loans_place(gexi_collectives_auxiliary_size()))))
 		gexi_fatal("gex_Client_Init", "cannot create the auxiliary segment");
 	gexi_endpoints[GEXI_AUXILIARY_INDEX]->segment = auxiliary;
+	gexi_lanes_open(auxiliary->address);
 	self->auxiliary = gexi_segment_describe(auxiliary);
 }
 
@@ -205,10 +208,8 @@ int gasnet_getNodeInfo(gasnet_nodeinfo_t *table, int count)
 	if (!places)
 		return gexi_refuse(GASNET_ERR_NOT_INIT, __func__, "called before start-up");
 	for (gex_Rank_t rank = 0; (int)rank < count && rank < gasneti_nodes; rank++) {
-		const struct gexi_bound_segment *segment = &gexi_bound_segments(0)[rank];
-
 		table[rank] = places[rank];
-		table[rank].offset = segment->local ? (uintptr_t)segment->local - segment->base : 0;
+		table[rank].offset = gexi_attached_segments[rank].shift;
 	}
 	return GASNET_OK;
 }

@@ -1,12 +1,18 @@
 /* Polling, and what a waiting thread does between polls. */
 #include "core/internal.h"
+#include "core/lane.h"
 
 #include <sched.h>
 #include <time.h>
 
-#define POLLS_WHEN_SPINNING 1000
-#define POLLS_WHEN_BLOCKING 50
-#define POLLS_WHEN_CROWDED 8
+/* How long an idle thread spins before it yields the processor, by wait mode. */
+#define SPINNING_NS 100000
+#define BLOCKING_NS 1000
+
+#define POLLS_BETWEEN_CLOCKS 64
+#define POLLS_BETWEEN_CROWDED_YIELDS 8
+#define LIVELY_POLLS 1000
+#define POLLS_BETWEEN_READS 16
 #define POLLS_BETWEEN_WATCHES 256
 
 /* A wait sleeps for this part of the time that it has lasted, which bounds the delay added. */
@@ -51,18 +57,28 @@ static bool run_tasks(void)
 	return moved;
 }
 
-static bool run_handlers(void)
+static bool has_arrivals(void)
 {
-	struct gexi_arrival arrival;
-	size_t budget = gexi_inbox.tail - gexi_inbox.head;
-	bool any = budget;
+	return gexi_inbox.head != gexi_inbox.tail || gexi_lane_peek();
+}
 
-	/* Handlers that keep the inbox full must not keep the caller here. */
-	for (budget += budget; budget && gexi_inbox_take(&arrival); budget--) {
-		gexi_deliver(&arrival);
-		gexi_inbox_release(&arrival);
+/*
+ * In a job of neighbours the provider is seldom used, and reading it would delay every message.
+ * It is read at each poll while it has work or has just had some, and otherwise now and then.
+ */
+static bool poll_provider(void)
+{
+	static unsigned int lively_polls;
+
+	if (gexi_job.all_mapped && !gexi_job.crowded && !gexi_fabric.operations && !lively_polls &&
+	    polls % POLLS_BETWEEN_READS)
+		return false;
+	if (!gexi_fabric_progress()) {
+		lively_polls -= lively_polls > 0;
+		return false;
 	}
-	return any;
+	lively_polls = LIVELY_POLLS;
+	return true;
 }
 
 bool gexi_poll(void)
@@ -73,11 +89,14 @@ bool gexi_poll(void)
 	if (!gexi_thread.lock_depth && gexi_job.threaded && !gexi_mutex_try())
 		return false;
 	gexi_thread.lock_depth++;
-	moved = gexi_fabric_progress();
 	if (gexi_unlikely(++polls % POLLS_BETWEEN_WATCHES == 0))
 		gexi_watch_ranks(!restricted);
-	if (gexi_likely(!restricted)) {
-		moved |= run_handlers();
+	moved = poll_provider();
+	if (gexi_unlikely(restricted)) {
+		moved |= gexi_lanes_drain();
+	} else {
+		if (has_arrivals())
+			moved |= gexi_deliver();
 		if (tasks)
 			moved |= run_tasks();
 	}
@@ -85,29 +104,44 @@ bool gexi_poll(void)
 	return moved;
 }
 
-/* How many idle polls a thread makes before it yields the processor. */
-static unsigned int patience(void)
+static uint64_t idle_time(struct gexi_wait *wait)
 {
-	if (gexi_job.crowded)
-		return 0;
-	return atomic_load_explicit(&wait_mode, memory_order_relaxed) == GASNET_WAIT_SPIN
-		       ? POLLS_WHEN_SPINNING
-		       : POLLS_WHEN_BLOCKING;
+	uint64_t now = gasnett_ticks_now();
+
+	if (!wait->idle_since_ns)
+		wait->idle_since_ns = now;
+	return now - wait->idle_since_ns;
+}
+
+/* Counts an idle poll. Once true, stays true for this wait. */
+static bool has_spun_enough(struct gexi_wait *wait)
+{
+	bool spins = atomic_load_explicit(&wait_mode, memory_order_relaxed) == GASNET_WAIT_SPIN;
+
+	if (wait->idle_steps < POLLS_BETWEEN_CLOCKS) {
+		wait->idle_steps++;
+		return false;
+	}
+	if (idle_time(wait) >= (spins ? SPINNING_NS : BLOCKING_NS))
+		return true;
+	wait->idle_steps = 0;
+	return false;
 }
 
 /* Clients build their own wait loops on this, so it too makes way for the rank they wait for. */
 int gasnet_AMPoll(void)
 {
-	static _Thread_local unsigned int idle_polls;
+	static _Thread_local struct gexi_wait wait;
 
 	if (gexi_unlikely(!gexi_job.team))
 		return gexi_refuse(GASNET_ERR_NOT_INIT, __func__, "called before start-up");
-	if (gexi_poll()) {
-		idle_polls = 0;
-	} else if (++idle_polls >= MAX(patience(), POLLS_WHEN_CROWDED)) {
-		idle_polls = 0;
+	if (!gexi_poll()) {
+		if (gexi_job.crowded ? ++wait.idle_steps < POLLS_BETWEEN_CROWDED_YIELDS
+				     : !has_spun_enough(&wait))
+			return GASNET_OK;
 		sched_yield();
 	}
+	wait = (struct gexi_wait){ 0 };
 	return GASNET_OK;
 }
 
@@ -121,11 +155,8 @@ int gasnet_set_waitmode(int mode)
 
 static void yield_or_sleep(struct gexi_wait *wait)
 {
-	uint64_t now = gasnett_ticks_now(), sleep;
+	uint64_t share = idle_time(wait) / SLEEP_DIVISOR, sleep = MIN(share, LONGEST_SLEEP_NS);
 
-	if (!wait->idle_since_ns)
-		wait->idle_since_ns = now;
-	sleep = MIN((now - wait->idle_since_ns) / SLEEP_DIVISOR, LONGEST_SLEEP_NS);
 	/* Serving others' puts and gets takes polls that look idle from here. */
 	if (sleep < SHORTEST_SLEEP_NS || !gexi_job.all_mapped) {
 		sched_yield();
@@ -141,7 +172,7 @@ void gexi_wait_step(struct gexi_wait *wait)
 {
 	if (gexi_poll())
 		*wait = (struct gexi_wait){ 0 };
-	else if (++wait->idle_steps >= patience())
+	else if (gexi_job.crowded || has_spun_enough(wait))
 		yield_or_sleep(wait);
 }
 

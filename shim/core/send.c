@@ -1,4 +1,5 @@
-/* Sends Active Messages. */
+/* Sends Active Messages: by a lane if there is one, and otherwise through the provider. */
+#include "core/lane.h"
 #include "core/message.h"
 
 /* Messages up to this size are built on the stack. */
@@ -10,16 +11,15 @@
 /* A client that only sends must still serve its peers. */
 #define REQUESTS_BETWEEN_POLLS 32
 
-static _Thread_local unsigned int requests;
-
 struct outgoing {
-	struct gexi_header header;
 	gex_Rank_t jobrank;
+	gex_Flags_t flags;
+	gex_AM_Index_t handler;
+	uint8_t kind, route;
 	const gex_AM_Arg_t *args; /* the count first */
-	const struct gexi_payload *payload;
-	const void *carried;
-	struct gexi_loan loan;
-	size_t prefix_size, carried_size, size;
+	const void *carried;      /* what follows the arguments and a Long's placement */
+	size_t carried_size;
+	struct gexi_placement placement;
 };
 
 const char *gexi_call_name(uint8_t kind)
@@ -32,89 +32,90 @@ const char *gexi_call_name(uint8_t kind)
 	return names[!!(kind & GEXI_KIND_REPLY)][kind & GEXI_KIND_CATEGORY];
 }
 
+GEXI_INLINE bool is_long(const struct outgoing *out)
+{
+	return (out->kind & GEXI_KIND_CATEGORY) == GEXI_LONG;
+}
+
+GEXI_INLINE size_t size_of(const struct outgoing *out)
+{
+	return gexi_arguments_end(out->args[0]) + (is_long(out) ? sizeof(out->placement) : 0) +
+	       gexi_round_up(out->carried_size);
+}
+
+/* Padding is cleared, so that no stale bytes leave the process. */
 GEXI_INLINE void write_message(char *message, const struct outgoing *out)
 {
 	unsigned int count = out->args[0];
-	gex_AM_Arg_t *args = (gex_AM_Arg_t *)(message + sizeof(out->header));
+	const struct gexi_header header = { gasneti_mynode, out->handler, out->kind,
+					    (-out->carried_size & 7) << 5 | count, out->route };
+	char *next = message + sizeof(header);
 
-	/* Padding is cleared, so that no stale bytes leave the process. */
-	memset(message + out->size - 8, 0, 8);
-	memcpy(message, &out->header, sizeof(out->header));
-	for (unsigned int i = 0; i < count; i += 2) {
-		args[i] = out->args[1 + i];
-		args[i + 1] = i + 1 < count ? out->args[2 + i] : 0;
+	for (unsigned int i = 0; i < count; i += 2, next += 8)
+		memcpy(next,
+		       (gex_AM_Arg_t[]){ out->args[1 + i], i + 1 < count ? out->args[2 + i] : 0 },
+		       8);
+	if (is_long(out))
+		next = mempcpy(next, &out->placement, sizeof(out->placement));
+	if (out->carried_size) {
+		memset(next + gexi_round_up(out->carried_size) - 8, 0, 8);
+		memcpy(next, out->carried, out->carried_size);
 	}
-	if (!out->payload)
-		return;
-	if (out->payload->category == GEXI_LONG)
-		*(struct gexi_placement *)(message + gexi_arguments_end(count)) =
-			(struct gexi_placement){ (uintptr_t)out->payload->destination,
-						 out->payload->size };
-	if (out->carried_size)
-		memcpy(message + out->prefix_size, out->carried, out->carried_size);
+	memcpy(message, &header, sizeof(header));
 }
 
-GEXI_INLINE bool transmit(const struct outgoing *out, gex_Flags_t flags)
+static __attribute__((noinline)) bool send_by_provider(struct outgoing out, size_t size)
 {
 	_Alignas(16) char small[SMALL_MESSAGE];
 	struct gexi_operation *operation = NULL;
-	bool to_self = out->jobrank == gasneti_mynode;
+	bool to_self = out.jobrank == gasneti_mynode;
 	char *message = small;
 
-	if (gexi_unlikely(to_self)) {
-		message = gexi_inbox_add(out->size);
-	} else if (out->size > sizeof(small) || out->size > gexi_fabric.inject_size) {
-		operation = gexi_operation_create(out->jobrank, out->size);
+	if (to_self) {
+		message = gexi_inbox_add(size);
+	} else if (size > sizeof(small) || size > gexi_fabric.inject_size) {
+		operation = gexi_operation_create(out.jobrank, size);
 		message = operation->data;
 	}
-	write_message(message, out);
+	write_message(message, &out);
 	if (operation)
-		return gexi_fabric_send(operation, out->size, flags);
-	return to_self || gexi_fabric_inject(out->jobrank, message, out->size, flags);
+		return gexi_fabric_send(operation, size, out.flags);
+	return to_self || gexi_fabric_inject(out.jobrank, message, size, out.flags);
 }
 
-/* Puts a Long's payload in place, or decides to carry it. False if GEX_FLAG_IMMEDIATE stopped it.
- */
-static bool place(gex_TM_t tm, gex_Rank_t rank, struct outgoing *out, gex_Flags_t *flags)
+GEXI_INLINE bool send_by_lane(const struct outgoing *out, size_t size)
 {
-	const struct gexi_payload *payload = out->payload;
-	struct gexi_transfer put = {
-		.jobrank = out->jobrank,
-		.remote = payload->destination,
-		.local = (void *)payload->source,
-		.size = payload->size,
-		.is_put = true,
-		.flags = *flags,
-	};
-	bool started;
-	char *mapped;
+	struct gexi_lane_writer *writer = &gexi_lane_writers[out->jobrank];
 
-	out->prefix_size += sizeof(struct gexi_placement);
-	if (gexi_maps(tm, rank, payload->destination, payload->size, &mapped)) {
-		memmove(mapped, payload->source, payload->size);
-		*flags &= ~GEX_FLAG_IMMEDIATE;
-		return true;
-	}
-	put.segment = gexi_checked_range(gexi_call_name(out->header.kind), tm, rank,
-					 payload->destination, payload->size);
-	if (payload->size <= PACKED_LIMIT) {
-		out->header.kind |= GEXI_KIND_PACKED;
-		out->carried = payload->source;
-		out->carried_size = payload->size;
-		return true;
-	}
-	put.event = gexi_event_create();
-	started = gexi_transfer_start(&put);
-	gexi_event_wait(put.event);
-	*flags &= ~GEX_FLAG_IMMEDIATE;
-	return started;
+	if (gexi_unlikely(writer->written == writer->limit) &&
+	    !gexi_lane_await_room(out->jobrank, out->flags))
+		return gexi_is_lost(out->jobrank);
+	write_message(gexi_lane_next(writer), out);
+	gexi_lane_publish(writer, size);
+	return true;
+}
+
+/* Returns false if GEX_FLAG_IMMEDIATE stopped it. */
+GEXI_INLINE bool transmit(const struct outgoing *out)
+{
+	size_t size = size_of(out);
+	bool sent;
+
+	gexi_lock();
+	sent = size <= GEXI_LANE_MESSAGE && gexi_has_lane(out->jobrank)
+		       ? send_by_lane(out, size)
+		       : send_by_provider(*out, size);
+	if (sent && (out->kind & GEXI_KIND_CHARGED))
+		gexi_charge(out->jobrank, size, !(out->kind & GEXI_KIND_INTERNAL));
+	gexi_unlock();
+	return sent;
 }
 
 bool gexi_borrow(gex_Rank_t jobrank, size_t size, struct gexi_loan *loan)
 {
 	bool taken;
 
-	if (size <= GEXI_CARRY_LIMIT || !gexi_auxiliary_pointer(jobrank))
+	if (!gexi_auxiliary_pointer(jobrank))
 		return false;
 	gexi_lock();
 	taken = gexi_loan_take(loan, size);
@@ -122,89 +123,142 @@ bool gexi_borrow(gex_Rank_t jobrank, size_t size, struct gexi_loan *loan)
 	return taken;
 }
 
-GEXI_INLINE void lend_or_carry(struct outgoing *out, gex_Flags_t flags)
+/*
+ * A client's request waits for a loan, and so keeps its place in the lane. Nothing else may wait,
+ * and loans that a dead rank holds never come back.
+ */
+static bool must_borrow(const struct outgoing *out)
 {
-	const struct gexi_payload *payload = out->payload;
-
-	if (flags & GEXI_FLAG_LENT) {
-		out->loan = *(const struct gexi_loan *)payload->source;
-		out->loan.size = payload->size;
-	} else if (gexi_borrow(out->jobrank, payload->size, &out->loan)) {
-		memcpy(gexi_loan_address(gasneti_mynode, out->loan), payload->source,
-		       payload->size);
-	} else {
-		out->carried = payload->source;
-		out->carried_size = payload->size;
-		return;
-	}
-	out->header.kind |= GEXI_KIND_LENT;
-	out->carried = &out->loan;
-	out->carried_size = sizeof(out->loan);
+	return (out->kind & GEXI_KIND_CHARGED) && gexi_auxiliary_pointer(out->jobrank) &&
+	       !gexi_job.deaths;
 }
 
-GEXI_INLINE bool add_payload(gex_TM_t tm, gex_Rank_t rank, struct outgoing *out, gex_Flags_t *flags)
+GEXI_INLINE bool send_medium(struct outgoing *out, const struct gexi_payload *payload)
 {
-	const struct gexi_payload *payload = out->payload;
+	bool lent = out->flags & GEXI_FLAG_LENT, borrowed = false;
+	struct gexi_wait wait = { 0 };
+	struct gexi_loan loan;
+
+	out->carried = payload->source;
+	out->carried_size = payload->size;
+	if (lent) {
+		loan = *(const struct gexi_loan *)payload->source;
+		loan.size = payload->size;
+	} else if (size_of(out) > GEXI_LANE_MESSAGE) {
+		while (!(borrowed = gexi_borrow(out->jobrank, payload->size, &loan)) &&
+		       must_borrow(out)) {
+			if (out->flags & GEX_FLAG_IMMEDIATE)
+				return false;
+			gexi_wait_step(&wait);
+		}
+	}
+	if (borrowed)
+		memcpy(gexi_loan_address(gasneti_mynode, loan), payload->source, payload->size);
+	if (lent || borrowed) {
+		out->kind |= GEXI_KIND_LENT;
+		out->carried = &loan;
+		out->carried_size = sizeof(loan);
+	}
+	if (transmit(out))
+		return true;
+	if (borrowed)
+		gexi_loan_return(gasneti_mynode, loan);
+	return false;
+}
+
+static bool put_and_wait(const struct gexi_bound_segment *segment, const struct outgoing *out,
+			 const struct gexi_payload *payload)
+{
+	const struct gexi_transfer put = {
+		.jobrank = out->jobrank,
+		.segment = segment,
+		.remote = payload->destination,
+		.local = (void *)payload->source,
+		.size = payload->size,
+		.is_put = true,
+		.flags = out->flags,
+		.event = gexi_event_create(),
+	};
+	bool started = gexi_transfer_start(&put);
+
+	gexi_event_wait(put.event);
+	return started;
+}
+
+static bool send_long(gex_TM_t tm, gex_Rank_t rank, struct outgoing *out,
+		      const struct gexi_payload *payload)
+{
+	const struct gexi_bound_segment *segment;
+	char *mapped;
+
+	out->placement = (struct gexi_placement){ (uintptr_t)payload->destination, payload->size };
+	if (gexi_maps(tm, rank, payload->destination, payload->size, &mapped)) {
+		memmove(mapped, payload->source, payload->size);
+	} else {
+		segment = gexi_checked_range(gexi_call_name(out->kind), tm, rank,
+					     payload->destination, payload->size);
+		if (payload->size <= PACKED_LIMIT) {
+			out->kind |= GEXI_KIND_PACKED;
+			out->carried = payload->source;
+			out->carried_size = payload->size;
+		} else if (!put_and_wait(segment, out, payload)) {
+			return false;
+		}
+	}
+	/* Once the payload is in place, the call can no longer have done nothing. */
+	if (!(out->kind & GEXI_KIND_PACKED))
+		out->flags &= ~GEX_FLAG_IMMEDIATE;
+	return transmit(out);
+}
+
+static __attribute__((noinline)) bool send_with_payload(gex_TM_t tm, gex_Rank_t rank,
+							struct outgoing out,
+							const struct gexi_payload *payload)
+{
 	size_t limit = payload->category == GEXI_LONG ? GEXI_MAX_LONG : GEXI_MAX_MEDIUM;
 
+	out.kind |= payload->category;
 	if (gexi_unlikely(payload->size > limit))
-		gexi_fatal(gexi_call_name(out->header.kind),
+		gexi_fatal(gexi_call_name(out.kind),
 			   "a payload of %zu bytes is over the limit of %zu", payload->size, limit);
 	gexi_complete_locally(payload->lc_opt);
-	if (payload->category == GEXI_LONG)
-		return place(tm, rank, out, flags);
-	lend_or_carry(out, *flags);
-	return true;
+	return payload->category == GEXI_LONG ? send_long(tm, rank, &out, payload)
+					      : send_medium(&out, payload);
 }
 
 GEXI_INLINE bool send(gex_TM_t tm, gex_Rank_t rank, gex_AM_Index_t handler, gex_Flags_t flags,
 		      const gex_AM_Arg_t *args, const struct gexi_payload *payload, uint8_t kind)
 {
-	struct outgoing out = {
-		.header = { gasneti_mynode, handler, kind, args[0], tm->route },
+	const struct outgoing out = {
 		.jobrank = gexi_jobrank(tm, rank),
+		.flags = flags,
+		.handler = handler,
+		.kind = kind | (flags & GEXI_FLAG_INTERNAL ? GEXI_KIND_INTERNAL : 0),
+		.route = tm->route,
 		.args = args,
-		.payload = payload,
-		.prefix_size = gexi_arguments_end(args[0]),
 	};
-	bool sent;
 
-	if (payload && !add_payload(tm, rank, &out, &flags))
-		return false;
-	out.size = out.prefix_size + gexi_round_up(out.carried_size);
-	out.header.counts |= (-out.carried_size & 7) << 5;
-	gexi_lock();
-	sent = transmit(&out, flags);
-	if (sent && (kind & GEXI_KIND_CHARGED))
-		gexi_charge(out.jobrank, out.size, !(kind & GEXI_KIND_INTERNAL));
-	gexi_unlock();
-	if (!sent && (out.header.kind & GEXI_KIND_LENT) && !(flags & GEXI_FLAG_LENT))
-		gexi_loan_return(gasneti_mynode, out.loan);
-	return sent;
+	return payload ? send_with_payload(tm, rank, out, payload) : transmit(&out);
 }
 
-static uint8_t kind_of(const struct gexi_payload *payload, gex_Flags_t flags)
+static const char *call_name(const struct gexi_payload *payload, uint8_t kind)
 {
-	return (payload ? payload->category : GEXI_SHORT) |
-	       (flags & GEXI_FLAG_INTERNAL ? GEXI_KIND_INTERNAL : 0);
+	return gexi_call_name(kind | (payload ? payload->category : GEXI_SHORT));
 }
 
 int gexi_am_request(gex_TM_t tm, gex_Rank_t rank, gex_AM_Index_t handler, gex_Flags_t flags,
 		    const gex_AM_Arg_t *args, const struct gexi_payload *payload)
 {
+	static _Thread_local unsigned int requests;
 	bool may_poll = !gexi_thread.lock_depth && !gexi_thread.in_handler;
-	uint8_t kind = kind_of(payload, flags);
 	gex_Rank_t jobrank;
 
 	if (gexi_unlikely(!tm || rank >= tm->size))
-		gexi_refuse_rank(gexi_call_name(kind), tm, rank);
+		gexi_refuse_rank(call_name(payload, 0), tm, rank);
 	jobrank = gexi_jobrank(tm, rank);
-	if (may_poll) {
-		if (gexi_unlikely(!gexi_has_credit(jobrank)) && !gexi_await_credit(jobrank, flags))
-			return 1;
-		kind |= GEXI_KIND_CHARGED;
-	}
-	if (!send(tm, rank, handler, flags, args, payload, kind))
+	if (may_poll && !gexi_has_credit(jobrank) && !gexi_await_credit(jobrank, flags))
+		return 1;
+	if (!send(tm, rank, handler, flags, args, payload, may_poll ? GEXI_KIND_CHARGED : 0))
 		return 1;
 	if (may_poll && !(flags & GEX_FLAG_IMMEDIATE) &&
 	    (++requests % REQUESTS_BETWEEN_POLLS == 0 || jobrank == gasneti_mynode))
@@ -215,12 +269,13 @@ int gexi_am_request(gex_TM_t tm, gex_Rank_t rank, gex_AM_Index_t handler, gex_Fl
 int gexi_am_reply(gex_Token_t token, gex_AM_Index_t handler, gex_Flags_t flags,
 		  const gex_AM_Arg_t *args, const struct gexi_payload *payload)
 {
-	uint8_t kind = kind_of(payload, flags) | GEXI_KIND_REPLY, route = token->header.route;
+	uint8_t route = token->header.route;
 
 	if (gexi_unlikely(token->replied || (token->header.kind & GEXI_KIND_REPLY)))
-		gexi_fatal(gexi_call_name(kind), "handler %u %s", token->header.handler,
+		gexi_fatal(call_name(payload, GEXI_KIND_REPLY), "handler %u %s",
+			   token->header.handler,
 			   token->replied ? "has replied already" : "is handling a reply");
 	token->replied = send(&gexi_endpoints[route & 15]->pairs[route >> 4], token->header.source,
-			      handler, flags, args, payload, kind);
+			      handler, flags, args, payload, GEXI_KIND_REPLY);
 	return !token->replied;
 }

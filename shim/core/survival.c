@@ -37,6 +37,11 @@ static void mark_dead(gex_Rank_t jobrank)
 		return;
 	health[jobrank] = DEAD;
 	atomic_fetch_add(&gexi_job.deaths, 1);
+	/* Its memory stays mapped, for threads that are using it, but new operations must fail. */
+	for (gex_EP_Index_t index = 0; index < GASNET_MAXEPS; index++) {
+		gexi_bound_segments(index)[jobrank].word_limit = 0;
+		gexi_bound_segments(index)[jobrank].mapped_size = 0;
+	}
 }
 
 void gexi_peer_failed(gex_Rank_t jobrank, int error, const char *detail)

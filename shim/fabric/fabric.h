@@ -22,6 +22,7 @@ struct gexi_fabric {
 	struct fid_cq *queue;
 	fi_addr_t *addresses; /* by job rank */
 	size_t inject_size;
+	size_t operations; /* that exist now */
 	struct fi_info *info;
 	struct fid_fabric *fabric;
 	struct fid_domain *domain;

@@ -25,6 +25,7 @@ struct gexi_operation *gexi_operation_create(gex_Rank_t jobrank, size_t size)
 		operation->descriptor =
 			gexi_region_open_local(&operation->own_region, operation->data, pool->size);
 	}
+	gexi_fabric.operations++;
 	operation->jobrank = jobrank;
 	operation->event = operation->local_event = NULL;
 	operation->result = operation->allocation = NULL;
@@ -41,6 +42,7 @@ void gexi_operation_destroy(struct gexi_operation *operation)
 	free(operation->allocation);
 	operation->next_spare = pool->spare;
 	pool->spare = operation;
+	gexi_fabric.operations--;
 }
 
 void gexi_operation_complete(struct gexi_operation *operation, int error, const char *detail)

@@ -68,10 +68,10 @@ static const struct scenario {
 } scenarios[] = {
 	{ "describe", describe_job },    { "arguments", test_arguments },
 	{ "payloads", test_payloads },   { "flood", test_flood },
-	{ "immediate", test_immediate }, { "threads", test_threads },
-	{ "transfers", test_transfers }, { "events", test_events },
-	{ "atomics", test_atomics },     { "endpoints", test_endpoints },
-	{ "legacy", test_legacy },
+	{ "gather", test_gather },       { "immediate", test_immediate },
+	{ "threads", test_threads },     { "transfers", test_transfers },
+	{ "events", test_events },       { "atomics", test_atomics },
+	{ "endpoints", test_endpoints }, { "legacy", test_legacy },
 };
 
 static void run(const char *name)

@@ -36,6 +36,7 @@ bool filled(const void *bytes, size_t size, unsigned int seed);
 void test_arguments(void);
 void test_payloads(void);
 void test_flood(void);
+void test_gather(void);
 void test_immediate(void);
 void test_threads(void);
 void test_transfers(void);

@@ -178,6 +178,22 @@ void test_flood(void)
 	GASNET_BLOCKUNTIL(replies == 4000);
 }
 
+/* The named barrier also delivers the requests sent before it. */
+void test_gather(void)
+{
+	char buffer[300];
+
+	begin((gex_AM_Fn_t)on_flood, (gex_AM_Fn_t)on_echo, 2);
+	for (size_t size = 0; size < sizeof(buffer); size++) {
+		fill(buffer, size, rank);
+		gex_AM_RequestMedium(team, 0, request_handler, buffer, size, GEX_EVENT_NOW, 0, rank,
+				     size);
+	}
+	gasnet_barrier(0, GASNET_BARRIERFLAG_ANONYMOUS);
+	REQUIRE(requests == (rank ? 0 : ranks * sizeof(buffer)));
+	GASNET_BLOCKUNTIL(replies == sizeof(buffer));
+}
+
 /* A sender that never polls gets no credit back, so it must be refused; and that sends nothing. */
 void test_immediate(void)
 {

@@ -24,6 +24,11 @@ Test(core, weft_partly_mapped)
 		   "GASNET_SUPERNODE_MAXSIZE=2 gasnetrun_ofi -n 3 rank-ofi all");
 }
 
+Test(core, more_senders_than_lanes)
+{
+	job_expect(0, "passed", "GASNET_EXITTIMEOUT=60 GASNET_PSHM_NODES=35 rank-smp gather");
+}
+
 Test(core, tcp)
 {
 	job_expect(0, "3 neighbourhoods", "FI_PROVIDER=tcp gasnetrun_ofi -n 3 rank-ofi all");
