@@ -24,3 +24,4 @@ shim_tests_with_mpi_CPPFLAGS = $(SHIM_SEQ_CPPFLAGS) $(MPI_CFLAGS:-I%=-isystem %)
 shim_tests_with_mpi_LDADD = $(SHIM_LIBS) $(MPI_LIBS)
 endif
 endif
+include shim/tests/upper/Makefile.inc

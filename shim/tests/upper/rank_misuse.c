@@ -1,0 +1,69 @@
+/* Scenarios that misuse a call, and so must end the job with a message. */
+#include "rank.h"
+
+static uint64_t words[4];
+
+static void bad_root(void)
+{
+	gex_Coll_BroadcastNB(world, 77, words, words, 8, 0);
+}
+
+static void bad_operator(void)
+{
+	gex_Coll_ReduceToAllNB(world, words, words, GEX_DT_DBL, 8, 1, GEX_OP_XOR, NULL, NULL, 0);
+}
+
+static void bad_element_size(void)
+{
+	gex_Coll_ReduceToAllNB(world, words, words, GEX_DT_I32, 8, 1, GEX_OP_ADD, NULL, NULL, 0);
+}
+
+static void differing_sizes(void)
+{
+	gex_Event_Wait(gex_Coll_BroadcastNB(world, 0, words, words, me ? 8 : 16, 0));
+}
+
+static void pair_as_team(void)
+{
+	gex_Coll_BarrierNB(gex_TM_Pair(endpoint, 0), 0);
+}
+
+static void second_notify(void)
+{
+	gasnet_barrier_notify(0, 0);
+	gasnet_barrier_notify(0, 0);
+}
+
+static void unequal_lists(void)
+{
+	gex_Memvec_t target = { segment_of(next_rank), 8 }, source = { words, 16 };
+
+	gex_VIS_VectorPutBlocking(world, next_rank, 1, &target, 1, &source, 0);
+}
+
+static void stride_out_of_segment(void)
+{
+	const ptrdiff_t down = -8, up = 8;
+	const size_t count = 2;
+
+	gex_VIS_StridedPutBlocking(world, next_rank, segment_of(next_rank), &down, words, &up, 8,
+				   &count, 1, 0);
+}
+
+static void bad_notification(void)
+{
+	gexw_PutNotify(world, next_rank, NULL, NULL, 0, GEXW_NOTIFICATIONS, 1);
+}
+
+const struct scenario misuse_scenarios[] = {
+	{ "bad-root", bad_root },
+	{ "bad-operator", bad_operator },
+	{ "bad-element-size", bad_element_size },
+	{ "differing-sizes", differing_sizes },
+	{ "pair-as-team", pair_as_team },
+	{ "second-notify", second_notify },
+	{ "unequal-lists", unequal_lists },
+	{ "stride-out-of-segment", stride_out_of_segment },
+	{ "bad-notification", bad_notification },
+	{ 0 },
+};

@@ -1,0 +1,108 @@
+/* Runs the scenarios of rank.c, the examples and the benchmark as real jobs. */
+#include "../job.h"
+
+#include <criterion/criterion.h>
+
+#define JOB "tests/upper/rank "
+#define COLLECTIVES                                                                                \
+	"barrier names delivery random operators in-flight split create prototypes threads"
+#define NON_CONTIGUOUS "vector indexed strided legacy peer-completion"
+
+/* How the ranks reach one another. */
+#define MAPPED "FI_PROVIDER=weft"
+#define MIXED "FI_PROVIDER=weft GASNET_SUPERNODE_MAXSIZE=2"
+#define UNMAPPED "FI_PROVIDER=weft GASNET_SUPERNODE_MAXSIZE=1"
+#define TCP "FI_PROVIDER=tcp FI_TCP_IFACE=lo"
+
+static void expect_job(const char *settings, int ranks, const char *program, int status,
+		       const char *phrase)
+{
+	job_expect(status, phrase, "%s util/gasnetrun_ofi -n %d shim/%s", settings, ranks, program);
+}
+
+static void expect_on_every_path(int ranks, const char *program, const char *phrase)
+{
+	static const char *const paths[] = { MAPPED, MIXED, UNMAPPED, TCP };
+
+	for (size_t i = 0; i < sizeof(paths) / sizeof(*paths); i++)
+		expect_job(paths[i], ranks, program, 0, phrase);
+}
+
+Test(collectives, hold_for_one_and_two_ranks)
+{
+	expect_job(MAPPED, 1, JOB COLLECTIVES, 0, "passed");
+	expect_job(MAPPED, 2, JOB COLLECTIVES, 0, "passed");
+}
+
+Test(collectives, hold_on_every_path)
+{
+	expect_on_every_path(5, JOB COLLECTIVES, "passed");
+}
+
+Test(collectives, hold_when_the_wide_tree_has_two_levels)
+{
+	expect_job(MAPPED, 11, JOB "barrier names random in-flight split", 0, "passed");
+}
+
+Test(non_contiguous, transfers_match_the_model)
+{
+	expect_job(MAPPED, 1, JOB NON_CONTIGUOUS, 0, "passed");
+	expect_on_every_path(3, JOB NON_CONTIGUOUS, "passed");
+}
+
+Test(extension, notifications_follow_their_data_and_waits_resume)
+{
+	expect_on_every_path(3, JOB "notify timeouts shrink", "passed");
+}
+
+Test(extension, a_death_fails_operations_and_survivors_form_a_team)
+{
+	expect_on_every_path(4, JOB "one-death", "passed");
+}
+
+Test(extension, survivors_agree_despite_a_second_death)
+{
+	expect_on_every_path(5, JOB "two-deaths", "passed");
+}
+
+Test(misuse, ends_the_job_with_the_cause)
+{
+	static const char *const cases[][2] = {
+		{ JOB "bad-root", "gex_Coll_BroadcastNB: rank 77" },
+		{ JOB "bad-operator", "GEX_OP_XOR is not a reduction of GEX_DT_DBL" },
+		{ JOB "bad-element-size", "8 is not the size of the data type" },
+		{ JOB "differing-sizes", "16 bytes came, not 8" },
+		{ JOB "pair-as-team", "gex_TM_Pair is not a team" },
+		{ JOB "second-notify", "the last barrier has not been waited for" },
+		{ JOB "unequal-lists", "the destination has 8 bytes, but the source has 16" },
+		{ JOB "stride-out-of-segment", "outside the segment" },
+		{ JOB "bad-notification", "notification 65536 is past the last" },
+	};
+
+	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++)
+		expect_job(MAPPED, 2, cases[i][0], 1, cases[i][1]);
+}
+
+Test(examples, get_the_right_answers)
+{
+	static const char *const programs[] = { "examples/heat 16 50", "examples/transpose 64 3",
+						"examples/random_access 5000" };
+
+	for (size_t i = 0; i < sizeof(programs) / sizeof(*programs); i++) {
+		expect_job(MAPPED, 1, programs[i], 0, "correct");
+		expect_job(MIXED, 3, programs[i], 0, "correct");
+	}
+	expect_job(MAPPED, 2, "examples/heat many", 2, "usage");
+}
+
+Test(examples, checkpoint_outlives_any_rank)
+{
+	expect_job(MAPPED, 2, "examples/checkpoint 0 5", 0, "1 go on from step 0");
+	expect_job(MAPPED, 4, "examples/checkpoint 3 140", 0, "3 go on from step 120");
+	expect_job(UNMAPPED, 3, "examples/checkpoint", 0, "2 ranks");
+}
+
+Test(benchmark, runs_and_verifies_its_rows)
+{
+	expect_job(MAPPED, 3, "bench/gasnet-bench am-short put-strided reduce-8", 0, "reduce-8");
+}
