@@ -47,8 +47,6 @@ static int open_adapter(const char *name, struct verbs_adapter *adapter)
 	if (!adapter->context)
 		return -errno;
 	error = -ibv_query_device(adapter->context, &adapter->limits);
-	if (!error && !adapter->limits.max_srq)
-		error = -FI_EOPNOTSUPP;
 	if (!error)
 		error = weft_verbs_set_nonblocking(adapter->context->async_fd);
 	if (error)
@@ -73,9 +71,7 @@ static int add_adapter(const char *name, struct verbs_adapter **added)
 	int error = adapter ? open_adapter(name, adapter) : -FI_ENOMEM;
 
 	if (error) {
-		weft_warn("cannot use the RDMA device %s: %s", name,
-			  error == -FI_EOPNOTSUPP ? "it has no shared receive queues"
-						  : weft_errno_text(-error));
+		weft_warn("cannot use the RDMA device %s: %s", name, weft_errno_text(-error));
 		free(adapter);
 		return error;
 	}

@@ -163,10 +163,16 @@ static void take_acceptance(struct verbs_link *link, const struct message *messa
 /* NULL if the peer may yet accept. */
 static const char *explain_rejection(const struct verbs_link *link, const struct message *message)
 {
+	uint64_t waited = weft_now() - link->since;
+
 	if (link->state != VERBS_CALLING)
 		return "the peer went away while it was connecting";
+	/* A client may start before its server has opened the service. */
 	if (message->status == REJECTED_NO_LISTENER)
-		return "no endpoint listens at the peer's address: it has closed or died";
+		return weft_address_is_well_known(&link->peer) && waited < weft_verbs_timeout() &&
+				       !link->closed
+			       ? NULL
+			       : "no endpoint listens at the peer's address: it has closed or died";
 	switch (message->reply.verdict) {
 	case VERBS_WRONG_TOKEN:
 		return "the peer's address is stale or wrong: another endpoint listens there";
@@ -176,7 +182,7 @@ static const char *explain_rejection(const struct verbs_link *link, const struct
 		return "the peer has no resources for an RDMA connection: raise its ulimit -l";
 	default:
 		/* The peer needs up to the timeout to find that an older link of ours is dead. */
-		if (link->closed || weft_now() - link->since > 3 * weft_verbs_timeout())
+		if (link->closed || waited > 3 * weft_verbs_timeout())
 			return "the peer keeps refusing the RDMA connection";
 		return NULL;
 	}

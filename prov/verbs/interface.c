@@ -66,6 +66,7 @@ static bool describe(struct rdma_cm_id *id, const struct ifaddrs *entry,
 {
 	struct weft_address address;
 	struct weft_address mask;
+	struct ibv_device_attr limits;
 	struct ibv_port_attr port;
 	const char *name;
 
@@ -78,6 +79,10 @@ static bool describe(struct rdma_cm_id *id, const struct ifaddrs *entry,
 	if (!is_allowed(name, id->port_num, entry->ifa_name) ||
 	    ibv_query_port(id->verbs, id->port_num, &port) || port.state != IBV_PORT_ACTIVE)
 		return false;
+	if (ibv_query_device(id->verbs, &limits) || !limits.max_srq) {
+		weft_info("the RDMA device %s has no shared receive queues", name);
+		return false;
+	}
 
 	snprintf(candidate->interface.device, sizeof(candidate->interface.device), "%s", name);
 	candidate->interface.ip = address.ip;

@@ -83,18 +83,16 @@ unsigned weft_verbs_progress(struct weft_device *device, bool background weft_un
 	return work;
 }
 
-/* An unsignalled request that fails has a completion too, which `progress` does not look for. */
 static void catch_up(struct verbs_domain *domain)
 {
-	if (!domain->queues.receive_cq)
+	if (weft_list_empty(&domain->links))
 		return;
 	weft_verbs_receive_all(domain);
 	harvest_all(domain);
 	weft_verbs_progress(&domain->base, true);
-	weft_verbs_renew_warning(&domain->queues);
 }
 
-/* Links that have ended go first, so that their peers can come back. */
+/* Packets are left to `progress`, whose result tells core that the waking was of use. */
 void weft_verbs_attend(struct weft_device *device)
 {
 	struct verbs_domain *domain = verbs_domain_of(device);
@@ -105,10 +103,16 @@ void weft_verbs_attend(struct weft_device *device)
 		return;
 	weft_verbs_collect_events(domain->adapter);
 	weft_verbs_read_channel(domain);
-	if (domain->queues.receive_cq)
-		weft_verbs_clear_channel(&domain->queues);
-	catch_up(domain);
-	weft_verbs_answer_calls(domain);
+	if (domain->queues.receive_cq) {
+		weft_verbs_attend_queues(&domain->queues);
+		/* `progress` does not look for the failure of an unsignalled request. */
+		harvest_all(domain);
+	}
+	if (!weft_list_empty(&domain->calls)) {
+		/* Links that have ended go first, so that their peers can come back. */
+		catch_up(domain);
+		weft_verbs_answer_calls(domain);
+	}
 }
 
 void weft_verbs_arm(struct weft_device *device, unsigned flags)

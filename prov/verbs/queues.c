@@ -178,19 +178,14 @@ void weft_verbs_arm_queues(struct verbs_queues *queues, unsigned flags)
 	ibv_req_notify_cq(queues->send_cq, 0);
 }
 
-void weft_verbs_clear_channel(struct verbs_queues *queues)
+void weft_verbs_attend_queues(struct verbs_queues *queues)
 {
+	const uint32_t warning = VERBS_EVENT(IBV_EVENT_SRQ_LIMIT_REACHED);
 	struct ibv_cq *cq;
 	void *context;
 
 	while (!ibv_get_cq_event(queues->channel, &cq, &context))
 		ibv_ack_cq_events(cq, 1);
-}
-
-void weft_verbs_renew_warning(struct verbs_queues *queues)
-{
-	const uint32_t warning = VERBS_EVENT(IBV_EVENT_SRQ_LIMIT_REACHED);
-
 	if (atomic_fetch_and(&queues->events, ~warning) & warning)
 		ask_for_warning(queues);
 }

@@ -48,9 +48,8 @@ void weft_verbs_close_queues(struct verbs_queues *queues);
 
 /* Asks for one event on `channel`. `flags` are those of the transport's `arm`. */
 void weft_verbs_arm_queues(struct verbs_queues *queues, unsigned flags);
-void weft_verbs_clear_channel(struct verbs_queues *queues);
-/* Asks again for the event that receive buffers are running out, if it has come. */
-void weft_verbs_renew_warning(struct verbs_queues *queues);
+/* Empties `channel`, and renews the warning that receive buffers are running out. */
+void weft_verbs_attend_queues(struct verbs_queues *queues);
 
 void weft_verbs_repost(struct verbs_queues *queues);
 
