@@ -193,6 +193,11 @@ JOB(hosts, all_to_all_over_both_transports, ON_TWO_HOSTS, .paths = PATH_HEAP | P
 	meet(node);
 }
 
+static void set_loss(const char *share)
+{
+	rig_run("tc", "qdisc", "replace", "dev", "eth0", "root", "netem", "loss", share, NULL);
+}
+
 JOB(hosts, five_percent_loss, ON_TWO_HOSTS)
 {
 	long gaps;
@@ -201,12 +206,12 @@ JOB(hosts, five_percent_loss, ON_TWO_HOSTS)
 	warm_windows(node);
 	gaps = device_counter("out_of_seq_request");
 	if (!job_rank)
-		rig_run("tc", "qdisc", "add", "dev", "eth0", "root", "netem", "loss", "5%", NULL);
+		set_loss("5%");
 	meet(node);
 	all_to_all(node, 20);
 	CHECK(device_counter("out_of_seq_request") > gaps);
 	if (!job_rank)
-		rig_run("tc", "qdisc", "del", "dev", "eth0", "root", NULL);
+		set_loss("0%");
 	meet(node);
 }
 
@@ -226,33 +231,52 @@ JOB(hosts, no_device_between, ON_TWO_HOSTS)
 }
 
 /* Rank 0 of each guest only waits to receive, which the device alone would never fail. */
-JOB(hosts, link_down_and_up, ON_TWO_HOSTS)
+static void lose_contact(struct node *node, void (*cut)(void))
 {
 	struct transfer *receive;
-	double went_down;
+	double cut_at;
 
-	start(node, "down");
 	EXCHANGE(node, opposite(node));
 	receive = start_receive(node, opposite(node), SMALL, 1);
 	meet(node);
 	if (!self)
-		rig_run("ip", "link", "set", "eth0", "down", NULL);
+		cut();
 	meet(node);
-	went_down = job_clock();
+	cut_at = job_clock();
 	if (job_rank)
 		AWAIT_ERROR(node, &start_send(node, opposite(node), MEDIUM, 2)->request, ANY_ERROR);
 	AWAIT_ERROR(node, &receive->request, ANY_ERROR);
-	CHECK(job_clock() - went_down < 2 * TIMEOUT + job_slowdown());
+	CHECK(job_clock() - cut_at < 2 * TIMEOUT + job_slowdown());
 	EXCHANGE(node, neighbour(node));
 	meet(node);
+}
 
-	if (!self) {
-		rig_run("ip", "link", "set", "eth0", "up", NULL);
-		job_sleep(1);
-	}
+static void lose_everything(void)
+{
+	set_loss("100%");
+}
+
+JOB(hosts, silence_and_return, ON_TWO_HOSTS)
+{
+	start(node, "silence");
+	lose_contact(node, lose_everything);
+	if (!self)
+		set_loss("0%");
 	CALL(fi_av_remove(node->av, &node->peers[self ^ 2], 1, 0));
 	node->peers[self ^ 2] = node_insert(node, &cards[self ^ 2].address);
 	meet(node);
 	EXCHANGE(node, opposite(node));
 	meet(node);
+}
+
+static void take_link_down(void)
+{
+	rig_run("ip", "link", "set", "eth0", "down", NULL);
+}
+
+/* This comes last: the guest's device receives nothing afterwards, even with the link up. */
+JOB(hosts, link_down, ON_TWO_HOSTS)
+{
+	start(node, "down");
+	lose_contact(node, take_link_down);
 }

@@ -19,17 +19,21 @@ in_guest() {
 	done
 }
 
+# Two guests report each test twice.
 summarise() {
-	awk '
-		/^(PASS|FAIL|SKIP): / { if (verdict[$2] != "FAIL:") verdict[$2] = $1 }
-		{ sub(/^SKIP:/, "[SKIP]"); print; fflush() }
-		END {
-			for (name in verdict) { count[verdict[name]]++; all++ }
-			if (all)
-				printf "[====] Synthesis: Tested: %d | Passing: %d | Failing: %d\n",
-					all, count["PASS:"], count["FAIL:"]
-			exit count["FAIL:"] > 0
-		}'
+	local -A verdicts=() counts=([PASS]=0 [FAIL]=0)
+	local line verdict
+	while IFS= read -r line; do
+		printf '%s\n' "${line/#SKIP:/[SKIP]}"
+		[[ $line =~ ^(PASS|FAIL|SKIP):\ (.+) ]] || continue
+		[[ ${verdicts[${BASH_REMATCH[2]}]:-} == FAIL ]] ||
+			verdicts[${BASH_REMATCH[2]}]=${BASH_REMATCH[1]}
+	done
+	for verdict in "${verdicts[@]}"; do counts[$verdict]=$((${counts[$verdict]:-0} + 1)); done
+	((${#verdicts[@]} == 0)) ||
+		echo "[====] Synthesis: Tested: ${#verdicts[@]} | Passing: ${counts[PASS]} |" \
+			"Failing: ${counts[FAIL]}"
+	((counts[FAIL] == 0))
 }
 
 if [[ $1 == --in-guest ]]; then

@@ -12,6 +12,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define SOFT_ROCE_VENDOR 0xffffff
+
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct weft_list adapters = { &adapters, &adapters };
 
@@ -51,6 +53,7 @@ static int open_adapter(const char *name, struct verbs_adapter *adapter)
 		error = weft_verbs_set_nonblocking(adapter->context->async_fd);
 	if (error)
 		goto close;
+	adapter->retries_for_ever = adapter->limits.vendor_id == SOFT_ROCE_VENDOR;
 	adapter->pd = ibv_alloc_pd(adapter->context);
 	if (!adapter->pd) {
 		error = -errno;

@@ -13,6 +13,11 @@ struct verbs_adapter {
 	struct ibv_context *context;
 	struct ibv_pd *pd;
 	struct ibv_device_attr limits;
+	/*
+	 * Soft-RoCE takes the highest retry count to mean for ever. A lower one will not do: it
+	 * counts retries that made headway too, so that mild loss would end a long write.
+	 */
+	bool retries_for_ever;
 	struct verbs_pin_cache pins;
 	verbs_events events;
 	_Atomic uint64_t down_since[UINT8_MAX + 1]; /* by port; 0 while the port is up */

@@ -10,8 +10,10 @@
 
 #define MOST_CREDITS 128
 #define REMOTE_ACCESS (IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE)
-/* Soft-RoCE takes 7 to mean for ever. */
-#define RETRIES 6
+#define RETRIES 7
+/* 134 ms. */
+#define ENDLESS_ACK_TIMEOUT 15
+#define ENDLESS_LARGEST_REQUEST (1 << 20)
 /* A stopped process is not dead, so a sender waits for its buffers without limit. */
 #define RNR_RETRY_FOR_EVER 7
 /* 0.64 ms, where rdma_cm would choose 655 ms. */
@@ -131,8 +133,10 @@ int weft_verbs_create_link(struct verbs_port *port, const struct weft_address *p
 }
 
 /* The exponent with which all attempts at one packet fit into the timeout. */
-static uint8_t ack_timeout(void)
+static uint8_t ack_timeout(const struct verbs_link *link)
 {
+	if (link->domain->adapter->retries_for_ever)
+		return ENDLESS_ACK_TIMEOUT;
 	return 63 - __builtin_clzll(weft_verbs_timeout() / (RETRIES + 1) / ACK_TIMEOUT_UNIT);
 }
 
@@ -151,7 +155,7 @@ static int enter_state(struct verbs_link *link, struct rdma_cm_id *id, enum ibv_
 	attributes.min_rnr_timer = RNR_TIMER;
 	attributes.rnr_retry = RNR_RETRY_FOR_EVER;
 	attributes.retry_cnt = RETRIES;
-	attributes.timeout = ack_timeout();
+	attributes.timeout = ack_timeout(link);
 	if (to_itself) {
 		attributes.dest_qp_num = link->number;
 		attributes.rq_psn = attributes.sq_psn = 0;
@@ -168,9 +172,13 @@ int weft_verbs_start_link(struct verbs_link *link, struct rdma_cm_id *id,
 
 	for (size_t i = 0; i < weft_array_size(states) && !error; i++)
 		error = enter_state(link, id, states[i], depths, to_itself);
-	if (!error)
-		link->largest_request = weft_min(port.max_msg_sz, 1 << 30);
-	return error;
+	if (error)
+		return error;
+	/* Where silence alone shows a death, no request may take long. */
+	link->largest_request = weft_min(port.max_msg_sz, link->domain->adapter->retries_for_ever
+								  ? ENDLESS_LARGEST_REQUEST
+								  : 1 << 30);
+	return 0;
 }
 
 int weft_verbs_allow_rdma(struct verbs_link *link, bool allowed)

@@ -114,7 +114,8 @@ struct verbs_link {
 	uint8_t port_number;
 	int error;
 	const char *why;
-	uint64_t since;      /* the start of calling, of silence or of closing */
+	uint64_t since;      /* the start of calling or of closing */
+	uint64_t silence;    /* counted in ticks, so that a pause of this process adds nothing */
 	uint64_t stopped_at; /* 0 while the queue pair may run */
 	verbs_events events;
 	struct weft_list entry;

@@ -124,6 +124,16 @@ void weft_verbs_arm(struct weft_device *device, unsigned flags)
 }
 
 /* Only a sender learns that a host has gone, so a link that has been silent is probed. */
+static void check_silence(struct verbs_link *link)
+{
+	link->silence = link->heard ? 0 : link->silence + WEFT_TICK;
+	link->heard = false;
+	if (link->silence > weft_verbs_timeout() / 2)
+		weft_verbs_probe(link);
+	if (link->silence > weft_verbs_timeout() / 2 * 3 && link->domain->adapter->retries_for_ever)
+		weft_verbs_break_on_status(link, IBV_WC_RETRY_EXC_ERR);
+}
+
 static void check_health(struct verbs_link *link, uint64_t now)
 {
 	const struct verbs_domain *domain = link->domain;
@@ -140,11 +150,8 @@ static void check_health(struct verbs_link *link, uint64_t now)
 			weft_verbs_stop_link(link);
 	} else if (link->state == VERBS_WAITING) {
 		weft_verbs_call(link);
-	} else if (link->heard) {
-		link->heard = false;
-		link->since = now;
-	} else if (now > link->since + weft_verbs_timeout() / 2) {
-		weft_verbs_probe(link);
+	} else if (link->state == VERBS_READY) {
+		check_silence(link);
 	}
 }
 
@@ -156,12 +163,12 @@ void weft_verbs_tick(struct weft_device *device)
 
 	if (weft_list_empty(&domain->links))
 		return;
+	catch_up(domain);
 	weft_list_for_each(link, &domain->links, entry)
 		check_health(link, now);
 	weft_list_splice(&domain->due, &domain->starved);
 	weft_verbs_lift_bars(domain);
 	weft_verbs_drop_unmapped_pins(&domain->adapter->pins);
-	catch_up(domain);
 }
 
 /* What this finds for other links is left to `attend`. */
