@@ -89,6 +89,25 @@ JOB(getinfo, modifiers_narrow_only_their_own_kind_of_transfer, ALONE)
 	fi_freeinfo(hints);
 }
 
+JOB(getinfo, only_an_offer_of_the_basic_registration_mode_is_taken_up, ALONE)
+{
+	static const int modes[][2] = {
+		{ FI_MR_VIRT_ADDR | FI_MR_PROV_KEY | FI_MR_ALLOCATED,
+		  FI_MR_VIRT_ADDR | FI_MR_PROV_KEY },
+		{ FI_MR_VIRT_ADDR | FI_MR_PROV_KEY | FI_MR_ALLOCATED | FI_MR_LOCAL, 0 },
+		{ ~0, 0 },
+	};
+	struct fi_info *hints = node_hints(&node->options), *info;
+
+	for (size_t i = 0; i < COUNT_OF(modes); i++) {
+		hints->domain_attr->mr_mode = modes[i][0];
+		CALL(fi_getinfo(NODE_API, NULL, NULL, 0, hints, &info));
+		CHECK_EQ(info->domain_attr->mr_mode, modes[i][1]);
+		fi_freeinfo(info);
+	}
+	fi_freeinfo(hints);
+}
+
 JOB(getinfo, nodes_and_services_become_socket_addresses, ALONE)
 {
 	static const char *const spellings[][2] = {

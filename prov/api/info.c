@@ -15,6 +15,7 @@
 /* Private flags with which libfabric's utility providers look for a core to layer over. */
 #define LAYERING_FLAGS (1ULL << 58 | 1ULL << 59)
 
+#define BASIC_MR_BITS (FI_MR_VIRT_ADDR | FI_MR_PROV_KEY | FI_MR_ALLOCATED)
 #define UNSTRUCTURED_TAG 0xaaaaaaaaaaaaaaaaULL
 
 #define MESSAGE_CAPS (FI_MSG | FI_TAGGED)
@@ -113,14 +114,17 @@ static void answer_endpoint(struct fi_ep_attr *endpoint, const struct fi_ep_attr
 	endpoint->rx_ctx_cnt = weft_max(asked->rx_ctx_cnt, 1);
 }
 
-/* Many callers that offer virtual addresses and provider keys go on to assume them. */
+/*
+ * A caller that offers only the bits of FI_MR_BASIC is written for that mode, and may assume it.
+ * One that offers more adapts to the answer, and some of those in truth handle only offsets.
+ */
 static int answer_mr_mode(uint32_t version, int offered)
 {
 	if (offered == WEFT_MR_BASIC || offered == WEFT_MR_SCALABLE)
 		return offered;
 	if (version < FI_VERSION(1, 5))
 		return WEFT_MR_SCALABLE;
-	return weft_mr_mode_bits(offered);
+	return offered & ~BASIC_MR_BITS ? 0 : weft_mr_mode_bits(offered);
 }
 
 static void answer_domain(struct fi_domain_attr *domain, const struct fi_domain_attr *asked,
@@ -238,7 +242,7 @@ static bool narrow_to_open_domain(struct weft_hints *hints)
 			"mr_mode, addr_format or data_progress");
 		return false;
 	}
-	if (weft_mr_mode_bits(asked->mr_mode) != open->mr_mode)
+	if (asked->mr_mode != WEFT_MR_BASIC)
 		asked->mr_mode = open->mr_mode;
 	hints->info.addr_format = open->core.address_format;
 	return true;
