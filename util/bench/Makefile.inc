@@ -1,7 +1,9 @@
+bench_libs = $(FABRIC_LIBS) $(HWLOC_LIBS) $(UCX_LIBS) $(PMIX_LIBS) -lm
+
 bin_PROGRAMS += util/bench/weft-bench
 dist_man_MANS += docs/weft-bench.1
 util_bench_weft_bench_SOURCES = util/bench/main.c
-util_bench_weft_bench_LDADD = util/bench/libbench.la
+util_bench_weft_bench_LDADD = util/bench/libbench.la $(bench_libs)
 
 # All but main, so that the tests can link it too.
 noinst_LTLIBRARIES += util/bench/libbench.la
@@ -22,7 +24,6 @@ util_bench_libbench_la_SOURCES = \
 	util/bench/sizes.h util/bench/statistics.c util/bench/statistics.h \
 	util/bench/svg.c util/bench/svg.h util/bench/traffic.h
 util_bench_libbench_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWLOC_CFLAGS) $(UCX_CFLAGS) $(PMIX_CFLAGS)
-util_bench_libbench_la_LIBADD = $(FABRIC_LIBS) $(HWLOC_LIBS) $(UCX_LIBS) $(PMIX_LIBS) -lm
 
 if HAVE_UCX
 util_bench_libbench_la_SOURCES += util/bench/ucx.c

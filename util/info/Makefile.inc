@@ -5,4 +5,4 @@ util_info_weft_info_SOURCES = util/info/devices.c util/info/findings.c util/info
 	util/info/info.h util/info/main.c util/info/provider.c util/info/self_test.c
 util_info_weft_info_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/util $(HWLOC_CFLAGS) $(VERBS_CFLAGS) \
 	-DWEFT_PROVIDER_DIR='"$(libdir)/libfabric"'
-util_info_weft_info_LDADD = util/bench/libbench.la $(VERBS_LIBS)
+util_info_weft_info_LDADD = util/bench/libbench.la $(bench_libs) $(VERBS_LIBS)
