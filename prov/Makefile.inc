@@ -39,6 +39,7 @@ prov_sources = \
 	prov/base/pool.c prov/base/pool.h \
 	prov/base/ring.c prov/base/ring.h \
 	prov/base/settings.c prov/base/settings.h \
+	prov/core/access.h \
 	prov/core/address_table.c prov/core/address_table.h \
 	prov/core/atomic_ops.c prov/core/atomic_ops.h \
 	prov/core/backlog.c prov/core/backlog.h \

@@ -49,18 +49,18 @@ struct weft_port {
 };
 
 struct weft_link {
-	/*
-	 * A link that writes to a ring sets these, and small packets then cost no call: `alert` is
-	 * called after a commit if `*parked` is non-zero or `*bell` has the packet's flag.
-	 */
-	struct weft_ring_writer ring;
-	const _Atomic uint32_t *parked;
-	const _Atomic uint32_t *bell;
-
 	const struct weft_transport *transport;
 	void *owner;           /* core's */
 	size_t packet_limit;   /* only ever grows */
 	size_t copy_threshold; /* RMA of fewer bytes is faster in packets than by `copy` */
+
+	/*
+	 * A link that writes to a ring sets these, and small packets then cost no call: `alert` is
+	 * called after a commit if `*parked` is non-zero or `*bell` has the packet's flag.
+	 */
+	const _Atomic uint32_t *parked;
+	const _Atomic uint32_t *bell;
+	struct weft_ring_writer ring;
 };
 
 /* Lets the peer copy to or from exposed memory. Comes off the wire, so it may be garbage. */
@@ -228,14 +228,19 @@ weft_inline void *weft_link_reserve(struct weft_link *link, size_t length)
 	return link->transport->reserve(link, length);
 }
 
+/* Follows weft_ring_publish. */
+weft_inline bool weft_link_needs_alert(const struct weft_link *link, unsigned flags)
+{
+	/* No fence: a reader that parks or sleeps looks at the ring again a while later. */
+	atomic_signal_fence(memory_order_seq_cst);
+	return weft_load_relaxed(link->parked) | (weft_load_relaxed(link->bell) & flags);
+}
+
 weft_inline void weft_link_commit_to_ring(struct weft_link *link, uint16_t kind, size_t length,
 					  unsigned flags)
 {
 	weft_ring_publish(&link->ring, kind, length);
-	/* No fence: a reader that parks or sleeps looks at the ring again a while later. */
-	atomic_signal_fence(memory_order_seq_cst);
-	if (weft_unlikely(weft_load_relaxed(link->parked) |
-			  (weft_load_relaxed(link->bell) & flags)))
+	if (weft_unlikely(weft_link_needs_alert(link, flags)))
 		link->transport->alert(link, flags);
 }
 

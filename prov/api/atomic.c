@@ -3,8 +3,6 @@
 
 #include "api/post.h"
 #include "base/log.h"
-#include "core/direct.h"
-#include "core/region.h"
 
 #include <stdlib.h>
 
@@ -44,6 +42,11 @@ weft_inline uint64_t class_of(enum family family)
 	return FI_ATOMIC | (family == PLAIN ? FI_WRITE : FI_READ);
 }
 
+weft_inline enum weft_action action_of(enum family family)
+{
+	return family == PLAIN ? WEFT_ACTION_ATOMIC : WEFT_ACTION_FETCH;
+}
+
 /* Returns false unless the vector has room for `length` bytes, at which it is cut off. */
 static bool set_buffer(struct weft_buffer *buffer, struct vector vector, size_t element,
 		       size_t length)
@@ -68,20 +71,12 @@ static bool set_buffer(struct weft_buffer *buffer, struct vector vector, size_t 
 static bool join_body(struct weft_operation *operation, const struct weft_buffer *compare)
 {
 	struct weft_buffer *body = &operation->body;
-	size_t length = body->length + compare->length;
 
-	if (body->count == 1 && compare->count == 1) {
-		if (compare->length)
-			body->parts[body->count++] = compare->parts[0];
-		body->length = length;
-		return true;
-	}
-	operation->owned = malloc(weft_max(length, 1));
-	if (!operation->owned)
-		return false;
-	weft_buffer_gather(operation->owned, body, 0, body->length);
-	weft_buffer_gather((char *)operation->owned + body->length, compare, 0, compare->length);
-	weft_buffer_set(body, operation->owned, length);
+	if (body->count != 1 || compare->count != 1)
+		return weft_operation_join_body(operation, compare);
+	if (compare->length)
+		body->parts[body->count++] = compare->parts[0];
+	body->length += compare->length;
 	return true;
 }
 
@@ -140,7 +135,7 @@ static weft_noinline ssize_t post_atomic(struct fid_ep *ep, enum family family,
 	operation->rma.length = length;
 	operation->rma.moved = 0;
 	operation->rma.request = (struct weft_request){
-		.action = family == PLAIN ? WEFT_ACTION_ATOMIC : WEFT_ACTION_FETCH,
+		.action = action_of(family),
 		.span_count = message->rma_iov_count,
 		.datatype = message->datatype,
 		.op = message->op,
@@ -157,42 +152,38 @@ static weft_noinline ssize_t post_atomic(struct fid_ep *ep, enum family family,
 	return weft_post(draft, message->addr);
 }
 
-weft_inline bool apply_at_once(struct weft_tx *tx, enum family family, const struct scalar *call,
+weft_inline bool apply_at_once(struct fid_ep *ep, enum family family, const struct scalar *call,
 			       uint64_t flags)
 {
-	struct weft_request request = { .action = family == PLAIN ? WEFT_ACTION_ATOMIC
-								  : WEFT_ACTION_FETCH,
-					.op = call->op };
-	struct weft_window *window;
 	size_t length;
 
 	if (weft_unlikely(!is_valid(family, call->datatype, call->op) ||
-			  call->count > WEFT_ATOMIC_LIMIT))
+			  call->count > WEFT_ATOMIC_LIMIT ||
+			  (family == COMPARING && !call->compare)))
 		return false;
 	length = call->count * weft_datatype_sizes[call->datatype];
-	window = weft_direct_window(tx, call->peer, call->address, call->key, length,
-				    weft_request_access(&request), flags);
-	if (!window || length > WEFT_ATOMIC_LIMIT ||
-	    !weft_direct_atomic(window, call->address, call->datatype, call->op, call->operand,
-				call->compare, call->result, call->count))
-		return false;
-	weft_direct_complete(tx, length, flags, call->context);
-	return true;
+	return length <= WEFT_ATOMIC_LIMIT &&
+	       weft_post_access(weft_context_of(&ep->fid),
+				&(struct weft_access_call){
+					.request = { .action = action_of(family),
+						     .span_count = 1,
+						     .datatype = call->datatype,
+						     .op = call->op },
+					.span = { call->address, length, call->key },
+					.operand = call->operand,
+					.compare = call->compare,
+					.result = call->result,
+					.context = call->context,
+					.flags = flags | class_of(family),
+					.peer = call->peer,
+				});
 }
 
 weft_inline ssize_t apply_one(struct fid_ep *ep, enum family family, struct scalar call,
 			      uint64_t flags)
 {
-	struct weft_context *context = weft_context_of(&ep->fid);
-	struct weft_seat *seat = weft_lock_enter_biased(weft_context_lock(context));
-
-	if (weft_likely(seat)) {
-		bool applied = apply_at_once(&context->tx, family, &call, flags | class_of(family));
-
-		weft_lock_leave_biased(seat);
-		if (applied)
-			return 0;
-	}
+	if (weft_likely(apply_at_once(ep, family, &call, flags)))
+		return 0;
 	return post_atomic(
 		ep, family,
 		&(struct fi_msg_atomic){

@@ -53,6 +53,7 @@ static void stats(struct fid_ep *ep, struct fi_weft_stats *copy)
 	struct weft_context *context = weft_context_of(&ep->fid);
 	struct weft_seat *seat = weft_lock_enter(weft_context_lock(context));
 
+	weft_peers_count_packets(context->tx.endpoint);
 	*copy = context->tx.endpoint->stats;
 	weft_lock_leave(weft_context_lock(context), seat);
 }

@@ -25,31 +25,57 @@ static weft_noinline ssize_t post_send(struct weft_context *context,
 	return weft_post(draft, message->addr);
 }
 
+/* Releases the lock. */
+static weft_noinline ssize_t finish_send(struct weft_tx *tx, struct weft_link *link,
+					 struct weft_seat *seat, void *user_context, uint64_t flags)
+{
+	if (weft_link_needs_alert(link, WEFT_PACKET_PLAIN))
+		link->transport->alert(link, WEFT_PACKET_PLAIN);
+	weft_tx_succeed(tx, flags, user_context);
+	weft_lock_leave(&tx->domain->lock, seat);
+	return 0;
+}
+
+static weft_noinline ssize_t send_any(struct weft_context *context, const void *buffer,
+				      size_t length, fi_addr_t address, uint64_t tag,
+				      uint64_t flags, uint64_t data, void *user_context)
+{
+	struct weft_draft draft = { .seat = weft_lock_enter(weft_context_lock(context)) };
+	struct weft_link *link =
+		weft_send_at_once(&context->tx, buffer, length, address, tag, data, flags);
+
+	if (link)
+		return finish_send(&context->tx, link, draft.seat, user_context, flags);
+	if (!weft_post_open(&draft, context, flags, data, user_context))
+		return -FI_ENOMEM;
+	draft.operation->send.tag = tag;
+	weft_buffer_set(&draft.operation->body, buffer, length);
+	return weft_post(draft, address);
+}
+
+/* Nothing lives across a call here, so the common case saves no registers. */
 weft_inline ssize_t send_one(struct fid_ep *ep, const void *buffer, size_t length,
 			     fi_addr_t address, uint64_t tag, uint64_t data, void *user_context,
 			     uint64_t flags)
 {
 	struct weft_context *context = weft_context_of(&ep->fid);
-	struct weft_seat *seat = weft_lock_enter_biased(weft_context_lock(context));
+	struct weft_seat *seat = NULL;
+	struct weft_link *link;
 
 	flags |= FI_SEND;
+	if (weft_likely(length <= WEFT_LINE_PAYLOAD))
+		seat = weft_lock_enter_biased(weft_context_lock(context));
 	if (weft_likely(seat)) {
-		bool sent = weft_send_at_once(&context->tx, buffer, length, address, tag, data,
-					      user_context, flags);
-
+		link = weft_send_at_once(&context->tx, buffer, length, address, tag, data, flags);
+		if (weft_unlikely(link &&
+				  (weft_link_needs_alert(link, WEFT_PACKET_PLAIN) ||
+				   !weft_tx_succeed_plainly(&context->tx, flags, user_context))))
+			return finish_send(&context->tx, link, seat, user_context, flags);
 		weft_lock_leave_biased(seat);
-		if (weft_likely(sent))
+		if (weft_likely(link))
 			return 0;
 	}
-	return post_send(
-		context,
-		&(struct fi_msg_tagged){ .msg_iov = &(struct iovec){ (void *)buffer, length },
-					 .iov_count = 1,
-					 .addr = address,
-					 .tag = tag,
-					 .context = user_context,
-					 .data = data },
-		flags);
+	return send_any(context, buffer, length, address, tag, flags, data, user_context);
 }
 
 static ssize_t send_parts(struct fid_ep *ep, const struct fi_msg_tagged *message, uint64_t flags)
@@ -98,7 +124,7 @@ static int post_any_receive(struct weft_context *context, const struct fi_msg_ta
 		return weft_matcher_receive_claimed(matcher, receive);
 	if (flags & FI_TRIGGER)
 		return weft_defer_receive(context, receive);
-	weft_matcher_post(matcher, receive, flags, source);
+	weft_matcher_post(matcher, receive);
 	return 0;
 }
 
@@ -127,11 +153,13 @@ weft_inline bool receive_at_once(struct weft_context *context, void *buffer, siz
 			return false;
 	}
 	pattern.source = source;
-	receive = weft_receive_new(context->matcher, pattern, user_context, flags);
-	if (weft_unlikely(!receive))
+	if (weft_unlikely(!weft_matcher_is_plain(context->matcher, flags, source) ||
+			  !context->matcher->domain->receives.spare))
 		return false;
+	receive = weft_receive_new(context->matcher, pattern, user_context, flags);
 	weft_buffer_set(&receive->buffer, buffer, length);
-	weft_matcher_post(context->matcher, receive, flags, source);
+	weft_match_post_receive(weft_queue_of(context->matcher, flags & FI_TAGGED),
+				&receive->posted);
 	return true;
 }
 

@@ -36,6 +36,7 @@ ssize_t weft_post(struct weft_draft draft, fi_addr_t address)
 	struct weft_operation *operation = draft.operation;
 	struct weft_endpoint *endpoint = operation->tx->endpoint;
 	struct weft_domain *domain = operation->tx->domain;
+	struct weft_peer *peer;
 	int error;
 
 	if (weft_unlikely(operation->body.length > WEFT_INJECT_LIMIT)) {
@@ -58,18 +59,19 @@ ssize_t weft_post(struct weft_draft draft, fi_addr_t address)
 	if (weft_unlikely(endpoint->context_bits)) {
 		if (address >> (64 - endpoint->context_bits) >= WEFT_CONTEXT_LIMIT)
 			return weft_post_refuse(draft, -FI_EINVAL, "no such receive context");
-		operation->rx_index = address >> (64 - endpoint->context_bits);
+		operation->marks.rx_index = address >> (64 - endpoint->context_bits);
 	}
 	if (weft_unlikely(operation->flags & FI_TRIGGER))
 		return defer(draft);
 
+	peer = operation->peer;
 	error = weft_backlog_post(operation, true);
-	if (weft_likely(!error && endpoint->stats.packets_sent - endpoint->sent_at_poll <
-					  PACKETS_PER_PROGRESS)) {
+	if (weft_likely(!error &&
+			(!peer->link || weft_peer_uncounted(peer) < PACKETS_PER_PROGRESS))) {
 		weft_lock_leave(&domain->lock, draft.seat);
 		return 0;
 	}
-	endpoint->sent_at_poll = endpoint->stats.packets_sent;
+	weft_peer_count_packets(peer);
 	weft_progress(domain);
 	weft_wait_leave(domain, draft.seat);
 	return error;

@@ -4,7 +4,7 @@
 
 #include "api/context.h"
 #include "api/offer.h"
-#include "core/operation.h"
+#include "core/access.h"
 
 /* The flags of the fi_inject calls. */
 #define WEFT_INJECTED (FI_INJECT | WEFT_SILENT)
@@ -28,15 +28,32 @@ weft_inline uint64_t weft_post_flags(const struct weft_context *context, uint64_
 	return context->tx.cq ? flags | context->forced_tx_flags : flags & ~FI_COMPLETION;
 }
 
-/* Takes the lock. Returns false, without it, when memory is out. */
-weft_inline bool weft_post_begin(struct weft_draft *draft, struct weft_context *context,
-				 uint64_t flags, uint64_t data, void *user_context)
+/* For a draft that holds the lock. Returns false, having released it, when memory is out. */
+weft_inline bool weft_post_open(struct weft_draft *draft, struct weft_context *context,
+				uint64_t flags, uint64_t data, void *user_context)
 {
-	draft->seat = weft_lock_enter(weft_context_lock(context));
 	draft->operation = weft_operation_new(&context->tx, flags, data, user_context);
 	if (weft_unlikely(!draft->operation))
 		weft_lock_leave(weft_context_lock(context), draft->seat);
 	return draft->operation;
+}
+
+/* Likewise, taking the lock first. */
+weft_inline bool weft_post_begin(struct weft_draft *draft, struct weft_context *context,
+				 uint64_t flags, uint64_t data, void *user_context)
+{
+	draft->seat = weft_lock_enter(weft_context_lock(context));
+	return weft_post_open(draft, context, flags, data, user_context);
+}
+
+/* Returns false, having done nothing, if the call needs a draft. */
+weft_inline bool weft_post_access(struct weft_context *context, const struct weft_access_call *call)
+{
+	struct weft_seat *seat = weft_lock_enter(weft_context_lock(context));
+	bool started = weft_access_at_once(&context->tx, call);
+
+	weft_lock_leave(weft_context_lock(context), seat);
+	return started;
 }
 
 /* Checks and posts the operation, and releases the lock. */

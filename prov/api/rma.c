@@ -2,7 +2,6 @@
 #include "api/rma.h"
 
 #include "api/post.h"
-#include "core/direct.h"
 
 #include <rdma/fi_errno.h>
 
@@ -46,36 +45,25 @@ static weft_noinline ssize_t post_rma(struct weft_context *context,
 	return weft_post(draft, message->addr);
 }
 
-weft_inline bool move_at_once(struct weft_tx *tx, void *buffer, size_t length, fi_addr_t peer,
-			      uint64_t address, uint64_t key, void *user_context, uint64_t flags)
-{
-	bool read = flags & FI_READ;
-	struct weft_window *window = weft_direct_window(
-		tx, peer, address, key, length, read ? WEFT_ACCESS_READ : WEFT_ACCESS_WRITE, flags);
-
-	if (!window || !(read ? weft_direct_read(window, address, buffer, length)
-			      : weft_direct_write(window, address, buffer, length)))
-		return false;
-	weft_direct_complete(tx, length, flags, user_context);
-	return true;
-}
-
 weft_inline ssize_t move_one(struct fid_ep *ep, const void *buffer, size_t length, fi_addr_t peer,
 			     uint64_t address, uint64_t key, uint64_t data, void *user_context,
 			     uint64_t flags)
 {
 	struct weft_context *context = weft_context_of(&ep->fid);
-	struct weft_seat *seat = weft_lock_enter_biased(weft_context_lock(context));
+	struct weft_access_call call = {
+		.request = { .data = data,
+			     .action = flags & FI_READ ? WEFT_ACTION_READ : WEFT_ACTION_WRITE,
+			     .span_count = 1 },
+		.span = { address, length, key },
+		.operand = buffer,
+		.result = (void *)buffer,
+		.context = user_context,
+		.flags = flags | FI_RMA,
+		.peer = peer,
+	};
 
-	flags |= FI_RMA;
-	if (weft_likely(seat)) {
-		bool moved = move_at_once(&context->tx, (void *)buffer, length, peer, address, key,
-					  user_context, flags);
-
-		weft_lock_leave_biased(seat);
-		if (moved)
-			return 0;
-	}
+	if (weft_likely(weft_post_access(context, &call)))
+		return 0;
 	return post_rma(
 		context,
 		&(struct fi_msg_rma){ .msg_iov = &(struct iovec){ (void *)buffer, length },
@@ -85,7 +73,7 @@ weft_inline ssize_t move_one(struct fid_ep *ep, const void *buffer, size_t lengt
 				      .rma_iov_count = 1,
 				      .context = user_context,
 				      .data = data },
-		flags);
+		call.flags);
 }
 
 static ssize_t move_parts(struct fid_ep *ep, const struct fi_msg_rma *message, uint64_t flags)

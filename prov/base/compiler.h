@@ -46,6 +46,17 @@ weft_inline bool weft_range_fits(uint64_t offset, uint64_t length, uint64_t size
 	return offset <= size && length <= size - offset;
 }
 
+/* Starts to fetch a line for writing. Never faults. */
+weft_inline void weft_prefetch_to_write(const void *address)
+{
+#if defined(__x86_64__)
+	/* Compilers emit this only when told the processor, but every x86-64 one accepts it. */
+	__asm__("prefetchw %a0" : : "p"(address));
+#else
+	__builtin_prefetch(address, 1);
+#endif
+}
+
 weft_inline void weft_cpu_relax(void)
 {
 #if defined(__x86_64__)

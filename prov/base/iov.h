@@ -21,7 +21,9 @@ weft_inline void weft_copy_bytes(void *destination, const void *source, size_t l
 	char *to = destination;
 	const char *from = source;
 
-	if (weft_likely(length - 8 <= 8)) {
+	if (weft_likely(length == 8)) {
+		memcpy(to, from, 8);
+	} else if (length - 8 <= 8) {
 		memcpy(to, from, 8);
 		memcpy(to + length - 8, from + length - 8, 8);
 	} else if (length > 64) {
@@ -47,6 +49,14 @@ weft_inline void weft_buffer_set(struct weft_buffer *buffer, const void *base, s
 	buffer->length = length;
 	buffer->count = 1;
 	buffer->parts[0] = (struct iovec){ (void *)base, length };
+}
+
+weft_inline void weft_buffer_assign(struct weft_buffer *to, const struct weft_buffer *from)
+{
+	if (weft_likely(from->count == 1))
+		weft_buffer_set(to, from->parts[0].iov_base, from->length);
+	else
+		*to = *from;
 }
 
 /* Returns false if there are too many parts, or their lengths overflow. */

@@ -14,8 +14,8 @@ void weft_ring_reader_init(struct weft_ring_reader *ring, const void *lines)
 /* The new lines hold zeroes, which would pass for a stamp when the sequence rolls over. */
 void weft_ring_grow(struct weft_ring_writer *ring, uint32_t size)
 {
+	weft_ring_suspect(ring, ring->size, size);
 	ring->size = size;
-	ring->suspect_laps = 2;
 }
 
 /* Offset 0 only ever holds stamps, so nothing there can pass for the next one. */
@@ -23,11 +23,8 @@ static void wrap(struct weft_ring_writer *ring)
 {
 	weft_store_release(weft_ring_stamp_at(ring->lines, ring->head),
 			   (uint64_t)WEFT_RING_WRAP << 48 | ring->sequence++);
-	/* Only a lap of one-line records that reaches the very end leaves nothing but stamps. */
-	if (ring->head != ring->size - WEFT_LINE)
-		ring->suspect_laps = 2;
-	else if (ring->suspect_laps)
-		ring->suspect_laps--;
+	/* Stamps that this lap leaves in place could last until their numbers come round again. */
+	weft_ring_suspect(ring, ring->head + WEFT_LINE, ring->size);
 	ring->head = 0;
 }
 

@@ -10,17 +10,26 @@
 
 #include "base/compiler.h"
 
+#define WEFT_RING_LINES 4096 /* at most */
+#define WEFT_RING_LOOKAHEAD (8 * WEFT_LINE)
 #define WEFT_RING_STAMP sizeof(uint64_t)
 /* The kind of a record that sends the reader back to offset 0. */
 #define WEFT_RING_WRAP 0xffff
 
 struct weft_ring_writer {
 	char *lines;
-	uint32_t head;     /* offset of the next record */
-	uint32_t limit;    /* records may end here at the latest; the line at `limit` is free too */
-	uint32_t sequence; /* of the next record */
-	uint32_t suspect_laps; /* laps for which old payload may lie where a stamp will */
+	union {
+		struct {
+			uint32_t head;     /* offset of the next record */
+			uint32_t sequence; /* of the next record */
+		};
+		uint32_t cursor __attribute__((vector_size(8))); /* both, for a single store */
+	};
+	uint32_t limit; /* records may end here at the latest; the line at `limit` is free too */
 	uint32_t size;
+	uint32_t sequence_at_reply; /* when the reader was last heard from */
+	/* Lines whose first word is not a recent stamp. Reading the lines would be a cache miss. */
+	uint64_t suspect[WEFT_RING_LINES / 64];
 };
 
 struct weft_ring_reader {
@@ -59,23 +68,50 @@ weft_inline void *weft_ring_next_record(const struct weft_ring_writer *ring)
 	return ring->lines + ring->head + WEFT_RING_STAMP;
 }
 
+/* Marks the lines from offset `start` up to `end`. */
+weft_inline void weft_ring_suspect(struct weft_ring_writer *ring, uint32_t start, uint32_t end)
+{
+	for (uint32_t line = start / WEFT_LINE; line < end / WEFT_LINE; line = (line | 63) + 1) {
+		uint32_t count = weft_min(end / WEFT_LINE - line, 64);
+
+		ring->suspect[line / 64] |= UINT64_MAX >> (64 - count) << line % 64;
+	}
+}
+
+/*
+ * A stream of small records is as fast as the processor can overlap the stores that miss, and
+ * every other store takes a place in the same queue. So callers keep theirs few.
+ */
 weft_inline void weft_ring_publish(struct weft_ring_writer *ring, uint16_t kind, size_t length)
 {
 	char *lines = ring->lines;
 	uint32_t head = ring->head;
 	uint32_t sequence = ring->sequence;
 	uint32_t next = head + weft_ring_span(length);
+	uint64_t *suspect = &ring->suspect[next / WEFT_LINE / 64];
+	uint64_t bit = 1ULL << next / WEFT_LINE % 64;
 
-	ring->head = next;
-	ring->sequence = sequence + 1;
-	if (length > WEFT_LINE - WEFT_RING_STAMP)
-		ring->suspect_laps = 2;
-	/* Old payload must not pass for the next stamp, so that gets a number already used. */
-	if (ring->suspect_laps)
+	/* Old payload must not pass for the next stamp, so it gives way to a number already used.
+	 */
+	if (weft_unlikely(*suspect & bit)) {
+		*suspect &= ~bit;
 		weft_store_relaxed(weft_ring_stamp_at(lines, next), sequence);
+	}
 	/* Partner: weft_ring_peek. */
 	weft_store_release(weft_ring_stamp_at(lines, head),
 			   (uint64_t)kind << 48 | (uint64_t)length << 32 | sequence);
+	ring->cursor = (__typeof__(ring->cursor)){ next, sequence + 1 };
+	if (length > WEFT_LINE - WEFT_RING_STAMP) {
+		weft_ring_suspect(ring, head + WEFT_LINE, next);
+		/* In an exchange, the next record's later lines can be fetched while the peer
+		 * answers. */
+		if (sequence == ring->sequence_at_reply && next - head <= WEFT_RING_LOOKAHEAD)
+			for (uint32_t at = WEFT_LINE; at < next - head; at += WEFT_LINE)
+				weft_prefetch_to_write(lines + next + at);
+	} else if (sequence - ring->sequence_at_reply > 1) {
+		/* In a stream, the reader is too far behind to want this line yet. */
+		weft_prefetch_to_write(lines + next + WEFT_RING_LOOKAHEAD);
+	}
 }
 
 /* Returns whether a record has arrived, and its stamp. */

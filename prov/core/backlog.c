@@ -20,7 +20,7 @@ weft_inline bool start(struct weft_operation *operation)
 	struct weft_peer *peer = operation->peer;
 	bool send = operation->flags & FI_SEND;
 
-	if (!operation->in_packets) {
+	if (!operation->marks.in_packets) {
 		if (weft_unlikely(operation->flags & FI_FENCE) && !fence_is_clear(peer, send))
 			return false;
 		if (weft_unlikely(peer->loose) && (peer->endpoint->orders & WEFT_ORDERS_AFTER_RMA))
@@ -31,7 +31,7 @@ weft_inline bool start(struct weft_operation *operation)
 
 bool weft_backlog_flush(struct weft_peer *peer)
 {
-	uint64_t sent = peer->endpoint->stats.packets_sent;
+	uint32_t sent = peer->commits;
 	struct weft_operation *operation;
 	bool started = false;
 
@@ -43,7 +43,7 @@ bool weft_backlog_flush(struct weft_peer *peer)
 		started = true;
 	}
 	weft_peer_refresh(peer);
-	return started || sent != peer->endpoint->stats.packets_sent;
+	return started || sent != peer->commits;
 }
 
 static bool is_admitted(const struct weft_operation *operation)
@@ -70,7 +70,7 @@ static weft_noinline int queue(struct weft_operation *operation, bool may_refuse
 	if (may_refuse && (operation->flags & WEFT_SILENT) && (operation->flags & FI_SEND))
 		return refuse(operation, -FI_EAGAIN);
 	if ((operation->flags & FI_INJECT) && !weft_operation_keep_body(operation)) {
-		if (!operation->announced)
+		if (!operation->marks.announced)
 			return refuse(operation, -FI_ENOMEM);
 		weft_peer_doom(peer, -FI_ENOMEM, weft_errno_text(ENOMEM));
 	}
@@ -87,7 +87,7 @@ int weft_backlog_post(struct weft_operation *operation, bool may_refuse)
 
 	if (weft_unlikely(may_refuse && !is_admitted(operation)))
 		return refuse(operation, -FI_EAGAIN);
-	operation->counted = true;
+	operation->marks.counted = true;
 	operation->tx->under_way++;
 	if (weft_unlikely(!peer->link)) {
 		if (weft_peer_may_connect(peer))

@@ -47,16 +47,27 @@ weft_inline bool weft_cq_has_room(const struct weft_cq *cq)
 	return cq->head - cq->tail <= cq->mask;
 }
 
+/* Whether weft_cq_append is all that a write takes. */
+weft_inline bool weft_cq_is_plain(const struct weft_cq *cq)
+{
+	return weft_cq_has_room(cq) && !cq->waiter.armed;
+}
+
+weft_inline void weft_cq_append(struct weft_cq *cq, struct fi_cq_tagged_entry entry,
+				fi_addr_t source)
+{
+	struct weft_completion *slot = &cq->ring[cq->head++ & cq->mask];
+
+	slot->entry = entry;
+	slot->source = source;
+}
+
 weft_inline void weft_cq_write(struct weft_cq *cq, struct fi_cq_tagged_entry entry,
 			       fi_addr_t source)
 {
-	struct weft_completion *slot;
-
 	if (weft_unlikely(!weft_cq_has_room(cq)) && !weft_cq_grow(cq))
 		return;
-	slot = &cq->ring[cq->head++ & cq->mask];
-	slot->entry = entry;
-	slot->source = source;
+	weft_cq_append(cq, entry, source);
 	weft_waiter_signal(&cq->waiter);
 }
 

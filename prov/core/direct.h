@@ -50,7 +50,7 @@ weft_inline bool weft_direct_read(const struct weft_window *window, uint64_t add
 /* Also returns false for elements that only the target's own process can update atomically. */
 weft_inline bool weft_direct_atomic(const struct weft_window *window, uint64_t address,
 				    unsigned datatype, unsigned op, const void *operand,
-				    const void *compare, void *result, size_t count)
+				    const void *compare, void *result, size_t length)
 {
 	char *target = weft_window_pointer(window, address);
 	bool live;
@@ -59,40 +59,11 @@ weft_inline bool weft_direct_atomic(const struct weft_window *window, uint64_t a
 		return false;
 	live = weft_mapping_enter(&window->mapping);
 	if (weft_likely(live))
-		weft_atomic_functions[datatype][op](target, operand, compare, result, count);
+		weft_atomic_functions[datatype][op](
+			target, operand, compare, result,
+			length >> __builtin_ctz(weft_datatype_sizes[datatype]));
 	weft_mapping_leave(&window->mapping);
 	return live;
-}
-
-/*
- * The window through which an operation can be done and completed on the spot, with no
- * struct weft_operation, or NULL.
- */
-weft_inline struct weft_window *weft_direct_window(struct weft_tx *tx, fi_addr_t destination,
-						   uint64_t address, uint64_t key, size_t length,
-						   unsigned access, uint64_t flags)
-{
-	struct weft_peer *peer = weft_peer_routed(tx->endpoint, destination);
-	struct weft_window *window;
-
-	if (weft_unlikely(!peer || (flags & (FI_FENCE | FI_TRIGGER | FI_REMOTE_CQ_DATA |
-					     FI_COMMIT_COMPLETE))))
-		return NULL;
-	window = peer->recent_window;
-	if (!window || window->grant.name.key != key || !peer->clear_link ||
-	    length > (flags & FI_INJECT ? WEFT_INJECT_LIMIT : WEFT_DIRECT_STEP) ||
-	    !weft_window_allows(window, address, length, access) || !weft_tx_can_report(tx, flags))
-		return NULL;
-	if (weft_unlikely(tx->endpoint->orders) && weft_would_overtake(peer, flags))
-		return NULL;
-	return window;
-}
-
-weft_inline void weft_direct_complete(struct weft_tx *tx, size_t length, uint64_t flags,
-				      void *context)
-{
-	tx->endpoint->stats.mapped_bytes += length;
-	weft_tx_succeed(tx, flags, context);
 }
 
 #endif

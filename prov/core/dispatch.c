@@ -8,20 +8,11 @@
 #include "core/target.h"
 #include "core/window.h"
 
-static int on_message(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length)
-{
-	int error = weft_matcher_on_message(peer, kind, packet, length);
-
-	if (!error && (kind & WEFT_KIND_WANTS_ACK))
-		weft_outbox_owe_ack(peer);
-	return error;
-}
-
 static const struct {
 	int (*handle)(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length);
 	bool urgent;
 } handlers[WEFT_KINDS] = {
-	[WEFT_MESSAGE] = { on_message, true },
+	[WEFT_MESSAGE] = { weft_matcher_on_message, false },
 	[WEFT_OFFER] = { weft_matcher_on_offer, true },
 	[WEFT_PULL] = { weft_send_on_pull, true },
 	[WEFT_DATA] = { weft_pull_on_data, true },
@@ -51,14 +42,25 @@ static weft_noinline int deliver_by_table(struct weft_peer *peer, uint16_t kind,
 	return handlers[type].handle(peer, kind, packet, length);
 }
 
+static weft_noinline int deliver_message(struct weft_peer *peer, uint16_t kind, const void *packet,
+					 size_t length)
+{
+	if (weft_matcher_take_at_once(peer, kind, packet, length, UINT16_MAX))
+		return 0;
+	return weft_matcher_on_message(peer, kind, packet, length);
+}
+
+/* A one-line message takes no call, and so saves no registers. */
 int weft_link_deliver(struct weft_link *link, uint16_t kind, const void *packet, size_t length)
 {
 	struct weft_peer *peer = link->owner;
 
 	peer->endpoint->stats.packets_received++;
-	if (weft_likely((kind & ~(WEFT_KIND_TAGGED | WEFT_KIND_HAS_DATA)) == WEFT_MESSAGE))
-		return weft_matcher_on_message(peer, kind, packet, length);
-	return deliver_by_table(peer, kind, packet, length);
+	if (weft_unlikely((kind & ~(WEFT_KIND_TAGGED | WEFT_KIND_HAS_DATA)) != WEFT_MESSAGE))
+		return deliver_by_table(peer, kind, packet, length);
+	if (weft_likely(weft_matcher_take_at_once(peer, kind, packet, length, WEFT_LINE_PAYLOAD)))
+		return 0;
+	return deliver_message(peer, kind, packet, length);
 }
 
 void weft_link_confirmed(struct weft_link *link)

@@ -49,7 +49,6 @@ struct weft_endpoint {
 	size_t rx_count;
 	uint64_t orders;
 	struct fi_weft_stats stats;
-	uint64_t sent_at_poll; /* packets sent when a post last made progress */
 
 	struct weft_domain *domain;
 	struct weft_list entry;

@@ -19,6 +19,7 @@ static void conceal(struct weft_peer *peer, struct weft_list *doomed)
 {
 	struct weft_operation *operation;
 
+	weft_peer_count_packets(peer);
 	weft_list_splice(doomed, &peer->confirming);
 	weft_list_splice(doomed, &peer->awaiting);
 	weft_list_splice(doomed, &peer->copying);

@@ -23,10 +23,11 @@
 static pthread_mutex_t domains_mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct weft_list domains = { &domains, &domains };
 
-static void print_stats(const struct weft_endpoint *endpoint)
+static void print_stats(struct weft_endpoint *endpoint)
 {
 	const struct fi_weft_stats *stats = &endpoint->stats;
 
+	weft_peers_count_packets(endpoint);
 	if (weft_settings.stats)
 		fprintf(stderr,
 			"weft: stats: shm_links=%" PRIu64 " verbs_links=%" PRIu64

@@ -94,15 +94,22 @@ weft_inline bool weft_match_has_receives(const struct weft_match_queue *queue)
 struct weft_posted *weft_match_search_receives(struct weft_match_queue *queue, uint64_t tag,
 					       const void *source);
 
+/* Whether the oldest receive of all heads the `posted` list, and takes the message. */
+weft_inline bool weft_match_first_takes(const struct weft_match_queue *queue, uint64_t tag,
+					const void *source)
+{
+	return weft_list_empty(&queue->hashed) && !weft_list_empty(&queue->posted) &&
+	       weft_pattern_matches(
+		       &weft_list_first(&queue->posted, struct weft_posted, entry)->pattern, tag,
+		       source);
+}
+
 /* The oldest receive that takes the message, or NULL. */
 weft_inline struct weft_posted *weft_match_find_receive(struct weft_match_queue *queue,
 							uint64_t tag, const void *source)
 {
-	struct weft_posted *first = weft_list_first(&queue->posted, struct weft_posted, entry);
-
-	if (weft_likely(weft_list_empty(&queue->hashed) && !weft_list_empty(&queue->posted) &&
-			weft_pattern_matches(&first->pattern, tag, source)))
-		return first;
+	if (weft_likely(weft_match_first_takes(queue, tag, source)))
+		return weft_list_first(&queue->posted, struct weft_posted, entry);
 	return weft_match_search_receives(queue, tag, source);
 }
 

@@ -65,7 +65,7 @@ static void watch_source(struct weft_matcher *matcher, struct weft_receive *rece
 		weft_receive_abort(matcher, receive, peer->error, peer->why);
 }
 
-void weft_matcher_post_slowly(struct weft_matcher *matcher, struct weft_receive *receive)
+void weft_matcher_post(struct weft_matcher *matcher, struct weft_receive *receive)
 {
 	struct weft_match_queue *queue = weft_queue_of(matcher, receive->flags & FI_TAGGED);
 	bool posted = true;
@@ -173,35 +173,49 @@ bool weft_matcher_cancel(struct weft_matcher *matcher, void *context)
 					"the receive was cancelled");
 }
 
-static void place_in(struct weft_posted *posted, const struct weft_envelope *envelope,
-		     struct weft_place *place)
+/* Returns false if no receive takes the message. */
+weft_inline bool find_place(const struct weft_envelope *envelope, struct weft_place *place)
 {
-	weft_receive_place(weft_rx_of(envelope->peer, envelope->kind)->matcher,
-			   weft_container_of(posted, struct weft_receive, posted), envelope->length,
-			   place);
+	struct weft_matcher *matcher = weft_rx_of(envelope->peer, envelope->kind)->matcher;
+	struct weft_posted *posted =
+		weft_match_find_receive(weft_queue_of(matcher, envelope->kind & WEFT_KIND_TAGGED),
+					envelope->tag, envelope->peer);
+
+	if (posted)
+		weft_receive_place(matcher, weft_container_of(posted, struct weft_receive, posted),
+				   envelope->length, place);
+	return posted;
 }
 
-int weft_matcher_take_slowly(const struct weft_envelope *envelope, struct weft_posted *posted,
-			     const void *payload)
+int weft_matcher_on_message(struct weft_peer *peer, uint16_t kind, const void *packet,
+			    size_t length)
 {
+	const struct weft_message_header *header = packet;
+	struct weft_envelope envelope;
 	struct weft_place place;
-	int error;
+	int error = 0;
 
-	if (posted) {
-		place_in(posted, envelope, &place);
-		weft_receive_fill(&place, envelope, payload);
-		return 0;
+	if (length < sizeof(*header))
+		return WEFT_MALFORMED;
+	envelope = (struct weft_envelope){ peer, header->tag,
+					   kind & WEFT_KIND_HAS_DATA ? header->data : 0,
+					   length - sizeof(*header), kind };
+	if (find_place(&envelope, &place)) {
+		weft_receive_fill(&place, &envelope, header + 1);
+	} else {
+		error = weft_unexpected_add(&envelope, header + 1);
+		weft_flow_after_arrival(peer);
 	}
-	error = weft_unexpected_add(envelope, payload);
-	weft_flow_after_arrival(envelope->peer);
+	if (!error && (kind & WEFT_KIND_WANTS_ACK)) {
+		weft_count(&peer->endpoint->domain->urgent_work);
+		weft_outbox_owe_ack(peer);
+	}
 	return error;
 }
 
 int weft_matcher_on_offer(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length)
 {
-	struct weft_matcher *matcher = weft_rx_of(peer, kind)->matcher;
 	struct weft_envelope envelope;
-	struct weft_posted *posted;
 	struct weft_offer offer;
 	struct weft_place place;
 	int error;
@@ -210,10 +224,7 @@ int weft_matcher_on_offer(struct weft_peer *peer, uint16_t kind, const void *pac
 		return WEFT_MALFORMED;
 	envelope = (struct weft_envelope){ peer, offer.header.tag, offer.header.data, offer.length,
 					   kind };
-	posted = weft_match_find_receive(weft_queue_of(matcher, kind & WEFT_KIND_TAGGED),
-					 envelope.tag, peer);
-	if (posted) {
-		place_in(posted, &envelope, &place);
+	if (find_place(&envelope, &place)) {
 		weft_offer_accept(&envelope, &offer, &place);
 		return 0;
 	}

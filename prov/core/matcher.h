@@ -26,19 +26,16 @@ weft_inline struct weft_receive *weft_receive_new(struct weft_matcher *matcher,
 	return receive;
 }
 
-void weft_matcher_post_slowly(struct weft_matcher *matcher, struct weft_receive *receive);
-
-weft_inline void weft_matcher_post(struct weft_matcher *matcher, struct weft_receive *receive,
-				   uint64_t flags, const struct weft_peer *source)
+/* Whether posting comes down to weft_match_post_receive. */
+weft_inline bool weft_matcher_is_plain(struct weft_matcher *matcher, uint64_t flags,
+				       const struct weft_peer *source)
 {
-	struct weft_match_queue *queue = weft_queue_of(matcher, flags & FI_TAGGED);
-
-	if (weft_likely(weft_list_empty(&queue->arrived) && !(flags & FI_MULTI_RECV) &&
-			(!source || source->link) && !matcher->domain->throttling))
-		weft_match_post_receive(queue, &receive->posted);
-	else
-		weft_matcher_post_slowly(matcher, receive);
+	return weft_list_empty(&weft_queue_of(matcher, flags & FI_TAGGED)->arrived) &&
+	       !(flags & FI_MULTI_RECV) && (!source || source->link) &&
+	       !matcher->domain->throttling;
 }
+
+void weft_matcher_post(struct weft_matcher *matcher, struct weft_receive *receive);
 
 /* FI_PEEK, alone or with FI_CLAIM or FI_DISCARD. */
 void weft_matcher_peek(struct weft_matcher *matcher, const struct weft_pattern *pattern,
@@ -47,44 +44,43 @@ void weft_matcher_peek(struct weft_matcher *matcher, const struct weft_pattern *
 int weft_matcher_receive_claimed(struct weft_matcher *matcher, struct weft_receive *receive);
 bool weft_matcher_cancel(struct weft_matcher *matcher, void *context);
 
-int weft_matcher_take_slowly(const struct weft_envelope *envelope, struct weft_posted *posted,
-			     const void *payload);
+int weft_matcher_on_message(struct weft_peer *peer, uint16_t kind, const void *packet,
+			    size_t length);
 int weft_matcher_on_offer(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length);
 
-weft_inline int weft_matcher_on_message(struct weft_peer *peer, uint16_t kind, const void *packet,
-					size_t length)
+/*
+ * A message of up to `limit` bytes for the oldest receive of the first context, with a plain
+ * completion. Returns false, having done nothing, in every other case.
+ */
+weft_inline bool weft_matcher_take_at_once(struct weft_peer *peer, uint16_t kind,
+					   const struct weft_message_header *header, size_t size,
+					   size_t limit)
 {
-	const struct weft_message_header *header = packet;
-	struct weft_rx *rx = weft_rx_of(peer, kind);
-	struct weft_match_queue *queue = weft_queue_of(rx->matcher, kind & WEFT_KIND_TAGGED);
-	struct weft_receive *receive;
-	struct weft_posted *posted;
+	struct weft_matcher *matcher = peer->matcher;
+	struct weft_match_queue *queue = weft_queue_of(matcher, kind & WEFT_KIND_TAGGED);
+	struct weft_receive *receive =
+		weft_list_first(&queue->posted, struct weft_receive, posted.entry);
+	size_t length = size - sizeof(*header);
+	struct weft_rx *rx = peer->rx;
 	uint64_t tag;
 
-	if (weft_unlikely(length < sizeof(*header)))
-		return WEFT_MALFORMED;
-	length -= sizeof(*header);
+	if (weft_unlikely(length > limit))
+		return false;
 	tag = header->tag;
-	posted = weft_match_find_receive(queue, tag, peer);
-	receive = weft_container_of(posted, struct weft_receive, posted);
-	if (weft_unlikely(!posted || (receive->flags & (FI_MULTI_RECV | WEFT_COUNTED_APART)) ||
-			  length > receive->buffer.parts[0].iov_len ||
-			  (rx->source_caps && peer->index == FI_ADDR_NOTAVAIL)))
-		return weft_matcher_take_slowly(
-			&(struct weft_envelope){ peer, tag, header->data, length, kind }, posted,
-			header + 1);
-
+	if (weft_unlikely(!weft_match_first_takes(queue, tag, peer) ||
+			  (receive->flags & (FI_MULTI_RECV | WEFT_COUNTED_APART)) || length > receive->buffer.parts[0].iov_len || (rx->source_caps && peer->index == FI_ADDR_NOTAVAIL) ||
+			  rx->receive_counter || !rx->cq || !weft_cq_is_plain(rx->cq)))
+		return false;
 	weft_copy_bytes(receive->buffer.parts[0].iov_base, header + 1, length);
-	if (weft_likely(((receive->flags | rx->forced_flags) & FI_COMPLETION) && rx->cq))
-		weft_cq_write(rx->cq,
-			      (struct fi_cq_tagged_entry){
-				      receive->context, weft_receive_flags(kind), length,
-				      receive->buffer.parts[0].iov_base, header->data, tag },
-			      rx->source_caps ? peer->index : FI_ADDR_NOTAVAIL);
-	weft_counter_count(rx->receive_counter, false);
-	weft_match_remove_receive(queue, posted);
-	weft_pool_put(&rx->matcher->domain->receives, receive);
-	return 0;
+	if (weft_likely((receive->flags | rx->forced_flags) & FI_COMPLETION))
+		weft_cq_append(rx->cq,
+			       (struct fi_cq_tagged_entry){
+				       receive->context, weft_receive_flags(kind), length,
+				       receive->buffer.parts[0].iov_base,
+				       kind & WEFT_KIND_HAS_DATA ? header->data : 0, tag }, rx->source_caps ? peer->index : FI_ADDR_NOTAVAIL);
+	weft_list_unlink(&receive->posted.entry);
+	weft_pool_put(&matcher->domain->receives, receive);
+	return true;
 }
 
 #endif

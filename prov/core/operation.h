@@ -12,18 +12,23 @@
 struct weft_operation {
 	struct weft_list entry;
 	struct weft_tx *tx;
-	struct weft_peer *peer;
 	void *context;
 	uint64_t flags; /* its class, and the flags of the call */
-	uint64_t data;
-	void *owned;     /* a copy of the body, if the caller's could not be kept */
-	size_t sent;     /* of the body */
+	struct weft_marks {
+		bool counted;   /* in its context's `under_way` */
+		bool announced; /* its first packet has gone */
+		bool loose;
+		bool in_packets; /* other ways have been ruled out */
+		bool owns_body;  /* as `body.parts[0]`, since the caller's could not be kept */
+		uint8_t rx_index;
+		uint16_t padding;
+	} marks;
 	size_t received; /* of the result */
-	uint8_t rx_index;
-	bool announced; /* its first packet has gone */
-	bool loose;
-	bool in_packets;         /* other ways have been ruled out */
-	bool counted;            /* in its context's `under_way` */
+
+	/* A request that went at once has none of the following but `rma.result`. */
+	struct weft_peer *peer;
+	uint64_t data;
+	size_t sent;             /* of the body */
 	struct weft_buffer body; /* what goes to the peer */
 
 	union {
@@ -60,14 +65,9 @@ weft_inline struct weft_operation *weft_operation_new(struct weft_tx *tx, uint64
 	operation->context = context;
 	operation->flags = flags;
 	operation->data = data;
-	operation->owned = NULL;
+	operation->marks = (struct weft_marks){ 0 };
 	operation->sent = 0;
 	operation->received = 0;
-	operation->rx_index = 0;
-	operation->announced = false;
-	operation->loose = false;
-	operation->in_packets = false;
-	operation->counted = false;
 	return operation;
 }
 
@@ -84,14 +84,29 @@ weft_inline bool weft_tx_can_report(const struct weft_tx *tx, uint64_t flags)
 	return !(flags & FI_COMPLETION) || (tx->cq && weft_cq_has_room(tx->cq));
 }
 
+weft_inline struct fi_cq_tagged_entry weft_tx_entry(uint64_t flags, void *context)
+{
+	return (struct fi_cq_tagged_entry){ .op_context = context, .flags = flags & WEFT_TX_CLASS };
+}
+
 weft_inline void weft_tx_succeed(struct weft_tx *tx, uint64_t flags, void *context)
 {
 	if ((flags & FI_COMPLETION) && tx->cq)
-		weft_cq_write(tx->cq,
-			      (struct fi_cq_tagged_entry){ .op_context = context,
-							   .flags = flags & WEFT_TX_CLASS },
-			      FI_ADDR_NOTAVAIL);
+		weft_cq_write(tx->cq, weft_tx_entry(flags, context), FI_ADDR_NOTAVAIL);
 	weft_counter_count(weft_tx_counter(tx, flags), false);
+}
+
+/* weft_tx_succeed where it takes no call. Returns false, having done nothing, elsewhere. */
+weft_inline bool weft_tx_succeed_plainly(struct weft_tx *tx, uint64_t flags, void *context)
+{
+	if (weft_unlikely(weft_tx_counter(tx, flags)))
+		return false;
+	if (!(flags & FI_COMPLETION))
+		return true;
+	if (weft_unlikely(!tx->cq || !weft_cq_is_plain(tx->cq)))
+		return false;
+	weft_cq_append(tx->cq, weft_tx_entry(flags, context), FI_ADDR_NOTAVAIL);
+	return true;
 }
 
 /* The kind of the first packet of a message or request. */
@@ -102,7 +117,8 @@ weft_inline uint16_t weft_kind_of(enum weft_kind kind, uint64_t flags, unsigned 
 	       rx_index << WEFT_KIND_CONTEXT_SHIFT;
 }
 
-/* Replaces the body by a copy. */
+/* Both replace the body by a copy; the first appends `more` to it. */
+bool weft_operation_join_body(struct weft_operation *operation, const struct weft_buffer *more);
 bool weft_operation_keep_body(struct weft_operation *operation);
 void weft_operation_set_loose(struct weft_operation *operation, bool loose);
 

@@ -44,23 +44,13 @@ static bool send_bytes(struct weft_peer *peer, struct weft_parcel *parcel)
 	return true;
 }
 
-void weft_outbox_send(struct weft_peer *peer, uint16_t kind, const void *bytes, size_t length,
-		      unsigned flags)
+void weft_outbox_queue_copy(struct weft_peer *peer, uint16_t kind, const void *bytes, size_t length,
+			    unsigned flags)
 {
-	struct weft_link *link = peer->link;
 	struct bytes_parcel *copy;
 
-	if (!link || peer->failing)
+	if (!peer->link || peer->failing)
 		return;
-	if (weft_likely(weft_list_empty(&peer->outbox) && length <= link->packet_limit)) {
-		void *packet = weft_link_reserve(link, length);
-
-		if (weft_likely(packet)) {
-			weft_copy_bytes(packet, bytes, length);
-			weft_peer_commit(peer, kind, length, flags);
-			return;
-		}
-	}
 	copy = malloc(sizeof(*copy) + length);
 	if (!copy) {
 		weft_peer_doom(peer, -FI_ENOMEM, weft_errno_text(ENOMEM));
@@ -90,16 +80,15 @@ static void finish(struct weft_parcel *parcel)
 
 bool weft_outbox_flush(struct weft_peer *peer)
 {
-	uint64_t sent = peer->endpoint->stats.packets_sent;
+	uint32_t sent = peer->commits;
 	struct weft_parcel *parcel;
 
-	weft_outbox_send_acks(peer);
 	weft_list_for_each_safe(parcel, &peer->outbox, entry) {
 		if (!parcel->send(peer, parcel))
 			break;
 		finish(parcel);
 	}
-	return sent != peer->endpoint->stats.packets_sent;
+	return sent != peer->commits;
 }
 
 void weft_outbox_discard(struct weft_peer *peer)

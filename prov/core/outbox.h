@@ -14,9 +14,8 @@ struct weft_parcel {
 	bool allocated; /* the parcel starts a block that the outbox frees */
 };
 
-/* Sends now, or queues a copy. A WEFT_RESULT may exceed a packet. */
-void weft_outbox_send(struct weft_peer *peer, uint16_t kind, const void *bytes, size_t length,
-		      unsigned flags);
+void weft_outbox_queue_copy(struct weft_peer *peer, uint16_t kind, const void *bytes, size_t length,
+			    unsigned flags);
 void weft_outbox_add(struct weft_peer *peer, struct weft_parcel *parcel);
 /* Returns whether anything went. */
 bool weft_outbox_flush(struct weft_peer *peer);
@@ -24,6 +23,24 @@ void weft_outbox_discard(struct weft_peer *peer);
 
 /* Reserves a packet for as much of `remaining` bytes as suits the link, and says how much. */
 void *weft_outbox_reserve_piece(struct weft_peer *peer, size_t remaining, size_t *length);
+
+/* Sends now, or queues a copy. A WEFT_RESULT may exceed a packet. */
+weft_inline void weft_outbox_send(struct weft_peer *peer, uint16_t kind, const void *bytes,
+				  size_t length, unsigned flags)
+{
+	struct weft_link *link = peer->link;
+	void *packet = NULL;
+
+	if (weft_likely(link && !peer->failing && weft_list_empty(&peer->outbox) &&
+			length <= link->packet_limit))
+		packet = weft_link_reserve(link, length);
+	if (weft_unlikely(!packet)) {
+		weft_outbox_queue_copy(peer, kind, bytes, length, flags);
+		return;
+	}
+	weft_copy_bytes(packet, bytes, length);
+	weft_peer_commit(peer, kind, length, flags);
+}
 
 weft_inline void weft_outbox_send_word(struct weft_peer *peer, uint16_t kind, uint64_t word,
 				       unsigned flags)

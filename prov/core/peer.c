@@ -124,12 +124,24 @@ fi_addr_t weft_peer_source(struct weft_peer *peer)
 	return index;
 }
 
+void weft_peers_count_packets(struct weft_endpoint *endpoint)
+{
+	struct weft_peer *peer;
+
+	weft_list_for_each(peer, &endpoint->peers, entry)
+		weft_peer_count_packets(peer);
+}
+
 void weft_peer_adopt_link(struct weft_peer *peer, struct weft_link *link)
 {
 	struct weft_endpoint *endpoint = peer->endpoint;
 
 	link->owner = peer;
 	peer->link = link;
+	peer->rx = endpoint->rx;
+	peer->matcher = endpoint->rx->matcher;
+	peer->commits = 0;
+	peer->counted_packets = 0;
 	peer->error = 0;
 	peer->failing = false;
 	peer->give_up_time = 0;

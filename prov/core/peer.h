@@ -5,16 +5,23 @@
 #include "core/endpoint.h"
 #include "core/wire.h"
 
+#define WEFT_RECENT_WINDOWS 4
+
 struct weft_peer {
 	/* The link, while a new operation may go ahead without looking at any queue. */
 	struct weft_link *clear_link;
 	struct weft_link *link;
 	struct weft_endpoint *endpoint;
-	struct weft_window *recent_window;
+	struct weft_rx
+		*rx; /* the endpoint's first, and its matcher: two loads less for a message */
+	struct weft_matcher *matcher;
+	struct weft_window *recent_windows[WEFT_RECENT_WINDOWS]; /* whose mapping is settled */
 	bool sends_unacknowledged; /* the target may not have seen the last message yet */
 	uint8_t flow;              /* enum weft_flow that the peer imposes */
 	uint8_t imposed_flow;
 	uint32_t acks_owed;
+	uint32_t commits;         /* outside the inline paths */
+	uint32_t counted_packets; /* of this link, in the endpoint's statistics */
 
 	/* Each operation is on one of these. */
 	struct weft_list backlog;  /* not yet sent in full, in the order of posting */
@@ -85,6 +92,9 @@ weft_inline int weft_peer_route(struct weft_endpoint *endpoint, fi_addr_t addres
 	return weft_likely(*peer) ? 0 : weft_peer_route_slowly(endpoint, address, peer);
 }
 
+/* Brings `packets_sent` up to date. */
+void weft_peers_count_packets(struct weft_endpoint *endpoint);
+
 /* Starts a link. If that cannot be done, the peer is `failing` afterwards. */
 void weft_peer_connect(struct weft_peer *peer);
 void weft_peer_adopt_link(struct weft_peer *peer, struct weft_link *link);
@@ -112,10 +122,27 @@ weft_inline void weft_peer_refresh(struct weft_peer *peer)
 	peer->clear_link = clear ? peer->link : NULL;
 }
 
+/* Packets that the statistics lack. Counting each as it goes would cost the inline paths a store.
+ */
+weft_inline uint32_t weft_peer_uncounted(const struct weft_peer *peer)
+{
+	const struct weft_ring_writer *ring = &peer->link->ring;
+
+	return (ring->lines ? ring->sequence - 1 : peer->commits) - peer->counted_packets;
+}
+
+weft_inline void weft_peer_count_packets(struct weft_peer *peer)
+{
+	uint32_t packets = peer->link ? weft_peer_uncounted(peer) : 0;
+
+	peer->counted_packets += packets;
+	peer->endpoint->stats.packets_sent += packets;
+}
+
 weft_inline void weft_peer_commit(struct weft_peer *peer, uint16_t kind, size_t length,
 				  unsigned flags)
 {
-	peer->endpoint->stats.packets_sent++;
+	peer->commits++;
 	weft_link_commit(peer->link, kind, length, flags);
 }
 

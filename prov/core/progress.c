@@ -61,7 +61,9 @@ unsigned weft_progress_queues(struct weft_domain *domain, bool background)
 			failures = true;
 			continue;
 		}
-		work += weft_outbox_flush(peer);
+		weft_outbox_send_acks(peer);
+		if (!weft_list_empty(&peer->outbox))
+			work += weft_outbox_flush(peer);
 		if (!weft_list_empty(&peer->backlog))
 			work += weft_backlog_flush(peer);
 		if (weft_list_empty(&peer->outbox) && weft_list_empty(&peer->backlog) &&

@@ -3,7 +3,7 @@
 
 #include <rdma/fi_errno.h>
 
-static void unpost(struct weft_matcher *matcher, struct weft_receive *receive)
+weft_inline void unpost(struct weft_matcher *matcher, struct weft_receive *receive)
 {
 	weft_match_remove_receive(weft_queue_of(matcher, receive->flags & FI_TAGGED),
 				  &receive->posted);
@@ -16,7 +16,7 @@ bool weft_receive_place(struct weft_matcher *matcher, struct weft_receive *recei
 
 	place->receive = receive;
 	if (!(receive->flags & FI_MULTI_RECV)) {
-		place->buffer = receive->buffer;
+		weft_buffer_assign(&place->buffer, &receive->buffer);
 		unpost(matcher, receive);
 		return true;
 	}
@@ -32,8 +32,8 @@ bool weft_receive_place(struct weft_matcher *matcher, struct weft_receive *recei
 	return receive->retired;
 }
 
-static void write_success(struct weft_rx *rx, struct weft_peer *peer,
-			  const struct fi_cq_tagged_entry *entry)
+weft_inline void write_success(struct weft_rx *rx, struct weft_peer *peer,
+			       const struct fi_cq_tagged_entry *entry)
 {
 	fi_addr_t source = rx->source_caps ? weft_peer_source(peer) : FI_ADDR_NOTAVAIL;
 	struct weft_cq_error *error;

@@ -34,10 +34,11 @@ static bool announce(struct weft_operation *operation)
 		((struct weft_span *)(packet + sizeof(*request)))[i] = operation->rma.spans[i];
 	if (moved)
 		memcpy(packet + header - sizeof(uint64_t), &(uint64_t){ moved }, sizeof(uint64_t));
-	weft_peer_commit(peer, weft_kind_of(WEFT_REQUEST, operation->flags, operation->rx_index),
+	weft_peer_commit(peer,
+			 weft_kind_of(WEFT_REQUEST, operation->flags, operation->marks.rx_index),
 			 length, WEFT_PACKET_URGENT);
 	operation->sent += length - header;
-	operation->announced = true;
+	operation->marks.announced = true;
 	return true;
 }
 
@@ -45,7 +46,7 @@ bool weft_request_send(struct weft_operation *operation)
 {
 	struct weft_peer *peer = operation->peer;
 
-	if (!operation->announced && !announce(operation))
+	if (!operation->marks.announced && !announce(operation))
 		return false;
 	while (operation->sent < operation->body.length) {
 		size_t length;

@@ -39,9 +39,9 @@ static void continue_in_packets(struct weft_operation *operation)
 
 	/* The packets of one request stay together. */
 	if (!weft_list_empty(&peer->backlog) &&
-	    weft_container_of(before, struct weft_operation, entry)->announced)
+	    weft_container_of(before, struct weft_operation, entry)->marks.announced)
 		before = before->next;
-	operation->in_packets = true;
+	operation->marks.in_packets = true;
 	weft_list_unlink(&operation->entry);
 	weft_list_append(before, &operation->entry);
 	weft_operation_set_loose(operation, false);
@@ -153,8 +153,7 @@ static bool apply_directly(struct weft_operation *operation, const struct weft_w
 				request->op, body->parts[0].iov_base,
 				body->length > length ? weft_buffer_run(body, length).iov_base
 						      : NULL,
-				fetches ? operation->rma.result.parts[0].iov_base : NULL,
-				length / weft_datatype_sizes[request->datatype]))
+				fetches ? operation->rma.result.parts[0].iov_base : NULL, length))
 		return false;
 	operation->peer->endpoint->stats.mapped_bytes += length;
 	return true;
@@ -171,7 +170,6 @@ static bool finish_directly(struct weft_operation *operation, struct weft_window
 			move_directly(operation, window);
 		return false;
 	}
-	operation->peer->recent_window = window;
 	if (atomic ? !apply_directly(operation, window) : !move_directly(operation, window))
 		return false;
 	weft_operation_succeed(operation);
@@ -206,6 +204,8 @@ static struct weft_window *use_window(struct weft_operation *operation)
 	if (window && window->map_state == WEFT_MAP_UNTRIED &&
 	    ++window->uses >= USES_BEFORE_MAPPING && window->grant.name.id)
 		weft_window_map(peer, window);
+	if (window && window->map_state == WEFT_MAP_SETTLED && peer->link->ring.lines)
+		*weft_window_recent(peer, span->key) = window;
 	return window;
 }
 
@@ -224,7 +224,7 @@ static bool start_copying(struct weft_operation *operation, struct weft_window *
 bool weft_rma_start(struct weft_operation *operation)
 {
 	struct weft_peer *peer = operation->peer;
-	struct weft_window *window = operation->in_packets ? NULL : use_window(operation);
+	struct weft_window *window = operation->marks.in_packets ? NULL : use_window(operation);
 	bool mapped = window && window->mapping.pointer && allows(window, operation);
 
 	if (mapped || is_worth_a_copy(operation, window)) {
@@ -237,6 +237,6 @@ bool weft_rma_start(struct weft_operation *operation)
 			return false;
 		}
 	}
-	operation->in_packets = true;
+	operation->marks.in_packets = true;
 	return weft_request_send(operation);
 }

@@ -18,7 +18,7 @@ static bool send_whole(struct weft_operation *operation)
 	struct weft_peer *peer = operation->peer;
 	size_t size = sizeof(struct weft_message_header) + operation->body.length;
 	struct weft_message_header *header = weft_link_reserve(peer->link, size);
-	uint16_t kind = weft_kind_of(WEFT_MESSAGE, operation->flags, operation->rx_index);
+	uint16_t kind = weft_kind_of(WEFT_MESSAGE, operation->flags, operation->marks.rx_index);
 
 	if (!header)
 		return false;
@@ -101,15 +101,16 @@ static bool send_offer(struct weft_operation *operation, bool small)
 		return false;
 	}
 	memcpy(packet, offer, weft_offer_size(offer->part_count));
-	weft_peer_commit(peer, weft_kind_of(WEFT_OFFER, operation->flags, operation->rx_index),
+	weft_peer_commit(peer,
+			 weft_kind_of(WEFT_OFFER, operation->flags, operation->marks.rx_index),
 			 weft_offer_size(offer->part_count), WEFT_PACKET_URGENT);
 	peer->sends_unacknowledged = true;
 
 	operation->send.held = peer->flow != WEFT_FLOW_OPEN;
 	peer->held_offers += operation->send.held;
 	/* Offers that wait for a match must not fill the queue ahead of the one that has it. */
-	operation->tx->under_way -= operation->counted;
-	operation->counted = false;
+	operation->tx->under_way -= operation->marks.counted;
+	operation->marks.counted = false;
 	weft_list_init(&operation->send.parcel.entry);
 	weft_list_append(&peer->offered, &operation->entry);
 	weft_hash_insert(&endpoint->offers, &operation->send.node, offer->id);

@@ -10,12 +10,12 @@
 	(FI_DELIVERY_COMPLETE | FI_MATCH_COMPLETE | FI_COMMIT_COMPLETE | FI_FENCE | FI_TRIGGER)
 
 /*
- * The whole of a small send, when its peer's ring has room and nothing is queued. Returns false,
- * having done nothing, in every other case.
+ * Puts a message in its peer's ring, if that has room and nothing is queued, and returns the link.
+ * The caller alerts the link and completes the send. Returns NULL, having done nothing, otherwise.
  */
-weft_inline bool weft_send_at_once(struct weft_tx *tx, const void *payload, size_t length,
-				   fi_addr_t address, uint64_t tag, uint64_t data, void *context,
-				   uint64_t flags)
+weft_inline struct weft_link *weft_send_at_once(struct weft_tx *tx, const void *payload,
+						size_t length, fi_addr_t address, uint64_t tag,
+						uint64_t data, uint64_t flags)
 {
 	struct weft_peer *peer = weft_peer_routed(tx->endpoint, address);
 	size_t size = sizeof(struct weft_message_header) + length;
@@ -23,25 +23,23 @@ weft_inline bool weft_send_at_once(struct weft_tx *tx, const void *payload, size
 	struct weft_link *link;
 
 	if (weft_unlikely(!peer || (flags & WEFT_SEND_SLOW_FLAGS)))
-		return false;
+		return NULL;
 	link = peer->clear_link;
 	if (weft_unlikely(!link || (length > WEFT_INJECT_LIMIT &&
 				    ((flags & FI_INJECT) || length > weft_settings.eager_limit ||
 				     size > link->packet_limit))))
-		return false;
+		return NULL;
 	if (weft_unlikely(!weft_ring_has_room(&link->ring, size) || !weft_tx_can_report(tx, flags)))
-		return false;
-	/* The reader polls the first line, so the writes to it come together, and last. */
+		return NULL;
+	if (weft_unlikely(!peer->sends_unacknowledged))
+		peer->sends_unacknowledged = true;
 	header = weft_ring_next_record(&link->ring);
 	weft_copy_bytes(header + 1, payload, length);
 	header->tag = tag;
-	header->data = data;
-	weft_link_commit_to_ring(link, weft_kind_of(WEFT_MESSAGE, flags, 0), size,
-				 WEFT_PACKET_PLAIN);
-	peer->sends_unacknowledged = true;
-	tx->endpoint->stats.packets_sent++;
-	weft_tx_succeed(tx, flags, context);
-	return true;
+	if (flags & FI_REMOTE_CQ_DATA)
+		header->data = data;
+	weft_ring_publish(&link->ring, weft_kind_of(WEFT_MESSAGE, flags, 0), size);
+	return link;
 }
 
 /* Whether the receiver's flow control admits one more message. */

@@ -24,7 +24,7 @@ struct weft_incoming {
 	/* The body of an atomic of several packets follows. */
 };
 
-static bool is_atomic(const struct weft_incoming *incoming)
+weft_inline bool is_atomic(const struct weft_incoming *incoming)
 {
 	return incoming->request.action >= WEFT_ACTION_ATOMIC;
 }
@@ -44,7 +44,7 @@ weft_inline void transfer(struct weft_incoming *incoming, void *flat, size_t len
 	size_t offset = incoming->position;
 
 	incoming->position += length;
-	for (size_t i = 0; length && !incoming->refusal; i++) {
+	for (size_t i = 0; i < incoming->request.span_count && length && !incoming->refusal; i++) {
 		const struct weft_span *span = &incoming->spans[i];
 		size_t step;
 		char *memory;
@@ -65,15 +65,13 @@ weft_inline void transfer(struct weft_incoming *incoming, void *flat, size_t len
 	}
 }
 
-static void report_data(struct weft_peer *peer, const struct weft_incoming *incoming, bool writes)
+static void report_data(struct weft_peer *peer, uint16_t kind, uint64_t flags, size_t length,
+			uint64_t data)
 {
-	struct weft_rx *rx = weft_rx_of(peer, incoming->kind);
-	struct fi_cq_tagged_entry entry = {
-		.flags = (is_atomic(incoming) ? FI_ATOMIC : FI_RMA) | FI_REMOTE_CQ_DATA |
-			 (writes ? FI_REMOTE_WRITE : FI_REMOTE_READ),
-		.len = incoming->length,
-		.data = incoming->request.data,
-	};
+	struct fi_cq_tagged_entry entry = { .flags = flags | FI_REMOTE_CQ_DATA,
+					    .len = length,
+					    .data = data };
+	struct weft_rx *rx = weft_rx_of(peer, kind);
 
 	if (rx->cq)
 		weft_cq_write(rx->cq, entry,
@@ -89,7 +87,10 @@ weft_inline void report(struct weft_peer *peer, const struct weft_incoming *inco
 	struct weft_counter *counted = NULL;
 
 	if (incoming->kind & WEFT_KIND_HAS_DATA)
-		report_data(peer, incoming, writes);
+		report_data(peer, incoming->kind,
+			    (is_atomic(incoming) ? FI_ATOMIC : FI_RMA) |
+				    (writes ? FI_REMOTE_WRITE : FI_REMOTE_READ),
+			    incoming->length, incoming->request.data);
 	weft_counter_count(action == WEFT_ACTION_READ || action == WEFT_ACTION_FETCH
 				   ? rx->remote_read_counter
 				   : rx->remote_write_counter,
@@ -118,12 +119,11 @@ weft_inline void answer(struct weft_peer *peer, const struct weft_incoming *inco
 	report(peer, incoming);
 }
 
-static weft_noinline void run_atomic(struct weft_peer *peer, const struct weft_incoming *incoming,
-				     const char *body)
+weft_inline void run_atomic(struct weft_peer *peer, const struct weft_incoming *incoming,
+			    const char *body, char *result)
 {
 	const struct weft_request *request = &incoming->request;
 	bool fetches = request->action == WEFT_ACTION_FETCH;
-	char result[WEFT_ATOMIC_LIMIT];
 	size_t done = 0;
 
 	for (size_t i = 0; i < request->span_count && !incoming->refusal; i++) {
@@ -132,10 +132,18 @@ static weft_noinline void run_atomic(struct weft_peer *peer, const struct weft_i
 		weft_atomic_functions[request->datatype][request->op](
 			weft_region_pointer(incoming->regions[i], span->address), body + done,
 			body + incoming->length + done, fetches ? result + done : NULL,
-			span->length / weft_datatype_sizes[request->datatype]);
+			span->length >> __builtin_ctz(weft_datatype_sizes[request->datatype]));
 		done += span->length;
 	}
 	answer(peer, incoming, result, fetches ? done : 0);
+}
+
+static weft_noinline void run_any_atomic(struct weft_peer *peer,
+					 const struct weft_incoming *incoming, const char *body)
+{
+	char result[WEFT_ATOMIC_LIMIT];
+
+	run_atomic(peer, incoming, body, result);
 }
 
 static bool send_long_result(struct weft_peer *peer, struct weft_parcel *parcel)
@@ -186,7 +194,7 @@ static weft_noinline void run_read(struct weft_peer *peer, struct weft_incoming 
 	weft_outbox_add(peer, &read->parcel);
 }
 
-static bool decode_atomic(struct weft_incoming *incoming)
+weft_inline bool decode_atomic(struct weft_incoming *incoming)
 {
 	const struct weft_request *request = &incoming->request;
 
@@ -254,14 +262,15 @@ int weft_target_on_more(struct weft_peer *peer, weft_unused uint16_t kind, const
 	if (incoming->position < incoming->body_length)
 		return 0;
 	if (is_atomic(incoming))
-		run_atomic(peer, incoming, (char *)(incoming + 1));
+		run_any_atomic(peer, incoming, (char *)(incoming + 1));
 	else
 		answer(peer, incoming, NULL, 0);
 	weft_target_drop(peer);
 	return 0;
 }
 
-int weft_target_on_request(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length)
+static weft_noinline int serve_any(struct weft_peer *peer, uint16_t kind, const void *packet,
+				   size_t length)
 {
 	struct weft_incoming incoming;
 	size_t header = decode(&incoming, packet, length);
@@ -286,11 +295,73 @@ int weft_target_on_request(struct weft_peer *peer, uint16_t kind, const void *pa
 		transfer(&incoming, (void *)body, length);
 		answer(peer, &incoming, NULL, 0);
 	} else if (is_atomic(&incoming)) {
-		run_atomic(peer, &incoming, body);
+		run_any_atomic(peer, &incoming, body);
 	} else {
 		run_read(peer, &incoming);
 	}
 	return 0;
+}
+
+/*
+ * The same steps for a small request of one span and a known action, which lets the compiler drop
+ * their loops. Returns false, having done nothing, for any other.
+ */
+weft_inline bool serve_small(struct weft_peer *peer, uint16_t kind,
+			     const struct weft_small_request *packet, size_t length,
+			     enum weft_action action)
+{
+	struct weft_incoming incoming;
+	char result[WEFT_INJECT_LIMIT];
+
+	incoming.request = packet->request;
+	incoming.spans[0] = packet->span;
+	if (weft_unlikely(incoming.request.span_count != 1 || incoming.request.has_moved ||
+			  incoming.spans[0].length > sizeof(result)))
+		return false;
+	incoming.request.span_count = 1;
+	incoming.request.action = action;
+	incoming.kind = kind;
+	incoming.refusal = WEFT_ACCEPTED;
+	incoming.position = 0;
+	incoming.length = incoming.spans[0].length;
+	incoming.body_length = action == WEFT_ACTION_WRITE ? incoming.length : 0;
+	if (weft_unlikely((is_atomic(&incoming) && !decode_atomic(&incoming)) ||
+			  length != sizeof(*packet) + incoming.body_length))
+		return false;
+	check(peer, &incoming);
+	if (is_atomic(&incoming)) {
+		run_atomic(peer, &incoming, packet->body, result);
+	} else {
+		transfer(&incoming, action == WEFT_ACTION_READ ? result : (void *)packet->body,
+			 incoming.length);
+		answer(peer, &incoming, result, action == WEFT_ACTION_READ ? incoming.length : 0);
+	}
+	return true;
+}
+
+weft_inline bool serve_if_small(struct weft_peer *peer, uint16_t kind,
+				const struct weft_small_request *packet, size_t length)
+{
+	switch (packet->request.action) {
+	case WEFT_ACTION_WRITE:
+		return serve_small(peer, kind, packet, length, WEFT_ACTION_WRITE);
+	case WEFT_ACTION_READ:
+		return serve_small(peer, kind, packet, length, WEFT_ACTION_READ);
+	case WEFT_ACTION_ATOMIC:
+		return serve_small(peer, kind, packet, length, WEFT_ACTION_ATOMIC);
+	case WEFT_ACTION_FETCH:
+		return serve_small(peer, kind, packet, length, WEFT_ACTION_FETCH);
+	default:
+		return false;
+	}
+}
+
+int weft_target_on_request(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length)
+{
+	if (weft_likely(length >= sizeof(struct weft_small_request) && !peer->incoming &&
+			serve_if_small(peer, kind, packet, length)))
+		return 0;
+	return serve_any(peer, kind, packet, length);
 }
 
 void weft_target_drop(struct weft_peer *peer)

@@ -108,8 +108,8 @@ static void withdraw(struct weft_peer *peer, struct weft_window *window)
 	if (!window->revoked)
 		weft_hash_remove(&peer->window_index, &window->node);
 	window->revoked = true;
-	if (peer->recent_window == window)
-		peer->recent_window = NULL;
+	if (*weft_window_recent(peer, window->grant.name.key) == window)
+		*weft_window_recent(peer, window->grant.name.key) = NULL;
 }
 
 static void drop(struct weft_peer *peer, struct weft_window *window)

@@ -45,6 +45,12 @@ int weft_window_keep(struct weft_peer *peer, uint64_t key, void **pointer, size_
 int weft_window_on_grant(struct weft_peer *peer, const void *packet, size_t length);
 int weft_window_on_revoke(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length);
 
+/* Keys are small numbers or addresses. */
+weft_inline struct weft_window **weft_window_recent(struct weft_peer *peer, uint64_t key)
+{
+	return &peer->recent_windows[(key ^ key >> 6 ^ key >> 12) % WEFT_RECENT_WINDOWS];
+}
+
 weft_inline bool weft_window_allows(const struct weft_window *window, uint64_t address,
 				    size_t length, unsigned access)
 {

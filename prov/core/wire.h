@@ -41,8 +41,11 @@ enum weft_kind {
 
 struct weft_message_header {
 	uint64_t tag;
-	uint64_t data;
+	uint64_t data; /* unset without WEFT_KIND_HAS_DATA */
 };
+
+/* The longest payload that shares a cache line with its headers. */
+#define WEFT_LINE_PAYLOAD (WEFT_LINE - WEFT_RING_STAMP - sizeof(struct weft_message_header))
 
 struct weft_offer_part {
 	uint64_t length;
@@ -96,6 +99,13 @@ struct weft_span {
 	uint64_t address;
 	uint64_t length;
 	uint64_t key;
+};
+
+/* The layout of a request with one span and nothing moved. */
+struct weft_small_request {
+	struct weft_request request;
+	struct weft_span span;
+	char body[];
 };
 
 enum weft_refusal {

@@ -6,6 +6,7 @@
 
 #include "base/settings.h"
 #include "shm/exposure.h"
+#include "shm/mail.h"
 #include "shm/writer.h"
 
 #include <errno.h>
@@ -19,8 +20,10 @@
 /* Below this, the helper's system call costs more than its half saves. */
 #define HELP_THRESHOLD 16384
 /* One call copies this much at most, which bounds the wait of the side that finishes first. */
-#define BATCH_BYTES (512 * 1024)
+#define BATCH_BYTES ((size_t)512 * 1024)
 #define BATCH_PIECES 32
+/* A helper that claims nothing for this long has gone back to its own work. */
+#define HELPER_PATIENCE WEFT_MILLISECOND
 /* How far down the queue a batch looks. */
 #define BATCH_REACH (2 * SHM_JOBS)
 
@@ -287,6 +290,22 @@ static unsigned finish_own(struct shm_link *link)
 	return work;
 }
 
+/* Whether the helper has been at the oldest copy within the last moment. */
+static bool is_being_helped(struct shm_link *link)
+{
+	struct weft_copy *copy = weft_list_first(&link->copies, struct weft_copy, entry);
+	struct shm_job *job = job_of(link, copy);
+	uint64_t unclaimed = job ? weft_load_relaxed(&job->unclaimed) : 0;
+
+	if (!job || end_of(unclaimed) == units_in(copy->length))
+		return false;
+	if (unclaimed != link->unclaimed_seen) {
+		link->unclaimed_seen = unclaimed;
+		link->unclaimed_time = weft_now();
+	}
+	return weft_now() - link->unclaimed_time < HELPER_PATIENCE;
+}
+
 static unsigned work_as_owner(struct shm_link *link)
 {
 	struct batch batch;
@@ -372,6 +391,7 @@ static void gather_all_help(struct shm_link *link, struct batch *batch, bool ste
 static unsigned work_as_helper(struct shm_link *link)
 {
 	struct batch batch;
+	uint64_t wanted = link->help_wanted;
 	uint64_t failed;
 
 	begin_batch(link, &batch);
@@ -386,10 +406,10 @@ static unsigned work_as_helper(struct shm_link *link)
 		weft_store_release(helped,
 				   (weft_load_relaxed(helped) + batch.pieces[i].units) | failed);
 	}
-	if (batch.count)
-		shm_ring_bell(link, WEFT_PACKET_URGENT);
 	if (batch.count && failed)
 		link->help_wanted = 0;
+	if (batch.count && link->help_wanted != wanted)
+		shm_ring_bell(link, WEFT_PACKET_URGENT);
 	return batch.count;
 }
 
@@ -397,11 +417,15 @@ unsigned shm_copy_progress(struct shm_link *link, bool background)
 {
 	unsigned work = 0;
 
-	/* The service thread would help on time taken from the application. */
+	/* The service thread works on time taken from the application, so only where it must. */
 	if (background)
 		link->help_wanted = 0;
-	if (!weft_list_empty(&link->copies))
+	if (background && !weft_list_empty(&link->copies) && is_being_helped(link)) {
+		work = finish_own(link);
+		shm_mail_set_timer(link->device);
+	} else if (!weft_list_empty(&link->copies)) {
 		work = work_as_owner(link);
+	}
 	if (link->help_wanted && !work)
 		work = work_as_helper(link);
 	if (weft_list_empty(&link->copies) && !link->help_wanted)

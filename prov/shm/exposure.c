@@ -119,6 +119,9 @@ void shm_wait_out_access(struct shm_link *link)
 		} else if (!deadline) {
 			deadline = weft_now() + ACCESS_PATIENCE;
 		} else if (weft_now() < deadline) {
+			/* The other threads of a dying process may still be finishing a copy. */
+			if (shm_peer_is_dead(link))
+				deadline = weft_min(deadline, weft_now() + WEFT_TICK);
 			weft_nap();
 		} else {
 			/* The call that it is about to make names the old guard, and will fail. */

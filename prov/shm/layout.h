@@ -7,7 +7,7 @@
 /* Processors fetch lines in pairs, so words with different writers stay this far apart. */
 #define SHM_APART (2 * WEFT_LINE)
 #define SHM_PAGE 4096
-#define SHM_RING_BYTES (256 * 1024)
+#define SHM_RING_BYTES (WEFT_RING_LINES * WEFT_LINE)
 #define SHM_DOORBELL_WORDS 64
 #define SHM_DOORBELL_BITS (SHM_DOORBELL_WORDS * 64)
 #define SHM_EXPOSURES 65536

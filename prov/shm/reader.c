@@ -42,7 +42,13 @@ weft_inline int deliver_record(struct shm_link *link, uint64_t stamp)
 	uint16_t kind = weft_stamp_kind(stamp);
 
 	reader->sequence++;
-	reader->tail += weft_ring_span(length);
+	/* As a branch, this lets the processor fetch the next line before it has this one. */
+	if (weft_likely(length <= WEFT_LINE - WEFT_RING_STAMP)) {
+		reader->tail += WEFT_LINE;
+		atomic_signal_fence(memory_order_seq_cst);
+	} else {
+		reader->tail += weft_ring_span(length);
+	}
 	if (weft_unlikely(reader->tail >= sizeof(link->in->lines) && kind != WEFT_RING_WRAP)) {
 		reader->tail = 0;
 		return -EPROTO;
@@ -96,6 +102,7 @@ weft_inline unsigned drain(struct shm_link *link, uint64_t stamp)
 	unsigned count = 0;
 
 	link->streaming = true;
+	link->base.ring.sequence_at_reply = link->base.ring.sequence;
 	link->poll_state = SHM_HEARD;
 	do {
 		int outcome = deliver_record(link, stamp);

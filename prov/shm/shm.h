@@ -77,6 +77,8 @@ struct shm_link {
 	struct weft_list copies;
 	uint64_t jobs_in_use;
 	uint16_t job_generation;
+	uint64_t unclaimed_seen; /* of the oldest job, by the service thread, and since when */
+	uint64_t unclaimed_time;
 	uint64_t help_wanted;  /* a bit for each entry of `help` */
 	struct shm_help *help; /* SHM_JOBS of them */
 

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 
 #define CONTROL_BYTES offsetof(struct shm_channel, lines)
+#define BUSY_RING_BYTES 32768
 #define LARGEST_PACKET 0xff00
 /* A writer that has spun this long on a full ring has a reader that is not polling. */
 #define REFUSALS_BEFORE_BELL 256
@@ -87,6 +88,11 @@ void *shm_reserve(struct weft_link *base, size_t length)
 	if (!link->out)
 		return NULL;
 	tail = weft_load_acquire(&link->out->tail);
+	/* A ring that is in use gets long enough for its writer to seldom need the reader's line.
+	 */
+	if (tail <= ring->head && ring->head + weft_ring_span(length) >= ring->size &&
+	    ring->size < BUSY_RING_BYTES - CONTROL_BYTES)
+		grow(link);
 	if (weft_ring_find_room(ring, length, tail)) {
 		link->refusals = 0;
 		return weft_ring_next_record(ring);

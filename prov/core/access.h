@@ -1,0 +1,112 @@
+/* RMA and atomics that start on the spot: on a mapping, or as one packet in the peer's ring. */
+#ifndef WEFT_CORE_ACCESS_H
+#define WEFT_CORE_ACCESS_H
+
+#include "core/direct.h"
+#include "core/region.h"
+
+#define WEFT_ACCESS_SLOW_FLAGS (FI_FENCE | FI_TRIGGER | FI_COMMIT_COMPLETE)
+
+/* An operation whose every buffer is in one piece. Callers inline it, and constants fold. */
+struct weft_access_call {
+	struct weft_request request;
+	struct weft_span span;
+	const void *operand; /* the data of a write */
+	const void *compare; /* NULL unless the operation compares */
+	void *result;
+	void *context;
+	uint64_t flags;
+	fi_addr_t peer;
+};
+
+weft_inline bool weft_access_directly(struct weft_tx *tx, const struct weft_window *window,
+				      const struct weft_access_call *call)
+{
+	const struct weft_request *request = &call->request;
+	size_t length = call->span.length;
+	bool done;
+
+	if (weft_unlikely(
+		    length > (call->flags & FI_INJECT ? WEFT_INJECT_LIMIT : WEFT_DIRECT_STEP) ||
+		    !weft_window_allows(window, call->span.address, length,
+					weft_request_access(request))))
+		return false;
+	if (request->action == WEFT_ACTION_WRITE)
+		done = weft_direct_write(window, call->span.address, call->operand, length);
+	else if (request->action == WEFT_ACTION_READ)
+		done = weft_direct_read(window, call->span.address, call->result, length);
+	else
+		done = weft_direct_atomic(window, call->span.address, request->datatype,
+					  request->op, call->operand, call->compare, call->result,
+					  length);
+	if (weft_unlikely(!done))
+		return false;
+	tx->endpoint->stats.mapped_bytes += length;
+	weft_tx_succeed(tx, call->flags, call->context);
+	return true;
+}
+
+weft_inline bool weft_access_by_packet(struct weft_tx *tx, struct weft_peer *peer,
+				       const struct weft_access_call *call)
+{
+	bool atomic = call->request.action >= WEFT_ACTION_ATOMIC;
+	bool has_operand = atomic ? call->request.op != FI_ATOMIC_READ : !(call->flags & FI_READ);
+	bool has_compare = call->compare;
+	size_t length = call->span.length;
+	struct weft_link *link = peer->clear_link;
+	struct weft_operation *operation;
+	struct weft_small_request *packet = weft_ring_next_record(&link->ring);
+	size_t size = sizeof(*packet) + (has_operand + has_compare) * length;
+
+	if (weft_unlikely(length - 1 >= WEFT_INJECT_LIMIT ||
+			  !weft_ring_has_room(&link->ring, size) ||
+			  tx->under_way >= WEFT_QUEUE_SIZE || !tx->domain->operations.spare))
+		return false;
+	if (has_operand)
+		weft_copy_bytes(packet->body, call->operand, length);
+	if (has_compare)
+		weft_copy_bytes(packet->body + length, call->compare, length);
+	packet->request = call->request;
+	packet->span = call->span;
+	weft_ring_publish(&link->ring, weft_kind_of(WEFT_REQUEST, call->flags, 0), size);
+
+	operation = weft_pool_get(&tx->domain->operations);
+	operation->tx = tx;
+	operation->context = call->context;
+	operation->flags = call->flags;
+	operation->marks = (struct weft_marks){ .counted = true };
+	tx->under_way++;
+	if (call->flags & FI_READ) {
+		operation->received = 0;
+		weft_buffer_set(&operation->rma.result, call->result, length);
+		peer->fetching++;
+	}
+	weft_list_append(&peer->awaiting, &operation->entry);
+	tx->endpoint->stats.streamed_bytes += length;
+	if (weft_unlikely(peer->sends_unacknowledged))
+		peer->sends_unacknowledged = false;
+	if (weft_unlikely(weft_link_needs_alert(link, WEFT_PACKET_URGENT)))
+		link->transport->alert(link, WEFT_PACKET_URGENT);
+	return true;
+}
+
+/* Returns false, having done nothing, if the call needs a full struct weft_operation. */
+weft_inline bool weft_access_at_once(struct weft_tx *tx, const struct weft_access_call *call)
+{
+	struct weft_peer *peer = weft_peer_routed(tx->endpoint, call->peer);
+	struct weft_window *window;
+
+	if (weft_unlikely(!peer || !peer->clear_link || (call->flags & WEFT_ACCESS_SLOW_FLAGS) ||
+			  !weft_tx_can_report(tx, call->flags)))
+		return false;
+	window = *weft_window_recent(peer, call->span.key);
+	if (weft_unlikely(!window || window->grant.name.key != call->span.key))
+		return false;
+	if (window->mapping.pointer && !window->grant.notify &&
+	    !(call->flags & FI_REMOTE_CQ_DATA) &&
+	    !(weft_unlikely(tx->endpoint->orders) && weft_would_overtake(peer, call->flags)))
+		return weft_access_directly(tx, window, call);
+	return weft_access_by_packet(tx, peer, call);
+}
+
+#endif
