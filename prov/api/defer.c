@@ -33,7 +33,7 @@ int weft_defer_operation(struct weft_operation *operation)
 	int error = find_deferral(context, operation->context, &deferral);
 
 	/* Such operands have been gathered already, and may yet change. */
-	if (!error && operation->owned && !(operation->flags & FI_INJECT)) {
+	if (!error && operation->marks.owns_body && !(operation->flags & FI_INJECT)) {
 		weft_warn("a triggered atomic takes its operands in one piece");
 		error = -FI_ENOSYS;
 	}

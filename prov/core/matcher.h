@@ -68,7 +68,9 @@ weft_inline bool weft_matcher_take_at_once(struct weft_peer *peer, uint16_t kind
 		return false;
 	tag = header->tag;
 	if (weft_unlikely(!weft_match_first_takes(queue, tag, peer) ||
-			  (receive->flags & (FI_MULTI_RECV | WEFT_COUNTED_APART)) || length > receive->buffer.parts[0].iov_len || (rx->source_caps && peer->index == FI_ADDR_NOTAVAIL) ||
+			  (receive->flags & (FI_MULTI_RECV | WEFT_COUNTED_APART)) ||
+			  length > receive->buffer.parts[0].iov_len ||
+			  (rx->source_caps && peer->index == FI_ADDR_NOTAVAIL) ||
 			  rx->receive_counter || !rx->cq || !weft_cq_is_plain(rx->cq)))
 		return false;
 	weft_copy_bytes(receive->buffer.parts[0].iov_base, header + 1, length);
@@ -77,7 +79,8 @@ weft_inline bool weft_matcher_take_at_once(struct weft_peer *peer, uint16_t kind
 			       (struct fi_cq_tagged_entry){
 				       receive->context, weft_receive_flags(kind), length,
 				       receive->buffer.parts[0].iov_base,
-				       kind & WEFT_KIND_HAS_DATA ? header->data : 0, tag }, rx->source_caps ? peer->index : FI_ADDR_NOTAVAIL);
+				       kind & WEFT_KIND_HAS_DATA ? header->data : 0, tag },
+			       rx->source_caps ? peer->index : FI_ADDR_NOTAVAIL);
 	weft_list_unlink(&receive->posted.entry);
 	weft_pool_put(&matcher->domain->receives, receive);
 	return true;

@@ -52,7 +52,7 @@ static void fire(struct weft_trigger *trigger)
 	else if (deferred->peer && !deferred->peer->routes)
 		cancel(deferred, "the source was removed from the AV");
 	else
-		weft_matcher_post_slowly(deferred->matcher, deferred->receive);
+		weft_matcher_post(deferred->matcher, deferred->receive);
 	destroy(deferred);
 }
 
