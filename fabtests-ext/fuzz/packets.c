@@ -36,6 +36,11 @@ static struct fake_link {
 static struct input *script;
 static enum step next_step;
 
+static bool reaches_other_hosts(void)
+{
+	return true;
+}
+
 static int open_device(struct weft_device **opened)
 {
 	*opened = &device;
@@ -226,6 +231,7 @@ static unsigned progress(weft_unused struct weft_device *base, bool background)
 
 static struct weft_transport transport = {
 	.name = "fuzz",
+	.reaches_other_hosts = reaches_other_hosts,
 	.open_device = open_device,
 	.close_device = ignore_device,
 	.progress = progress,
@@ -250,19 +256,15 @@ static struct weft_transport transport = {
 /* Without the service thread, and with ids from 1, an input always does the same. */
 static void open_subject(struct subject *subject)
 {
-	static bool prepared;
 	struct weft_endpoint *endpoint;
 
-	if (!prepared) {
-		subject_provider();
-		weft_transports[0] = &transport;
-	}
+	subject_provider();
+	weft_transports[0] = &transport;
 	subject_open(subject);
 	endpoint = port.owner;
 	weft_service_stop(endpoint->domain);
 	endpoint->domain->last_id = 0;
 	subject_meet(subject, subject->ep);
-	prepared = true;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

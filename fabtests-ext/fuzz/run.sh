@@ -9,6 +9,8 @@ seconds=${1:-60}
 [ $# -eq 0 ] || shift
 [ $# -gt 0 ] || set -- packets rings addresses
 
+# Keeps a library that libfabric links from catching the signals that libFuzzer needs.
+export IPATH_NO_BACKTRACE=1
 mkdir -p fuzz-build
 cd fuzz-build
 [ -f Makefile ] || "$source/configure" --quiet --without-verbs CC=clang \
@@ -17,5 +19,5 @@ for name; do
 	MAKEFLAGS='' make -s -j2 "fabtests-ext/fuzz-$name"
 	mkdir -p "corpus-$name"
 	"fabtests-ext/fuzz-$name" -max_total_time="$seconds" -max_len=1024 -use_value_profile=1 \
-		-artifact_prefix="$name-" -verbosity=0 -print_final_stats=1 "corpus-$name"
+		-artifact_prefix="$name-" -verbosity=0 -print_funcs=0 -print_final_stats=1 "corpus-$name"
 done
