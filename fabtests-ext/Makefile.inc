@@ -14,6 +14,7 @@ fabtests_ext_libharness_la_SOURCES = \
 harness_libs = fabtests-ext/libharness.la $(CRITERION_LIBS) $(FABRIC_LIBS)
 
 check_PROGRAMS += fabtests-ext/test-api
+TESTS += fabtests-ext/test-api
 fabtests_ext_test_api_SOURCES = \
 	fabtests-ext/api/atomic_model.c fabtests-ext/api/atomic_model.h fabtests-ext/api/atomics.c \
 	fabtests-ext/api/bad_input.c fabtests-ext/api/completions.c fabtests-ext/api/matching.c \
@@ -22,6 +23,7 @@ fabtests_ext_test_api_SOURCES = \
 fabtests_ext_test_api_LDADD = $(harness_libs)
 
 check_PROGRAMS += fabtests-ext/test-semantics
+TESTS += fabtests-ext/test-semantics
 fabtests_ext_test_semantics_SOURCES = \
 	fabtests-ext/semantics/addressing.c fabtests-ext/semantics/contexts.c \
 	fabtests-ext/semantics/events.c fabtests-ext/semantics/ordering.c \
@@ -30,21 +32,25 @@ fabtests_ext_test_semantics_SOURCES = \
 fabtests_ext_test_semantics_LDADD = $(harness_libs)
 
 check_PROGRAMS += fabtests-ext/test-faults
+TESTS += fabtests-ext/test-faults
 fabtests_ext_test_faults_SOURCES = \
 	fabtests-ext/faults/death.c fabtests-ext/faults/floods.c fabtests-ext/faults/turnover.c
 fabtests_ext_test_faults_LDADD = $(harness_libs)
 
 check_PROGRAMS += fabtests-ext/test-chaos
+TESTS += fabtests-ext/test-chaos
 fabtests_ext_test_chaos_SOURCES = \
 	fabtests-ext/chaos/chaos.c fabtests-ext/chaos/chaos.h fabtests-ext/chaos/worker.c
 fabtests_ext_test_chaos_LDADD = $(harness_libs)
 
 check_PROGRAMS += fabtests-ext/test-heavy
+TESTS += fabtests-ext/test-heavy
 fabtests_ext_test_heavy_SOURCES = fabtests-ext/heavy/scale.c
 fabtests_ext_test_heavy_LDADD = $(harness_libs)
 
 if HAVE_SECCOMP
 check_PROGRAMS += fabtests-ext/test-host fabtests-ext/unload
+TESTS += fabtests-ext/test-host
 fabtests_ext_test_host_SOURCES = \
 	fabtests-ext/host/containers.c fabtests-ext/host/garbage.c fabtests-ext/host/limits.c \
 	fabtests-ext/host/process.c
@@ -54,6 +60,7 @@ endif
 endif
 
 EXTRA_DIST += fabtests-ext/mpi/run.sh
+TESTS += fabtests-ext/mpi/run.sh
 if HAVE_MPI
 noinst_PROGRAMS += fabtests-ext/mpi-check
 fabtests_ext_mpi_check_SOURCES = fabtests-ext/mpi/check.c

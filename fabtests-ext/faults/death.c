@@ -378,6 +378,32 @@ JOB(death, is_not_a_stopped_peer, MORTAL, .ranks = 3)
 	FINISH(node, transfers[1]);
 }
 
+JOB(death, a_stopped_initiator_cannot_write_after_a_close, MORTAL, .launches = 3,
+    .paths = MESSAGE_PATHS)
+{
+	uint8_t *bytes = node_buffer(node, 2 * MIB);
+	struct region *region = node_register(node, bytes, 2 * MIB, REMOTE_ACCESS);
+	struct window to = window_of(0, region);
+	struct request request = { 0 };
+	atomic_int *rounds = job_shared();
+
+	FILL(bytes, 2 * MIB, 1);
+	for (; job_rank == 1 && !request.completion.entry.err; ++*rounds) {
+		request = (struct request){ 0 };
+		POST(node, post_write(node, node->peer, bytes, 2 * MIB, to, 0, &request));
+		POLL_UNTIL(node, request.done);
+	}
+	if (job_rank == 1)
+		return;
+	POLL_UNTIL(node, *rounds > 5);
+	kill(job_pid(1), SIGSTOP);
+	region_close(region);
+	memset(bytes, BLANK, 2 * MIB);
+	kill(job_pid(1), SIGCONT);
+	BARRIER(node);
+	CHECK_BLANK(bytes, 2 * MIB);
+}
+
 JOB(death, is_not_an_orderly_close, MORTAL)
 {
 	struct transfer *receive, *send;

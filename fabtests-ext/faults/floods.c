@@ -12,6 +12,14 @@ struct flood {
 	size_t bound; /* on the receiver's growth */
 };
 
+/* What a transport needs for its first link is no part of the bound. */
+static size_t resident_once_linked(struct node *node)
+{
+	node_extension(node)->peer_health(node->ep, node->peer);
+	node_settle(node);
+	return usage_resident();
+}
+
 static ssize_t post_flood(struct node *node, uint8_t *bytes, size_t size, size_t index)
 {
 	if (size <= node->info->tx_attr->inject_size)
@@ -63,7 +71,7 @@ static void drain_flood(struct node *node, struct flood flood)
 static void withstand(struct node *node, struct flood flood)
 {
 	_Atomic size_t *posted = job_shared();
-	size_t before = usage_resident(), seen;
+	size_t before = resident_once_linked(node), seen;
 
 	if (job_rank) {
 		send_flood(node, flood);
@@ -102,7 +110,7 @@ JOB(floods, several_senders_share_one_bound, BOUNDED, DIRECTED, SMALL_LIMIT, .ra
 /* Rank 0 wants the last message first, and waits for it with a receive or by peeking. */
 static void reach_behind(struct node *node, struct flood flood, bool peeks)
 {
-	size_t before = usage_resident();
+	size_t before = resident_once_linked(node);
 	struct request request = { 0 };
 
 	if (job_rank) {
@@ -142,6 +150,17 @@ JOB(floods, a_receive_reaches_behind_large_messages, BOUNDED, DIRECTED, SMALL_LI
 JOB(floods, a_peek_reaches_behind_eager_messages, BOUNDED, DIRECTED, SMALL_LIMIT)
 {
 	reach_behind(node, (struct flood){ 500 + job_scaled(6000), 8000, 8 * MIB }, true);
+}
+
+/* The sender waits for each send in turn, so only a bound that gives way lets the last through. */
+JOB(floods, a_receive_reaches_behind_blocking_sends, BOUNDED, DIRECTED, SMALL_LIMIT)
+{
+	size_t count = 200;
+
+	for (size_t index = 0; job_rank == 1 && index <= count; index++)
+		SEND(node, node->peer, 8000, index < count ? index : MARKER);
+	for (size_t index = 0; job_rank == 0 && index <= count; index++)
+		RECEIVE(node, node->peer, 8000, index ? index - 1 : MARKER);
 }
 
 /* Each side fills the other to its bound, and neither posts a receive until it has sent all. */
