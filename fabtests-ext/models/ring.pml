@@ -3,7 +3,7 @@
  * a sequence that rolls over, and payload that looks like any stamp. The reader must get exactly
  * the records written, and the writer must never be stuck while the reader has nothing to read.
  *
- * mutants: STAMP_RELAXED NO_SCRUB SCRUB_ONE_LAP GROW_UNSUSPECTING
+ * mutants: STAMP_RELAXED NO_SCRUB WRAP_UNSUSPECTING GROW_UNSUSPECTING
  */
 #define SMALL_SIZE 4
 #define LINES 6
@@ -25,23 +25,19 @@
 #define PAYLOAD 100
 #define STAMP(span, sequence) ((span) * SEQUENCES + (sequence))
 #define NEXT(sequence) (((sequence) + 1) % SEQUENCES)
+#define AGE(stamp) ((sequence + SEQUENCES - (stamp) % SEQUENCES) % SEQUENCES)
 #define HAS_ROOM (head + span <= limit)
-
-#ifdef SCRUB_ONE_LAP
-#define LAPS 1
-#else
-#define LAPS 2
-#endif
+#define LINES_FROM(first, end) ((1 << (end)) - (1 << (first)))
 
 proctype writer()
 {
-	byte head, limit, sequence = 1, suspect_laps, size = SMALL_SIZE, span, tail;
+	byte head, limit, sequence = 1, suspect, size = SMALL_SIZE, span, tail;
 
 	do
 	:: atomic {
 		size == SMALL_SIZE -> size = LINES;
 #ifndef GROW_UNSUSPECTING
-		suspect_laps = LAPS
+		suspect = suspect | LINES_FROM(SMALL_SIZE, LINES)
 #endif
 	}
 	:: atomic {
@@ -64,8 +60,9 @@ proctype writer()
 					:: !HAS_ROOM && tail > 0 ->
 						store_release(WRITER, HEAD_OF(head), STAMP(WRAP, sequence));
 						sequence = NEXT(sequence);
-						suspect_laps = (head != size - 1 -> LAPS :
-							(suspect_laps -> suspect_laps - 1 : 0));
+#ifndef WRAP_UNSUSPECTING
+						suspect = suspect | LINES_FROM(head + 1, size);
+#endif
 						head = 0;
 						limit = tail - 1
 					:: else
@@ -82,12 +79,14 @@ proctype writer()
 			if
 			:: span == 2 ->
 				store_relaxed(WRITER, HEAD_OF(head + 1), PAYLOAD);
-				suspect_laps = LAPS
+				suspect = suspect | 1 << (head + 1)
 			:: else
 			fi;
 #ifndef NO_SCRUB
 			if
-			:: suspect_laps -> store_relaxed(WRITER, HEAD_OF(head + span), sequence)
+			:: suspect & 1 << (head + span) ->
+				suspect = suspect & ~(1 << (head + span));
+				store_relaxed(WRITER, HEAD_OF(head + span), sequence)
 			:: else
 			fi
 #endif
@@ -112,7 +111,7 @@ proctype reader()
 	do
 	:: atomic {
 		/* check_ring in prov/shm/device.c takes any other word for corruption. */
-		memory[HEAD_OF(tail)] && (sequence + SEQUENCES - memory[HEAD_OF(tail)] % SEQUENCES) % SEQUENCES > LINES ->
+		memory[HEAD_OF(tail)] && AGE(memory[HEAD_OF(tail)]) > LINES ->
 		assert(false)
 	}
 	:: atomic {

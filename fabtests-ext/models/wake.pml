@@ -160,7 +160,8 @@ inline serve_and_arm()
 			fi
 #endif
 		}
-	:: else -> arm(0); stand_by()
+	/* Woken for nothing; or it worked, and then the application wanted the lock. */
+	:: worked || (woken && !about_to_sleep) -> arm(0); stand_by()
 	fi
 }
 
