@@ -111,10 +111,10 @@ JOB(contexts, shared_receive, .bare = true, .preload = true, .paths = MESSAGE_PA
 					node->ep = step == expected ? endpoints[index] : shared;
 					if (step == expected)
 						sends[index] =
-							start_send(node, peers[index], size, 1);
+							start_send(node, peers[index], size, size);
 					else
 						receives[index] = start_receive(
-							node, FI_ADDR_UNSPEC, size, 1);
+							node, FI_ADDR_UNSPEC, size, size);
 				}
 				BARRIER(node);
 			}
