@@ -9,5 +9,5 @@ bench() {
 }
 
 bench -p weft -s 8,40K threads
-bench -p weft-nocma -s 1M busy-target
+bench -p weft-nocma -s 64K busy-target
 bench -p weft -s 40K --completion block latency
