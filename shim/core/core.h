@@ -79,6 +79,7 @@ const struct gexi_bound_segment *gexi_checked_range(const char *call, gex_TM_t t
 struct gexi_thread {
 	unsigned int lock_depth;
 	bool in_handler;
+	bool has_left; /* the job, and is running the last exit handlers */
 };
 
 extern _Thread_local struct gexi_thread gexi_thread;

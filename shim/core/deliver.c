@@ -43,13 +43,16 @@ static _Noreturn void refuse_handler(const struct gexi_header *header)
 		   header->source, header->handler, header->route & 15);
 }
 
+/* An endpoint that has no handler at an index uses the first endpoint's. */
 static const gex_AM_Entry_t *client_entry(const struct gexi_header *header)
 {
 	gex_EP_t endpoint = gexi_endpoints[header->route & 15];
 
-	if (gexi_unlikely(!endpoint || !endpoint->handlers[header->handler].gex_fnptr))
+	if (gexi_likely(endpoint && endpoint->handlers[header->handler].gex_fnptr))
+		return &endpoint->handlers[header->handler];
+	if (!endpoint || !gexi_endpoints[0]->handlers[header->handler].gex_fnptr)
 		refuse_handler(header);
-	return &endpoint->handlers[header->handler];
+	return &gexi_endpoints[0]->handlers[header->handler];
 }
 
 /* A client's handler runs without the lock, since it may wait for a lock of the client's. */
@@ -168,7 +171,7 @@ gex_TI_t gex_Token_Info(gex_Token_t token, gex_Token_Info_t *info, gex_TI_t mask
 	(void)mask;
 	info->gex_srcrank = header->source;
 	info->gex_ep = gexi_endpoints[header->route & 15];
-	info->gex_entry = &info->gex_ep->handlers[header->handler];
+	info->gex_entry = client_entry(header);
 	info->gex_is_req = !(header->kind & GEXI_KIND_REPLY);
 	info->gex_is_long = (header->kind & GEXI_KIND_CATEGORY) == GEXI_LONG;
 	return GEX_TI_ALL;

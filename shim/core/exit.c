@@ -17,6 +17,7 @@ static const int crashes[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, 0 };
 static pid_t rank_process; /* a child that the client forks is not a rank */
 static atomic_flag leaving = ATOMIC_FLAG_INIT;
 static _Thread_local bool leaving_here;
+static int exit_status;
 
 /* The interrupted code may be inside the provider, or inside malloc. */
 static bool in_signal_handler(void)
@@ -25,6 +26,18 @@ static bool in_signal_handler(void)
 
 	pthread_sigmask(SIG_BLOCK, NULL, &blocked);
 	return sigismember(&blocked, SIGQUIT);
+}
+
+/* Its holder may be a thread that will never run again. */
+static bool lock_soon(void)
+{
+	for (int tries = 0; gexi_job.threaded && !gexi_mutex_try(); tries++) {
+		if (tries == 1000)
+			return false;
+		usleep(50);
+	}
+	gexi_thread.lock_depth++;
+	return true;
 }
 
 static void leave(int status, bool final)
@@ -51,10 +64,10 @@ static void leave(int status, bool final)
 			usleep(200);
 	}
 	/* The lock is kept, so that other threads stay out of the closed provider. */
-	if (may_use_fabric) {
-		gexi_lock();
+	if (may_use_fabric && lock_soon())
 		gexi_fabric_close();
-	}
+	exit_status = status;
+	gexi_thread.has_left = true;
 	launcher->finish_exit(status & 0xff, final);
 }
 
@@ -64,6 +77,11 @@ void gasnet_exit(int status)
 	/* Unlike fflush(NULL), this does not wait for a thread that is blocked reading. */
 	fcloseall();
 	_exit(status);
+}
+
+void gexi_finish_exit(void)
+{
+	gasnet_exit(exit_status);
 }
 
 static void on_process_exit(int status, void *unused)
@@ -117,22 +135,15 @@ static void (*handler_of(int signal))(int)
 	return action.sa_handler;
 }
 
-static void reset_if_foreign(int number)
+/* A library that some builds of libfabric load turns every fatal signal into exit status 1. */
+static void reset_foreign_handlers(const int *number)
 {
 	Dl_info library;
 
-	if (dladdr((void *)handler_of(number), &library) &&
-	    strstr(library.dli_fname, "libinfinipath"))
-		signal(number, SIG_DFL);
-}
-
-/* A library that some builds of libfabric load turns every fatal signal into exit status 1. */
-void gexi_reset_foreign_handlers(void)
-{
-	for (const int *number = terminations; *number; number++)
-		reset_if_foreign(*number);
-	for (const int *number = crashes; *number; number++)
-		reset_if_foreign(*number);
+	for (; *number; number++)
+		if (dladdr((void *)handler_of(*number), &library) &&
+		    strstr(library.dli_fname, "libinfinipath"))
+			signal(*number, SIG_DFL);
 }
 
 static void catch_if_default(int number, void (*handler)(int))
@@ -143,6 +154,8 @@ static void catch_if_default(int number, void (*handler)(int))
 
 void gexi_catch_signals(void)
 {
+	reset_foreign_handlers(terminations);
+	reset_foreign_handlers(crashes);
 	/* Shells start background jobs with SIGQUIT ignored. */
 	if (handler_of(SIGQUIT) == SIG_IGN)
 		signal(SIGQUIT, SIG_DFL);

@@ -32,12 +32,11 @@ int gexi_client_init(gex_Client_t *client_p, gex_EP_t *ep_p, gex_TM_t *tm_p, con
 		(struct gexi_client){ .name = strdup(name), .flags = flags, .variant = variant };
 	gexi_job.threaded = variant->threaded;
 
-	gexi_reset_foreign_handlers();
+	gexi_catch_signals();
 	gexi_client.launcher = join_job();
 	gasneti_quiet_environment = gasneti_mynode != 0;
 	gasnett_backtrace_init(program_invocation_name);
 	gexi_catch_exit();
-	gexi_catch_signals();
 
 	gexi_endpoints_init();
 	gexi_credits_init();

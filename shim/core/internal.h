@@ -56,9 +56,11 @@ enum gexi_core_handler {
 /* Memory that starts on a cache line and is not cleared, or the end of the job. */
 void *gexi_allocate_aligned(size_t size) __attribute__((returns_nonnull, malloc));
 
+/* Ends the process when an exit handler tries to communicate after its rank has left the job. */
+_Noreturn void gexi_finish_exit(void);
+
 /* Start-up, in order */
 
-void gexi_reset_foreign_handlers(void);
 void gexi_catch_signals(void);
 void gexi_catch_exit(void);
 void gexi_endpoints_init(void);

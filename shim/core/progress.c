@@ -93,6 +93,8 @@ bool gexi_poll(void)
 		gexi_watch_ranks(!restricted);
 	moved = poll_provider();
 	if (gexi_unlikely(restricted)) {
+		if (gexi_thread.has_left)
+			gexi_finish_exit();
 		moved |= gexi_lanes_drain();
 	} else {
 		if (has_arrivals())

@@ -126,6 +126,7 @@ void gexi_fabric_close(void)
 		return;
 	fi_close(&gexi_fabric.endpoint->fid);
 	gexi_fabric.endpoint = NULL;
+	gexi_fabric.inject_size = 0;
 	while (!LIST_EMPTY(&regions))
 		gexi_region_close(LIST_FIRST(&regions));
 	fi_close(&gexi_fabric.vector->fid);

@@ -14,6 +14,8 @@ struct gexi_operation *gexi_operation_create(gex_Rank_t jobrank, size_t size)
 	struct size_class *pool = size_classes;
 	struct gexi_operation *operation;
 
+	if (gexi_unlikely(gexi_thread.has_left))
+		gexi_finish_exit();
 	while (pool->size < size)
 		pool++;
 	operation = pool->spare;

@@ -92,6 +92,8 @@ int main(int argc, char **argv)
 {
 	gex_Segment_t segment;
 
+	if (argc > 1 && !strcmp(argv[1], "late-barrier"))
+		atexit(barrier);
 	REQUIRE(!gex_Client_Init(&client, &endpoint, &team, "TEST", &argc, &argv,
 				 GEX_FLAG_USES_GASNET1));
 	rank = gex_TM_QueryRank(team);

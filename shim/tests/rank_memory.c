@@ -183,7 +183,7 @@ static void on_visit(gex_Token_t token, void *payload, size_t size)
 	visited = info.gex_ep;
 }
 
-/* One more endpoint has the client's memory, and another has the library's. */
+/* One more endpoint has the client's memory, and another has the library's, and no handler. */
 void test_endpoints(void)
 {
 	static char memory[50001], source[sizeof(memory) - 1];
@@ -199,7 +199,7 @@ void test_endpoints(void)
 					    sizeof(source), GEX_MK_HOST, 0));
 		REQUIRE(!gex_EP_BindSegment(ep, segment, 0));
 		REQUIRE(!gex_EP_PublishBoundSegment(team, eps, 1, 0));
-		handler = add_handler(ep, (gex_AM_Fn_t)on_visit, 0);
+		handler = add_handler(own ? ep : endpoint, (gex_AM_Fn_t)on_visit, 0);
 		pair = gex_TM_Pair(endpoint, gex_EP_QueryIndex(ep));
 		fill(source, sizeof(source), rank);
 		gex_AM_RequestLong(pair, next, handler, source, sizeof(source),

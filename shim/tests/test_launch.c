@@ -63,6 +63,12 @@ Test(ending, a_failure_outweighs_successes)
 	job_expect(5, "", "GASNET_EXITTIMEOUT=60 GASNET_PSHM_NODES=3 rank-smp differ");
 }
 
+Test(ending, an_exit_handler_that_communicates_too_late)
+{
+	job_expect(0, "passed",
+		   "GASNET_SUPERNODE_MAXSIZE=2 gasnetrun_ofi -n 3 rank-ofi late-barrier");
+}
+
 Test(ending, crash_or_kill)
 {
 	job_expect(128 + SIGABRT, "rank 2 was killed by signal 6",
