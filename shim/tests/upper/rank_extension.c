@@ -144,6 +144,7 @@ static void two_deaths(void)
 		gexw_EventWait(gex_Coll_BarrierNB(world, 0), GEXW_BLOCK);
 		world = gexw_TM_Shrink(world);
 	}
+	CHECK(gex_TM_QuerySize(world) == ranks - 2);
 	check_sum(world);
 }
 
