@@ -7,7 +7,7 @@
  * Neighbours that start together are a cache line's journey apart. Waiting that long as the
  * collective starts is cheaper than making an event and polling for it.
  */
-#define STARTING_SPINS 1000
+#define STARTING_SPINS 2000
 
 /* A client that only runs collectives must still serve its peers. */
 #define STARTS_BETWEEN_POLLS 16
@@ -42,26 +42,26 @@ static gex_Event_t transfer_leaf(struct gexi_collectives *team, gex_EC_t categor
 /* Both ends know the size of a message, so both choose the same way for it. */
 static bool exchange(struct gexi_collectives *team, const struct gexi_action *action)
 {
+	bool sends = action->kind == GEXI_SEND;
 	gex_Rank_t peer = gexi_jobrank(team->tm, action->peer);
-	struct gexi_mailbox *mailbox =
-		action->size <= GEXI_MAILBOX_PAYLOAD ? gexi_mailboxes[peer] : NULL;
+	uint32_t id = sends ? gexi_member_id(team, action->peer) : team->id;
+	struct gexi_mailbox *mailbox = gexi_mailboxes[peer];
 
-	if (action->kind == GEXI_SEND) {
-		uint32_t id = gexi_member_id(team, action->peer);
+	if (mailbox && action->size <= GEXI_MAILBOX_PAYLOAD) {
+		struct gexi_envelope envelope = { id, action->size,
+						  team->plan.request.kind == GEXI_REDUCE_TO_ALL };
+		unsigned int spins = team->event || gexi_job.crowded ? 0 : STARTING_SPINS;
 
-		if (mailbox)
-			return gexi_mailbox_send(mailbox, id, action->from, action->size);
+		return sends ? gexi_mailbox_send(mailbox, envelope, action->from)
+			     : gexi_mailbox_receive(mailbox, envelope, action->to, spins);
+	}
+	if (sends)
 		gexi_send_counted(peer, gexi_team_tag(id, gasneti_mynode), action->from,
 				  action->size, gexi_collectives_may_fail,
 				  transfer_leaf(team, GEX_EC_PUT));
-	} else {
-		if (mailbox)
-			return gexi_mailbox_receive(
-				mailbox, team->id, action->to, action->size,
-				team->event || gexi_job.crowded ? 0 : STARTING_SPINS);
-		gexi_receive_counted(gexi_team_tag(team->id, peer), action->to, action->size,
+	else
+		gexi_receive_counted(gexi_team_tag(id, peer), action->to, action->size,
 				     transfer_leaf(team, GEX_EC_GET));
-	}
 	return true;
 }
 
@@ -158,6 +158,15 @@ static enum gexi_step step(struct gexi_task *task)
 	return team->position == position ? GEXI_STEP_IDLE : GEXI_STEP_MOVED;
 }
 
+/* Where ranks share cores, the brief wait for a neighbour is one turn of the scheduler. */
+static bool advance_after_yield(struct gexi_collectives *team)
+{
+	if (!gexi_job.crowded || gexi_job.threaded || team->unsettled)
+		return false;
+	gasnett_sched_yield();
+	return advance(team);
+}
+
 static gex_Event_t pending_event(void)
 {
 	gex_Event_t event = gexi_event_create();
@@ -189,7 +198,7 @@ gex_Event_t gexi_collective_start(gex_TM_t tm, const struct gexi_collective_call
 		event = enqueue(team, request);
 	} else {
 		begin(team, request);
-		if (gexi_team_is_broken(team) || !advance(team)) {
+		if (gexi_team_is_broken(team) || !(advance(team) || advance_after_yield(team))) {
 			event = team->event = pending_event();
 			team->task.step = step;
 			gexi_task_start(&team->task);

@@ -1,53 +1,103 @@
-/* Rings of cache lines between neighbours, shared by all teams. */
+/*
+ * Two queues each way between neighbours, shared by all teams. A ring of lines lets a sender run
+ * ahead. Words that will be answered go by one line that serves both directions, so that the
+ * transfer which brings a rank its neighbour's word also lets it write its own.
+ */
 #include "coll/mailbox.h"
 
 #include <stdalign.h>
 
 #define RING_LINES 32
+#define PAIR_SLOTS 2
+#define WORD 8
 #define MAX_NEIGHBOURS 1024 /* any more use the provider's messages */
 
-struct letter {
-	uint32_t team : 24;
-	uint32_t size : 8;
-	unsigned char payload[GEXI_MAILBOX_PAYLOAD];
+enum way {
+	BY_RING,
+	BY_PAIR,
+	WAYS
 };
 
-struct line {
-	alignas(64) _Atomic uint32_t sequence; /* of the letter, from 1; stored last */
-	struct letter letter;
+struct label {
+	uint16_t sequence; /* from 1; stored last */
+	uint8_t size;
+	uint8_t team[3];
 };
-
-_Static_assert(sizeof(struct line) == 64, "a letter is one cache line");
 
 struct ring {
-	struct line lines[RING_LINES];
-	alignas(128) _Atomic uint32_t consumed;
+	struct {
+		alignas(64) struct label label;
+		unsigned char payload[GEXI_MAILBOX_PAYLOAD];
+	} lines[RING_LINES];
+	alignas(128) _Atomic uint16_t consumed;
+};
+
+/* It lies in the segment of the pair's first rank. */
+struct pair {
+	alignas(128) _Atomic uint16_t consumed[2];
+	struct {
+		struct label label;
+		unsigned char payload[WORD];
+	} slots[2][PAIR_SLOTS];
+};
+
+_Static_assert(offsetof(struct pair, slots[1][PAIR_SLOTS]) <= 64, "a pair is one cache line");
+
+/* One end's view of a queue. In each slot, the payload follows the label. */
+struct queue {
+	char *slots;
+	_Atomic uint16_t *consumed;
+	uint8_t slot_size, depth;
+	uint16_t count;          /* of letters that this end has sent or received */
+	uint16_t known_consumed; /* by the sender */
 };
 
 /* A letter that was in the way of another team's. */
 struct held_letter {
-	struct letter letter;
 	struct held_letter *next;
+	struct label label;
+	unsigned char payload[GEXI_MAILBOX_PAYLOAD];
 };
 
 struct gexi_mailbox {
-	struct ring *in, *out;
-	uint32_t sent;
-	uint32_t known_consumed; /* of `out` */
-	uint32_t received;
-	struct held_letter *held, **held_end;
+	struct queue in[WAYS], out[WAYS];
+	struct held_letter *held[WAYS], **held_end[WAYS];
 };
 
 struct gexi_mailbox **gexi_mailboxes;
 
+static size_t neighbour_limit(void)
+{
+	return MIN(gasneti_nodes, MAX_NEIGHBOURS);
+}
+
 size_t gexi_mailbox_space(void)
 {
-	return MIN(gasneti_nodes, MAX_NEIGHBOURS) * sizeof(struct ring);
+	return neighbour_limit() * (sizeof(struct pair) + sizeof(struct ring));
+}
+
+static struct queue ring_queue(char *space, gex_Rank_t sender)
+{
+	struct ring *ring = (struct ring *)((struct pair *)space + neighbour_limit()) + sender;
+
+	return (struct queue){ .slots = (char *)ring->lines,
+			       .consumed = &ring->consumed,
+			       .slot_size = sizeof(*ring->lines),
+			       .depth = RING_LINES };
+}
+
+static struct queue pair_queue(struct pair *pair, bool upwards)
+{
+	return (struct queue){ .slots = (char *)pair->slots[upwards],
+			       .consumed = &pair->consumed[upwards],
+			       .slot_size = sizeof(**pair->slots),
+			       .depth = PAIR_SLOTS };
 }
 
 void gexi_mailbox_init(size_t auxiliary_offset)
 {
 	static struct gexi_mailbox *mailboxes;
+	char *mine = gexi_auxiliary_pointer(gasneti_mynode) + auxiliary_offset;
 	gex_RankInfo_t *neighbours;
 	gex_Rank_t count, me;
 
@@ -56,112 +106,136 @@ void gexi_mailbox_init(size_t auxiliary_offset)
 	gexi_mailboxes = gexi_allocate(gasneti_nodes, sizeof(*gexi_mailboxes));
 	mailboxes = gexi_allocate(count + 1, sizeof(*mailboxes));
 	for (gex_Rank_t i = 0; i < count; i++) {
-		gex_Rank_t jobrank = neighbours[i].gex_jobrank;
-		struct ring *mine =
-			(void *)(gexi_auxiliary_pointer(gasneti_mynode) + auxiliary_offset);
-		struct ring *theirs = (void *)(gexi_auxiliary_pointer(jobrank) + auxiliary_offset);
+		char *theirs = gexi_auxiliary_pointer(neighbours[i].gex_jobrank) + auxiliary_offset;
+		struct pair *pair = (struct pair *)(me < i ? mine : theirs) + MAX(me, i);
 
-		mailboxes[i].in = &mine[i];
-		mailboxes[i].out = &theirs[me];
-		mailboxes[i].held_end = &mailboxes[i].held;
-		gexi_mailboxes[jobrank] = &mailboxes[i];
+		mailboxes[i] = (struct gexi_mailbox){
+			.in = { ring_queue(mine, i), pair_queue(pair, i < me) },
+			.out = { ring_queue(theirs, me), pair_queue(pair, me < i) },
+			.held_end = { &mailboxes[i].held[BY_RING], &mailboxes[i].held[BY_PAIR] },
+		};
+		gexi_mailboxes[neighbours[i].gex_jobrank] = &mailboxes[i];
 	}
+}
+
+static enum way way_of(struct gexi_envelope envelope)
+{
+	return envelope.answered && envelope.size <= WORD ? BY_PAIR : BY_RING;
+}
+
+static uint32_t team_of(const struct label *label)
+{
+	return label->team[0] | label->team[1] << 8 | label->team[2] << 16;
+}
+
+static struct label *next_slot(const struct queue *queue)
+{
+	return (struct label *)(queue->slots +
+				(queue->count & (queue->depth - 1)) * queue->slot_size);
 }
 
 static void copy_payload(void *to, const void *from, size_t size)
 {
-	if (size == 8)
-		memcpy(to, from, 8);
+	if (size == WORD)
+		memcpy(to, from, WORD);
 	else if (size)
 		memcpy(to, from, size);
 }
 
-static bool has_room(struct gexi_mailbox *mailbox)
+static bool has_room(struct queue *queue)
 {
-	if (gexi_likely(mailbox->sent - mailbox->known_consumed < RING_LINES))
+	if ((uint16_t)(queue->count - queue->known_consumed) < queue->depth)
 		return true;
-	/* Pairs with the store in consume(): the receiver has finished with those lines. */
-	mailbox->known_consumed =
-		atomic_load_explicit(&mailbox->out->consumed, memory_order_acquire);
-	return mailbox->sent - mailbox->known_consumed < RING_LINES;
+	/* Pairs with the store in consume(): the receiver has finished with those slots. */
+	queue->known_consumed = atomic_load_explicit(queue->consumed, memory_order_acquire);
+	return (uint16_t)(queue->count - queue->known_consumed) < queue->depth;
 }
 
-bool gexi_mailbox_send(struct gexi_mailbox *mailbox, uint32_t team, const void *data, size_t size)
+bool gexi_mailbox_send(struct gexi_mailbox *mailbox, struct gexi_envelope envelope,
+		       const void *data)
 {
-	struct line *line = &mailbox->out->lines[mailbox->sent % RING_LINES];
+	struct queue *queue = &mailbox->out[way_of(envelope)];
+	struct label *label = next_slot(queue);
 
-	if (!has_room(mailbox))
+	if (!has_room(queue))
 		return false;
-	line->letter.team = team;
-	line->letter.size = size;
-	copy_payload(line->letter.payload, data, size);
+	label->size = envelope.size;
+	for (size_t i = 0; i < sizeof(label->team); i++)
+		label->team[i] = envelope.team >> 8 * i;
+	copy_payload(label + 1, data, envelope.size);
 	/* Pairs with the load in next_letter(). It is also a barrier's release. */
-	atomic_store_explicit(&line->sequence, ++mailbox->sent, memory_order_release);
+	__atomic_store_n(&label->sequence, ++queue->count, __ATOMIC_RELEASE);
 	return true;
 }
 
-static const struct letter *next_letter(const struct gexi_mailbox *mailbox)
+static const struct label *next_letter(const struct queue *queue, unsigned int spins)
 {
-	struct line *line = &mailbox->in->lines[mailbox->received % RING_LINES];
+	const struct label *label = next_slot(queue);
+	uint16_t awaited = queue->count + 1;
 
-	if (atomic_load_explicit(&line->sequence, memory_order_acquire) != mailbox->received + 1)
-		return NULL;
-	return &line->letter;
+	while (__atomic_load_n(&label->sequence, __ATOMIC_ACQUIRE) != awaited)
+		if (!spins--)
+			return NULL;
+	return label;
 }
 
-static void consume(struct gexi_mailbox *mailbox)
+static void consume(struct queue *queue)
 {
-	atomic_store_explicit(&mailbox->in->consumed, ++mailbox->received, memory_order_release);
+	atomic_store_explicit(queue->consumed, ++queue->count, memory_order_release);
 }
 
-static void open_letter(const struct letter *letter, void *data, size_t size)
+static void open_letter(const struct label *label, void *data, size_t size)
 {
-	if (gexi_unlikely(letter->size != size))
+	if (gexi_unlikely(label->size != size))
 		gexi_fatal("collective", "the members' calls differ: %u bytes came, not %zu",
-			   (unsigned int)letter->size, size);
-	copy_payload(data, letter->payload, size);
+			   label->size, size);
+	copy_payload(data, label + 1, size);
 }
 
-static void hold(struct gexi_mailbox *mailbox, const struct letter *letter)
+static void hold(struct gexi_mailbox *mailbox, enum way way, const struct label *label)
 {
 	struct held_letter *held = gexi_allocate(1, sizeof(*held));
 
-	held->letter = *letter;
-	*mailbox->held_end = held;
-	mailbox->held_end = &held->next;
+	held->label = *label;
+	copy_payload(held->payload, label + 1, label->size);
+	*mailbox->held_end[way] = held;
+	mailbox->held_end[way] = &held->next;
 }
 
-static bool receive_held(struct gexi_mailbox *mailbox, uint32_t team, void *data, size_t size)
+static bool receive_held(struct gexi_mailbox *mailbox, struct gexi_envelope envelope, void *data)
 {
-	for (struct held_letter **link = &mailbox->held; *link; link = &(*link)->next) {
+	enum way way = way_of(envelope);
+
+	for (struct held_letter **link = &mailbox->held[way]; *link; link = &(*link)->next) {
 		struct held_letter *held = *link;
 
-		if (held->letter.team != team)
+		if (team_of(&held->label) != envelope.team)
 			continue;
-		open_letter(&held->letter, data, size);
+		open_letter(&held->label, data, envelope.size);
 		*link = held->next;
 		if (!*link)
-			mailbox->held_end = link;
+			mailbox->held_end[way] = link;
 		free(held);
 		return true;
 	}
 	return false;
 }
 
-bool gexi_mailbox_receive(struct gexi_mailbox *mailbox, uint32_t team, void *data, size_t size,
+bool gexi_mailbox_receive(struct gexi_mailbox *mailbox, struct gexi_envelope envelope, void *data,
 			  unsigned int spins)
 {
-	if (gexi_unlikely(mailbox->held) && receive_held(mailbox, team, data, size))
+	enum way way = way_of(envelope);
+	struct queue *queue = &mailbox->in[way];
+
+	if (gexi_unlikely(mailbox->held[way]) && receive_held(mailbox, envelope, data))
 		return true;
-	while (spins && !next_letter(mailbox))
-		spins--;
-	for (const struct letter *letter; (letter = next_letter(mailbox)); consume(mailbox)) {
-		if (gexi_likely(letter->team == team)) {
-			open_letter(letter, data, size);
-			consume(mailbox);
+	for (const struct label *label; (label = next_letter(queue, spins)); consume(queue)) {
+		if (gexi_likely(team_of(label) == envelope.team)) {
+			open_letter(label, data, envelope.size);
+			consume(queue);
 			return true;
 		}
-		hold(mailbox, letter);
+		hold(mailbox, way, label);
 	}
 	return false;
 }
