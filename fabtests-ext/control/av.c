@@ -69,7 +69,7 @@ JOB(av, insertions_can_report_to_an_event_queue, ALONE)
 	CALL(fi_av_open(node->domain, &av_attr, &av, NULL));
 	CALL(fi_eq_open(node->fabric, &eq_attr, &eq, NULL));
 	CHECK_EQ(fi_av_insert(av, &good_then_zero, 2, NULL, 0, node), -FI_ENOEQ);
-	CALL(fi_av_bind(av, &eq->fid, 0));
+	CALL(av->fid.ops->bind(&av->fid, &eq->fid, 0));
 	CALL(fi_av_insert(av, &good_then_zero, 2, NULL, 0, node));
 
 	CHECK_EQ(fi_eq_read(eq, &event, &entry, sizeof(entry), 0), -FI_EAVAIL);

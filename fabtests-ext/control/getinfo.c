@@ -31,7 +31,7 @@ JOB(getinfo, no_hints_give_one_answer_that_can_be_asked_for_again, ALONE)
 	CHECK(!strcmp(first->fabric_attr->prov_name, "weft"));
 	CHECK_EQ(first->mode | first->domain_attr->mr_mode, 0);
 	CHECK(first->caps & FI_REMOTE_COMM && !(first->caps & FI_SOURCE_ERR));
-	CHECK(first->src_addr && first->src_addrlen <= 64);
+	CHECK(first->src_addr && first->src_addrlen <= 32);
 	/* Told FI_AV_TABLE, a caller that did not ask for it may take each new peer for index 0. */
 	CHECK_EQ(first->domain_attr->av_type, FI_AV_UNSPEC);
 	CALL(fi_getinfo(fi_version(), NULL, NULL, 0, first, &second));

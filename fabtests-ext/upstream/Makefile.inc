@@ -1,6 +1,7 @@
-# The exclude list and ubertest configuration sit beside those that fabtests installs.
+# The exclude list and the configurations sit beside those that fabtests installs.
 fabtestsconfigdir = $(datadir)/fabtests/test_configs/weft
-dist_fabtestsconfig_DATA = fabtests-ext/upstream/weft.exclude fabtests-ext/upstream/all.test
+dist_fabtestsconfig_DATA = fabtests-ext/upstream/weft.exclude fabtests-ext/upstream/all.test \
+	fabtests-ext/upstream/stress.json
 
 bin_SCRIPTS += fabtests-ext/weft-fabtests
 CLEANFILES += fabtests-ext/weft-fabtests

@@ -18,6 +18,9 @@
 
 #include <stdlib.h>
 
+/* FI_REG_MR, which libfabric 2 names only with a warning. */
+#define REPORT_REGISTRATIONS (1ULL << 59)
+
 static int domain_close(struct fid *fid)
 {
 	struct weft_domain_fid *domain = weft_domain_fid_of(fid);
@@ -42,7 +45,7 @@ static int domain_bind(struct fid *fid, struct fid *eq, uint64_t flags)
 		return -FI_EINVAL;
 	weft_eq_hold(eq);
 	domain->eq = eq;
-	domain->reports_registrations = flags & FI_REG_MR;
+	domain->reports_registrations = flags & REPORT_REGISTRATIONS;
 	return 0;
 }
 

@@ -2,7 +2,7 @@
 #include "api/hints.h"
 
 #include "api/offer.h"
-#include "base/address.h"
+#include "api/resolve.h"
 #include "base/log.h"
 
 #include <inttypes.h>
@@ -48,7 +48,7 @@ const struct weft_hints weft_limits = {
 		.max_ep_srx_ctx = OBJECT_COUNT,
 		.cntr_cnt = OBJECT_COUNT,
 		.mr_iov_limit = 1,
-		.max_err_data = sizeof(struct weft_address),
+		.max_err_data = WEFT_NATIVE_ADDRESS_SIZE,
 		.mr_cnt = OBJECT_COUNT,
 	},
 };

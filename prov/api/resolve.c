@@ -19,10 +19,69 @@ struct socket_extension {
 _Static_assert(sizeof(struct socket_extension) == sizeof(((struct sockaddr_in *)0)->sin_zero),
 	       "the extension fills sin_zero");
 
+/* FI_FORMAT_UNSPEC. Some callers have no more room, so an IPv6 address leaves out the host. */
+struct native_address {
+	uint8_t version;
+	uint8_t is_ipv6;
+	uint16_t port;
+	uint32_t id;
+	uint64_t token;
+	union {
+		struct in6_addr ipv6;
+		struct {
+			uint64_t host;
+			uint32_t mapped[2]; /* the last half of an IPv4-mapped address, or zeros */
+		};
+	};
+};
+
+_Static_assert(sizeof(struct native_address) == WEFT_NATIVE_ADDRESS_SIZE, "it has no padding");
+
 size_t weft_address_size(uint32_t format)
 {
-	return format == FI_FORMAT_UNSPEC ? sizeof(struct weft_address)
+	return format == FI_FORMAT_UNSPEC ? sizeof(struct native_address)
 					  : sizeof(struct sockaddr_in);
+}
+
+static bool is_ipv6(const struct weft_address *address)
+{
+	return !IN6_IS_ADDR_V4MAPPED(&address->ip) && !IN6_IS_ADDR_UNSPECIFIED(&address->ip);
+}
+
+static bool import_native(const void *external, struct weft_address *address)
+{
+	struct native_address native;
+
+	memcpy(&native, external, sizeof(native));
+	*address = (struct weft_address){
+		.version = native.version,
+		.port = native.port,
+		.id = native.id,
+		.token = native.token,
+	};
+	if (native.is_ipv6) {
+		address->ip = native.ipv6;
+	} else {
+		address->host = native.host;
+		memcpy(&address->ip.s6_addr32[2], native.mapped, sizeof(native.mapped));
+	}
+	return native.version == WEFT_WIRE_VERSION && native.is_ipv6 == is_ipv6(address);
+}
+
+static void export_native(const struct weft_address *address, void *external)
+{
+	struct native_address native = {
+		.version = address->version,
+		.is_ipv6 = is_ipv6(address),
+		.port = address->port,
+		.id = address->id,
+		.token = address->token,
+		.ipv6 = address->ip,
+	};
+
+	if (!native.is_ipv6)
+		native.host = address->host;
+	memcpy(external, &native, sizeof(native));
 }
 
 static bool import_socket(const void *external, struct weft_address *address)
@@ -44,13 +103,10 @@ static bool import_socket(const void *external, struct weft_address *address)
 int weft_address_import(uint32_t format, const void *external, struct weft_address *address)
 {
 	struct weft_address imported;
+	bool valid = format == FI_FORMAT_UNSPEC ? import_native(external, &imported)
+						: import_socket(external, &imported);
 
-	if (format == FI_FORMAT_UNSPEC)
-		memcpy(&imported, external, sizeof(imported));
-	else if (!import_socket(external, &imported))
-		return -FI_EINVAL;
-	if (imported.version != WEFT_WIRE_VERSION || imported.reserved ||
-	    (imported.token && !imported.id))
+	if (!valid || (imported.token && !imported.id))
 		return -FI_EINVAL;
 	*address = imported;
 	return 0;
@@ -62,7 +118,7 @@ void weft_address_export(uint32_t format, const struct weft_address *address, vo
 	struct sockaddr_in ipv4 = { .sin_family = AF_INET, .sin_port = htons(address->port) };
 
 	if (format == FI_FORMAT_UNSPEC) {
-		memcpy(external, address, sizeof(*address));
+		export_native(address, external);
 		return;
 	}
 	if (IN6_IS_ADDR_V4MAPPED(&address->ip))
@@ -73,13 +129,12 @@ void weft_address_export(uint32_t format, const struct weft_address *address, vo
 
 size_t weft_address_print(const struct weft_address *address, char *text, size_t size)
 {
-	bool is_ipv4 = IN6_IS_ADDR_V4MAPPED(&address->ip) || IN6_IS_ADDR_UNSPECIFIED(&address->ip);
 	char ip[INET6_ADDRSTRLEN];
 	char id[sizeof("?id=12345678")] = "";
 
 	if (address->id)
 		snprintf(id, sizeof(id), "?id=%08x", address->id);
-	if (is_ipv4) {
+	if (!is_ipv6(address)) {
 		inet_ntop(AF_INET, &address->ip.s6_addr32[3], ip, sizeof(ip));
 		return snprintf(text, size, "fi_sockaddr_in://%s:%u%s", ip, address->port, id);
 	}

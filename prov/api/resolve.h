@@ -4,7 +4,9 @@
 
 #include "base/address.h"
 
-/* `format` is FI_FORMAT_UNSPEC, for a struct weft_address, or FI_SOCKADDR_IN. */
+#define WEFT_NATIVE_ADDRESS_SIZE 32
+
+/* `format` is FI_FORMAT_UNSPEC or FI_SOCKADDR_IN. */
 size_t weft_address_size(uint32_t format);
 /*
  * Returns 0 or -FI_EINVAL. Accepts an address with neither port nor id, which as a source
