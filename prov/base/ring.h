@@ -11,7 +11,9 @@
 #include "base/compiler.h"
 
 #define WEFT_RING_LINES 4096 /* at most */
-#define WEFT_RING_LOOKAHEAD (8 * WEFT_LINE)
+#define WEFT_RING_LOOKAHEAD (10 * WEFT_LINE)
+/* Longer records are left to the processor's own prefetcher. */
+#define WEFT_RING_PREFETCH_LIMIT (8 * WEFT_LINE)
 #define WEFT_RING_STAMP sizeof(uint64_t)
 /* The kind of a record that sends the reader back to offset 0. */
 #define WEFT_RING_WRAP 0xffff
@@ -101,16 +103,18 @@ weft_inline void weft_ring_publish(struct weft_ring_writer *ring, uint16_t kind,
 	weft_store_release(weft_ring_stamp_at(lines, head),
 			   (uint64_t)kind << 48 | (uint64_t)length << 32 | sequence);
 	ring->cursor = (__typeof__(ring->cursor)){ next, sequence + 1 };
-	if (length > WEFT_LINE - WEFT_RING_STAMP) {
+	if (length > WEFT_LINE - WEFT_RING_STAMP)
 		weft_ring_suspect(ring, head + WEFT_LINE, next);
-		/* In an exchange, the next record's later lines can be fetched while the peer
-		 * answers. */
-		if (sequence == ring->sequence_at_reply && next - head <= WEFT_RING_LOOKAHEAD)
-			for (uint32_t at = WEFT_LINE; at < next - head; at += WEFT_LINE)
-				weft_prefetch_to_write(lines + next + at);
-	} else if (sequence - ring->sequence_at_reply > 1) {
-		/* In a stream, the reader is too far behind to want this line yet. */
-		weft_prefetch_to_write(lines + next + WEFT_RING_LOOKAHEAD);
+	if (next - head > WEFT_RING_PREFETCH_LIMIT)
+		return;
+	if (sequence - ring->sequence_at_reply > 1) {
+		/* In a stream, the reader is too far behind to want these lines yet. */
+		for (uint32_t at = 0; at < next - head; at += WEFT_LINE)
+			weft_prefetch_to_write(lines + head + WEFT_RING_LOOKAHEAD + at);
+	} else {
+		/* In an exchange, the next record's later lines can come while the peer answers. */
+		for (uint32_t at = WEFT_LINE; at < next - head; at += WEFT_LINE)
+			weft_prefetch_to_write(lines + next + at);
 	}
 }
 

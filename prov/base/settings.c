@@ -25,7 +25,7 @@ static const struct weft_setting common[] = {
 	  0, 0 },
 	{ "eager_limit", WEFT_SETTING_SIZE, &weft_settings.eager_limit,
 	  "Largest message whose send completes before a receive is posted (default: 16K)", 256,
-	  MIB },
+	  WEFT_EAGER_LIMIT },
 	{ "unexpected_limit", WEFT_SETTING_SIZE, &weft_settings.unexpected_limit,
 	  "Memory that an endpoint gives to unmatched messages before it slows their senders "
 	  "(default: 64M)",

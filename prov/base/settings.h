@@ -19,6 +19,9 @@ struct weft_setting {
 	size_t most;
 };
 
+/* The most that `eager_limit` can be. */
+#define WEFT_EAGER_LIMIT ((size_t)1 << 20)
+
 struct weft_settings {
 	const char *transports;
 	size_t eager_limit;

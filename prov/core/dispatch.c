@@ -1,4 +1,5 @@
 /* The upcalls: everything that a transport tells core comes through here. */
+#include "core/assembly.h"
 #include "core/failure.h"
 #include "core/grant.h"
 #include "core/matcher.h"
@@ -13,6 +14,8 @@ static const struct {
 	bool urgent;
 } handlers[WEFT_KINDS] = {
 	[WEFT_MESSAGE] = { weft_matcher_on_message, false },
+	[WEFT_START] = { weft_assembly_on_start, false },
+	[WEFT_PART] = { weft_assembly_on_part, false },
 	[WEFT_OFFER] = { weft_matcher_on_offer, true },
 	[WEFT_PULL] = { weft_send_on_pull, true },
 	[WEFT_DATA] = { weft_pull_on_data, true },

@@ -2,6 +2,7 @@
 #include "core/failure.h"
 
 #include "base/log.h"
+#include "core/assembly.h"
 #include "core/flow.h"
 #include "core/grant.h"
 #include "core/pull.h"
@@ -57,6 +58,7 @@ static void fail(struct weft_peer *peer, struct weft_list *doomed, int error, co
 	weft_flow_forget(peer);
 	weft_list_drain(operation, doomed, entry)
 		weft_operation_fail(operation, error, why);
+	weft_assembly_fail(peer, error, why);
 	weft_pull_fail_all(peer, error, why);
 	/* A receive outlives a peer that left in order, or a service that has yet to start. */
 	if (error != -FI_ESHUTDOWN && (was_linked || !weft_address_is_well_known(&peer->address)))

@@ -173,8 +173,7 @@ bool weft_matcher_cancel(struct weft_matcher *matcher, void *context)
 					"the receive was cancelled");
 }
 
-/* Returns false if no receive takes the message. */
-weft_inline bool find_place(const struct weft_envelope *envelope, struct weft_place *place)
+bool weft_matcher_find_place(const struct weft_envelope *envelope, struct weft_place *place)
 {
 	struct weft_matcher *matcher = weft_rx_of(envelope->peer, envelope->kind)->matcher;
 	struct weft_posted *posted =
@@ -187,30 +186,33 @@ weft_inline bool find_place(const struct weft_envelope *envelope, struct weft_pl
 	return posted;
 }
 
+int weft_matcher_arrive(const struct weft_envelope *envelope, const void *payload)
+{
+	struct weft_place place;
+
+	if (weft_matcher_find_place(envelope, &place)) {
+		weft_receive_fill(&place, envelope, payload);
+	} else {
+		if (weft_unexpected_add(envelope, payload))
+			return -FI_ENOMEM;
+		weft_flow_after_arrival(envelope->peer);
+	}
+	weft_matcher_acknowledge(envelope);
+	return 0;
+}
+
 int weft_matcher_on_message(struct weft_peer *peer, uint16_t kind, const void *packet,
 			    size_t length)
 {
 	const struct weft_message_header *header = packet;
-	struct weft_envelope envelope;
-	struct weft_place place;
-	int error = 0;
 
 	if (length < sizeof(*header))
 		return WEFT_MALFORMED;
-	envelope = (struct weft_envelope){ peer, header->tag,
-					   kind & WEFT_KIND_HAS_DATA ? header->data : 0,
-					   length - sizeof(*header), kind };
-	if (find_place(&envelope, &place)) {
-		weft_receive_fill(&place, &envelope, header + 1);
-	} else {
-		error = weft_unexpected_add(&envelope, header + 1);
-		weft_flow_after_arrival(peer);
-	}
-	if (!error && (kind & WEFT_KIND_WANTS_ACK)) {
-		weft_count(&peer->endpoint->domain->urgent_work);
-		weft_outbox_owe_ack(peer);
-	}
-	return error;
+	return weft_matcher_arrive(
+		&(struct weft_envelope){ peer, header->tag,
+					 kind & WEFT_KIND_HAS_DATA ? header->data : 0,
+					 length - sizeof(*header), kind },
+		header + 1);
 }
 
 int weft_matcher_on_offer(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length)
@@ -224,7 +226,7 @@ int weft_matcher_on_offer(struct weft_peer *peer, uint16_t kind, const void *pac
 		return WEFT_MALFORMED;
 	envelope = (struct weft_envelope){ peer, offer.header.tag, offer.header.data, offer.length,
 					   kind };
-	if (find_place(&envelope, &place)) {
+	if (weft_matcher_find_place(&envelope, &place)) {
 		weft_offer_accept(&envelope, &offer, &place);
 		return 0;
 	}

@@ -44,6 +44,19 @@ void weft_matcher_peek(struct weft_matcher *matcher, const struct weft_pattern *
 int weft_matcher_receive_claimed(struct weft_matcher *matcher, struct weft_receive *receive);
 bool weft_matcher_cancel(struct weft_matcher *matcher, void *context);
 
+/* Returns false if no receive takes the message. */
+bool weft_matcher_find_place(const struct weft_envelope *envelope, struct weft_place *place);
+/* Delivers or queues a whole message, and acknowledges it. */
+int weft_matcher_arrive(const struct weft_envelope *envelope, const void *payload);
+
+weft_inline void weft_matcher_acknowledge(const struct weft_envelope *envelope)
+{
+	if (envelope->kind & WEFT_KIND_WANTS_ACK) {
+		weft_count(&envelope->peer->endpoint->domain->urgent_work);
+		weft_outbox_owe_ack(envelope->peer);
+	}
+}
+
 int weft_matcher_on_message(struct weft_peer *peer, uint16_t kind, const void *packet,
 			    size_t length);
 int weft_matcher_on_offer(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length);

@@ -37,6 +37,7 @@ struct weft_peer {
 	struct weft_list busy_entry;
 	struct weft_list pulls_copying;
 	struct weft_list pulls_streaming; /* in the order of their data */
+	struct weft_assembly *assembly;   /* the message whose payload is still arriving */
 	struct weft_incoming *incoming;   /* the request whose body is still arriving */
 
 	struct weft_list windows;

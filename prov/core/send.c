@@ -4,6 +4,9 @@
 /* A payload this small takes the receiver less memory than an offer would. */
 #define COMPACT_LENGTH 128
 #define OFFERS_WHILE_STOPPED 256
+/* More or smaller pieces cost more than their overlap gains. */
+#define PIECES 4
+#define LEAST_PIECE 2104
 
 bool weft_send_admitted(const struct weft_operation *operation)
 {
@@ -13,31 +16,79 @@ bool weft_send_admitted(const struct weft_operation *operation)
 	       (!(operation->flags & WEFT_SILENT) && peer->held_offers < OFFERS_WHILE_STOPPED);
 }
 
-static bool send_whole(struct weft_operation *operation)
+/* Commits the last packet of an eager message, and waits for what its completion level needs. */
+static void commit_last(struct weft_operation *operation, uint16_t kind, size_t size)
 {
 	struct weft_peer *peer = operation->peer;
-	size_t size = sizeof(struct weft_message_header) + operation->body.length;
-	struct weft_message_header *header = weft_link_reserve(peer->link, size);
-	uint16_t kind = weft_kind_of(WEFT_MESSAGE, operation->flags, operation->marks.rx_index);
+	uint64_t flags = operation->flags;
 
-	if (!header)
-		return false;
-	weft_buffer_gather(header + 1, &operation->body, 0, operation->body.length);
-	*header = (struct weft_message_header){ operation->send.tag, operation->data };
-	peer->sends_unacknowledged = !(operation->flags & FI_DELIVERY_COMPLETE);
-	if (operation->flags & FI_DELIVERY_COMPLETE) {
-		weft_peer_commit(peer, kind | WEFT_KIND_WANTS_ACK, size, WEFT_PACKET_URGENT);
+	peer->sends_unacknowledged = !(flags & FI_DELIVERY_COMPLETE);
+	if (flags & FI_DELIVERY_COMPLETE) {
+		weft_peer_commit(peer, kind, size, WEFT_PACKET_URGENT);
 		weft_list_append(&peer->awaiting, &operation->entry);
 	} else if (peer->link->transport->durable ||
-		   (operation->flags & (WEFT_SILENT | FI_INJECT_COMPLETE) &&
-		    !(operation->flags & FI_TRANSMIT_COMPLETE))) {
+		   ((flags & (WEFT_SILENT | FI_INJECT_COMPLETE)) &&
+		    !(flags & FI_TRANSMIT_COMPLETE))) {
 		weft_peer_commit(peer, kind, size, WEFT_PACKET_PLAIN);
 		weft_operation_succeed(operation);
 	} else {
 		weft_peer_commit(peer, kind, size, WEFT_PACKET_PLAIN | WEFT_PACKET_CONFIRM);
 		weft_list_append(&peer->confirming, &operation->entry);
 	}
+}
+
+static uint16_t first_kind(const struct weft_operation *operation, enum weft_kind kind)
+{
+	return weft_kind_of(kind, operation->flags, operation->marks.rx_index) |
+	       (operation->flags & FI_DELIVERY_COMPLETE ? WEFT_KIND_WANTS_ACK : 0);
+}
+
+static struct weft_message_header header_of(const struct weft_operation *operation)
+{
+	return (struct weft_message_header){ operation->send.tag,
+					     operation->flags & FI_REMOTE_CQ_DATA ? operation->data
+										  : 0 };
+}
+
+static bool send_whole(struct weft_operation *operation)
+{
+	size_t size = sizeof(struct weft_message_header) + operation->body.length;
+	struct weft_message_header *header = weft_link_reserve(operation->peer->link, size);
+
+	if (!header)
+		return false;
+	weft_buffer_gather(header + 1, &operation->body, 0, operation->body.length);
+	*header = header_of(operation);
+	commit_last(operation, first_kind(operation, WEFT_MESSAGE), size);
 	return true;
+}
+
+static bool send_in_pieces(struct weft_operation *operation, size_t piece)
+{
+	struct weft_peer *peer = operation->peer;
+
+	for (;;) {
+		size_t header = operation->marks.announced ? 0 : sizeof(struct weft_message_start);
+		size_t length = weft_min(operation->body.length - operation->sent, piece - header);
+		uint16_t kind = header ? first_kind(operation, WEFT_START) : WEFT_PART;
+		char *packet = weft_link_reserve(peer->link, header + length);
+
+		if (!packet)
+			return false;
+		weft_buffer_gather(packet + header, &operation->body, operation->sent, length);
+		if (header)
+			*(struct weft_message_start *)packet =
+				(struct weft_message_start){ header_of(operation),
+							     operation->body.length };
+		operation->marks.announced = true;
+		operation->marks.in_packets = true;
+		operation->sent += length;
+		if (operation->sent == operation->body.length) {
+			commit_last(operation, kind, header + length);
+			return true;
+		}
+		weft_peer_commit(peer, kind, header + length, WEFT_PACKET_PLAIN);
+	}
 }
 
 void weft_send_confirmed(struct weft_peer *peer)
@@ -88,7 +139,7 @@ static bool send_offer(struct weft_operation *operation, bool small)
 
 	if ((operation->flags & FI_INJECT) && !weft_operation_keep_body(operation))
 		return false;
-	offer->header = (struct weft_message_header){ operation->send.tag, operation->data };
+	offer->header = header_of(operation);
 	offer->length = operation->body.length;
 	offer->id = ++endpoint->domain->last_id;
 	offer->small = small;
@@ -124,6 +175,8 @@ bool weft_send_start(struct weft_operation *operation)
 	size_t length = operation->body.length;
 	size_t size = sizeof(struct weft_message_header) + length;
 
+	if (operation->marks.announced)
+		return send_in_pieces(operation, link->packet_limit);
 	if (operation->flags & WEFT_SILENT)
 		return send_whole(operation);
 	if (length > weft_settings.eager_limit || (operation->flags & FI_MATCH_COMPLETE))
@@ -133,7 +186,14 @@ bool weft_send_start(struct weft_operation *operation)
 		return send_offer(operation, true);
 	if (size > link->packet_limit && link->transport->widen)
 		link->transport->widen(link, size);
-	return size <= link->packet_limit ? send_whole(operation) : send_offer(operation, true);
+	if (weft_send_gains_by_pieces(link, length))
+		return send_in_pieces(
+			operation,
+			weft_min(link->packet_limit,
+				 weft_max(length / PIECES + sizeof(struct weft_message_start),
+					  LEAST_PIECE)));
+	return size <= link->packet_limit ? send_whole(operation)
+					  : send_in_pieces(operation, link->packet_limit);
 }
 
 static struct weft_operation *find_offer(struct weft_peer *peer, uint64_t id)

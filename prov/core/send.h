@@ -9,6 +9,16 @@
 #define WEFT_SEND_SLOW_FLAGS                                                                       \
 	(FI_DELIVERY_COMPLETE | FI_MATCH_COMPLETE | FI_COMMIT_COMPLETE | FI_FENCE | FI_TRIGGER)
 
+#define WEFT_PIECES_THRESHOLD 4096
+
+/* The receiver of a lone message is idle, and may as well copy one piece while the next is written.
+ */
+weft_inline bool weft_send_gains_by_pieces(const struct weft_link *link, size_t length)
+{
+	return length >= WEFT_PIECES_THRESHOLD && link->ring.lines &&
+	       link->ring.sequence == link->ring.sequence_at_reply;
+}
+
 /*
  * Puts a message in its peer's ring, if that has room and nothing is queued, and returns the link.
  * The caller alerts the link and completes the send. Returns NULL, having done nothing, otherwise.
@@ -25,9 +35,10 @@ weft_inline struct weft_link *weft_send_at_once(struct weft_tx *tx, const void *
 	if (weft_unlikely(!peer || (flags & WEFT_SEND_SLOW_FLAGS)))
 		return NULL;
 	link = peer->clear_link;
-	if (weft_unlikely(!link || (length > WEFT_INJECT_LIMIT &&
-				    ((flags & FI_INJECT) || length > weft_settings.eager_limit ||
-				     size > link->packet_limit))))
+	if (weft_unlikely(!link ||
+			  (length > WEFT_INJECT_LIMIT &&
+			   ((flags & FI_INJECT) || length > weft_settings.eager_limit ||
+			    size > link->packet_limit || weft_send_gains_by_pieces(link, length)))))
 		return NULL;
 	if (weft_unlikely(!weft_ring_has_room(&link->ring, size) || !weft_tx_can_report(tx, flags)))
 		return NULL;

@@ -2,13 +2,12 @@
 #include "core/unexpected.h"
 
 #include "base/log.h"
+#include "base/settings.h"
 
 #include <stdlib.h>
 
 /* The allocator's header, and the match queue's index. */
 #define OVERHEAD 80
-/* No setting makes a sender call a longer message small. */
-#define SMALL_LIMIT ((size_t)1 << 20)
 
 /* An offer on its way into a receive, or into memory of our own while it is unmatched. */
 struct transfer {
@@ -124,7 +123,7 @@ int weft_unexpected_add_offer(const struct weft_envelope *envelope, const struct
 	memcpy(offered->offer, offer, size);
 	weft_list_init(&offered->held_entry);
 	enqueue(message);
-	if (offer->small && offer->length <= SMALL_LIMIT) {
+	if (offer->small && offer->length <= WEFT_EAGER_LIMIT) {
 		weft_list_append(&endpoint->held, &offered->held_entry);
 		weft_unexpected_fetch_held(endpoint);
 	}

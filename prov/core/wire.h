@@ -11,6 +11,8 @@
 enum weft_kind {
 	/* Messages. */
 	WEFT_MESSAGE, /* weft_message_header, payload */
+	WEFT_START,   /* weft_message_start, the first of the payload */
+	WEFT_PART,    /* more of it */
 	WEFT_OFFER,   /* weft_offer: the payload stays with the sender */
 	WEFT_PULL,    /* weft_pull_request: send it in packets */
 	WEFT_DATA,    /* payload for the oldest unfinished WEFT_PULL */
@@ -46,6 +48,11 @@ struct weft_message_header {
 
 /* The longest payload that shares a cache line with its headers. */
 #define WEFT_LINE_PAYLOAD (WEFT_LINE - WEFT_RING_STAMP - sizeof(struct weft_message_header))
+
+struct weft_message_start {
+	struct weft_message_header header;
+	uint64_t length;
+};
 
 struct weft_offer_part {
 	uint64_t length;

@@ -1,0 +1,89 @@
+/*
+ * A message that finds no receive at its start counts as arriving at its end. No other message
+ * of its sender comes in between, so the order of matching is the same.
+ */
+#include "core/assembly.h"
+
+#include "base/settings.h"
+#include "core/matcher.h"
+
+#include <rdma/fi_errno.h>
+#include <stdlib.h>
+
+struct weft_assembly {
+	struct weft_envelope envelope;
+	struct weft_place place; /* without a receive, the buffer follows this struct */
+	size_t done;
+};
+
+int weft_assembly_on_part(struct weft_peer *peer, weft_unused uint16_t kind, const void *packet,
+			  size_t length)
+{
+	struct weft_assembly *assembly = peer->assembly;
+	size_t room;
+	int error = 0;
+
+	if (!assembly || length > assembly->envelope.length - assembly->done)
+		return WEFT_MALFORMED;
+	room = assembly->place.buffer.length -
+	       weft_min(assembly->done, assembly->place.buffer.length);
+	weft_buffer_scatter(&assembly->place.buffer, assembly->done, packet,
+			    weft_min(length, room));
+	assembly->done += length;
+	if (assembly->done < assembly->envelope.length)
+		return 0;
+
+	peer->assembly = NULL;
+	if (assembly->place.receive) {
+		weft_receive_complete(&assembly->place, &assembly->envelope, 0, NULL);
+		weft_matcher_acknowledge(&assembly->envelope);
+	} else {
+		error = weft_matcher_arrive(&assembly->envelope, assembly + 1);
+	}
+	free(assembly);
+	return error;
+}
+
+int weft_assembly_on_start(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length)
+{
+	struct weft_envelope envelope;
+	struct weft_assembly *assembly;
+	struct weft_message_start start;
+	struct weft_place place;
+	bool matched;
+
+	if (length < sizeof(start) || peer->assembly)
+		return WEFT_MALFORMED;
+	memcpy(&start, packet, sizeof(start));
+	if (start.length > WEFT_EAGER_LIMIT)
+		return WEFT_MALFORMED;
+	envelope = (struct weft_envelope){ peer, start.header.tag, start.header.data, start.length,
+					   (kind & ~WEFT_KIND_MASK) | WEFT_MESSAGE };
+	matched = weft_matcher_find_place(&envelope, &place);
+	assembly = malloc(sizeof(*assembly) + (matched ? 0 : start.length));
+	if (!assembly) {
+		if (matched)
+			weft_receive_complete(&place, &envelope, -FI_ENOMEM, NULL);
+		return -FI_ENOMEM;
+	}
+	assembly->envelope = envelope;
+	assembly->done = 0;
+	assembly->place.receive = matched ? place.receive : NULL;
+	if (matched)
+		weft_buffer_assign(&assembly->place.buffer, &place.buffer);
+	else
+		weft_buffer_set(&assembly->place.buffer, assembly + 1, start.length);
+	peer->assembly = assembly;
+	return weft_assembly_on_part(peer, kind, (const char *)packet + sizeof(start),
+				     length - sizeof(start));
+}
+
+void weft_assembly_fail(struct weft_peer *peer, int error, const char *why)
+{
+	struct weft_assembly *assembly = peer->assembly;
+
+	if (assembly && assembly->place.receive)
+		weft_receive_complete(&assembly->place, &assembly->envelope, error, why);
+	free(assembly);
+	peer->assembly = NULL;
+}

@@ -1,0 +1,13 @@
+/* Receives an eager message that comes in pieces, copying each while the sender writes the next. */
+#ifndef WEFT_CORE_ASSEMBLY_H
+#define WEFT_CORE_ASSEMBLY_H
+
+#include "core/peer.h"
+
+int weft_assembly_on_start(struct weft_peer *peer, uint16_t kind, const void *packet,
+			   size_t length);
+int weft_assembly_on_part(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length);
+/* For a peer whose link is gone. */
+void weft_assembly_fail(struct weft_peer *peer, int error, const char *why);
+
+#endif
