@@ -14,6 +14,9 @@
 #define TRIO .ranks = 3, .node.caps = WORKOUT_CAPS, .weft_only = true
 #define SILENT_CALLERS 100
 #define NOBODY 65534
+/* A letter opens with its sender's address, which starts as an endpoint's name does. */
+#define SENDER_SIZE 48
+#define SENDER_IDENTITY 24
 
 struct door {
 	struct sockaddr_un name;
@@ -77,7 +80,7 @@ static void send_garbage(struct node *node, const struct door *door)
 
 		FILL(bytes, sizeof(bytes), random_seed() + index);
 		if (index % 2)
-			memcpy(bytes, &own, node->info->src_addrlen);
+			memcpy(memset(bytes, 0, SENDER_SIZE), &own, SENDER_IDENTITY);
 		send_with_files(connection, bytes, index / 4, index % 4 < 2 ? 0 : 1 + index % 5);
 		close(connection);
 	}

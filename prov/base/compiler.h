@@ -51,7 +51,7 @@ weft_inline void weft_prefetch_to_write(const void *address)
 {
 #if defined(__x86_64__)
 	/* Compilers emit this only when told the processor, but every x86-64 one accepts it. */
-	__asm__("prefetchw %a0" : : "p"(address));
+	__asm__("prefetchw (%0)" : : "r"(address));
 #else
 	__builtin_prefetch(address, 1);
 #endif
