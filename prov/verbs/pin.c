@@ -222,6 +222,9 @@ static int create(struct verbs_pin_cache *cache, struct verbs_range range, unsig
 
 	if (!lasting && range.end - range.start < LEAST_UNCACHED)
 		return -FI_EOPNOTSUPP;
+	/* Windows are held until their peers are asked for them, so they must leave room. */
+	if (vouched && cache->pinned - cache->idle_bytes + cost_of(range) > cache->budget / 8 * 7)
+		return -FI_ENOMEM;
 	if (cache->pin_count == cache->most_pins && !evict_oldest(cache))
 		return -FI_ENOMEM;
 	pin = calloc(1, sizeof(*pin));
