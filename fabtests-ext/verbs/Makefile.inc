@@ -7,7 +7,7 @@ EXTRA_DIST += $(rig_tests) fabtests-ext/verbs/run.sh fabtests-ext/verbs/cost.sh 
 
 if HAVE_CRITERION
 if HAVE_VERBS
-TESTS += fabtests-ext/verbs/transport.test fabtests-ext/verbs/hosts.test
+TESTS += $(rig_tests)
 
 check_PROGRAMS += fabtests-ext/test-verbs fabtests-ext/verbs-cost
 fabtests_ext_test_verbs_SOURCES = \

@@ -80,6 +80,7 @@ static int add_adapter(const char *name, struct verbs_adapter **added)
 	}
 	weft_info("using the RDMA device %s, with up to %zu KiB pinned", name,
 		  adapter->pins.budget >> 10);
+	pthread_mutex_init(&adapter->event_order, NULL);
 	adapter->generation = weft_fork_generation();
 	weft_list_append(&adapters, &adapter->entry);
 	*added = adapter;
@@ -168,10 +169,10 @@ void weft_verbs_collect_events(struct verbs_adapter *adapter)
 {
 	struct ibv_async_event event;
 
-	pthread_mutex_lock(&mutex);
+	pthread_mutex_lock(&adapter->event_order);
 	while (!ibv_get_async_event(adapter->context, &event)) {
 		record(adapter, &event);
 		ibv_ack_async_event(&event);
 	}
-	pthread_mutex_unlock(&mutex);
+	pthread_mutex_unlock(&adapter->event_order);
 }

@@ -19,6 +19,7 @@ struct verbs_adapter {
 	 */
 	bool retries_for_ever;
 	struct verbs_pin_cache pins;
+	pthread_mutex_t event_order;
 	verbs_events events;
 	_Atomic uint64_t down_since[UINT8_MAX + 1]; /* by port; 0 while the port is up */
 	unsigned users;

@@ -1,6 +1,6 @@
 /*
  * The handshake. rdma_cm finds the path and carries the messages, while the queue pair stays ours,
- * so that one link can drop its own request and take up the peer's.
+ * on our own context and with our own timers.
  */
 #include "verbs/connect.h"
 
@@ -316,12 +316,15 @@ static enum verbs_verdict vet(const struct verbs_port *port, const struct messag
 	return VERBS_ACCEPTED;
 }
 
-/* Gives the link the request's identifier, in place of any of its own. */
+/*
+ * Gives the link the request's identifier, in place of any of its own. The peer's kernel ends a
+ * connection whose queue pair it meets in another request, so one that has called is replaced.
+ */
 static void take_up(struct verbs_link *link, const struct message *message)
 {
+	int error = link->state == VERBS_CALLING ? weft_verbs_renumber_link(link) : 0;
 	struct rdma_conn_param parameters = parameters_of(link, &message->depths);
 	struct verbs_reply reply = { .verdict = VERBS_ACCEPTED, .credits = link->granted };
-	int error;
 
 	weft_verbs_drop_id(link);
 	link->id = message->id;
@@ -330,7 +333,8 @@ static void take_up(struct verbs_link *link, const struct message *message)
 	link->state = VERBS_ANSWERED;
 	parameters.private_data = &reply;
 	parameters.private_data_len = sizeof(reply);
-	error = weft_verbs_start_link(link, link->id, &parameters, false);
+	if (!error)
+		error = weft_verbs_start_link(link, link->id, &parameters, false);
 	if (!error && rdma_accept(link->id, &parameters))
 		error = -errno;
 	if (error)

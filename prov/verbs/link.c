@@ -11,8 +11,7 @@
 #define MOST_CREDITS 128
 #define REMOTE_ACCESS (IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE)
 #define RETRIES 7
-/* 134 ms. */
-#define ENDLESS_ACK_TIMEOUT 15
+#define ENDLESS_ATTEMPTS 32
 #define ENDLESS_LARGEST_REQUEST (1 << 20)
 /* A stopped process is not dead, so a sender waits for its buffers without limit. */
 #define RNR_RETRY_FOR_EVER 7
@@ -78,10 +77,12 @@ static int create_queue_pair(struct verbs_link *link)
 				 .max_inline_data = inline_limit },
 			.qp_type = IBV_QPT_RC,
 		};
+		struct ibv_qp *qp = ibv_create_qp(adapter->pd, &attributes);
 		int error;
 
-		link->qp = ibv_create_qp(adapter->pd, &attributes);
-		if (link->qp) {
+		if (qp) {
+			link->qp = qp;
+			link->number = qp->qp_num;
 			link->inline_limit =
 				weft_min(attributes.cap.max_inline_data, VERBS_MOST_INLINE);
 			return 0;
@@ -117,7 +118,6 @@ int weft_verbs_create_link(struct verbs_port *port, const struct weft_address *p
 	}
 	link->base.transport = domain->base.transport;
 	link->base.packet_limit = VERBS_PACKET_SIZE;
-	link->number = link->qp->qp_num;
 	link->granted = weft_min(MOST_CREDITS, domain->queues.receive_count / 2);
 	link->port = port;
 	link->port_number = port->listener->port_num;
@@ -132,12 +132,27 @@ int weft_verbs_create_link(struct verbs_port *port, const struct weft_address *p
 	return 0;
 }
 
+int weft_verbs_renumber_link(struct verbs_link *link)
+{
+	struct weft_hash *table = &link->domain->links_by_number;
+	struct ibv_qp *old = link->qp;
+	int error = create_queue_pair(link);
+
+	if (error)
+		return error;
+	ibv_destroy_qp(old);
+	weft_hash_remove(table, &link->by_number);
+	weft_hash_insert(table, &link->by_number, link->number);
+	return 0;
+}
+
 /* The exponent with which all attempts at one packet fit into the timeout. */
 static uint8_t ack_timeout(const struct verbs_link *link)
 {
-	if (link->domain->adapter->retries_for_ever)
-		return ENDLESS_ACK_TIMEOUT;
-	return 63 - __builtin_clzll(weft_verbs_timeout() / (RETRIES + 1) / ACK_TIMEOUT_UNIT);
+	unsigned attempts =
+		link->domain->adapter->retries_for_ever ? ENDLESS_ATTEMPTS : RETRIES + 1;
+
+	return 63 - __builtin_clzll(weft_verbs_timeout() / attempts / ACK_TIMEOUT_UNIT);
 }
 
 /* Each transition's mask admits only the fields that belong to it. */

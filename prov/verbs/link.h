@@ -168,6 +168,8 @@ void weft_verbs_ring(struct verbs_domain *domain);
 
 int weft_verbs_create_link(struct verbs_port *port, const struct weft_address *peer,
 			   struct verbs_link **created, const char **why);
+/* Replaces a queue pair that has not been started. */
+int weft_verbs_renumber_link(struct verbs_link *link);
 /* Takes the queue pair to the ready-to-send state, on the path that `id` has found. */
 int weft_verbs_start_link(struct verbs_link *link, struct rdma_cm_id *id,
 			  const struct rdma_conn_param *depths, bool to_itself);
