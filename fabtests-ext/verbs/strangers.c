@@ -113,12 +113,14 @@ static void expect_disconnection(const struct raw_address *target, enum ibv_wr_o
 static struct raw_address start(struct node *node)
 {
 	struct address mine, all[2];
-	struct raw_address target;
+	struct raw_address target = { 0 };
 
 	rig_open(node);
 	mine = address_of(&node->ep->fid);
 	node_gather(&mine, sizeof(mine), all);
-	memcpy(&target, &all[0], sizeof(target));
+	/* The name of an IPv4 endpoint leaves out the first half of `ip`, which is zero. */
+	memcpy(&target, &all[0], offsetof(struct raw_address, ip));
+	memcpy(&target.ip.s6_addr[8], &all[0].bytes[offsetof(struct raw_address, ip)], 8);
 	EXCHANGE(node, node->peer);
 	return target;
 }
