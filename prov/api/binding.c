@@ -266,7 +266,8 @@ ssize_t weft_context_cancel(fid_t fid, void *operation)
 	struct weft_context *context = weft_context_of(fid);
 	struct weft_seat *seat = weft_lock_enter(weft_context_lock(context));
 
-	if (!(context->matcher && weft_matcher_cancel(context->matcher, operation)))
+	/* fi_endpoint(3): what was posted without a context cannot be cancelled. */
+	if (operation && !(context->matcher && weft_matcher_cancel(context->matcher, operation)))
 		weft_trigger_cancel(&context->origin->deferred, operation);
 	weft_lock_leave(weft_context_lock(context), seat);
 	return 0;

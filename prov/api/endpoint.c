@@ -250,6 +250,10 @@ static int open_tx(struct fid_ep *sep, int index, struct fi_tx_attr *attr, struc
 {
 	struct endpoint *endpoint = endpoint_of(&sep->fid);
 
+	if (attr && (attr->msg_order & ~(endpoint->core.orders | FI_ORDER_SAS))) {
+		weft_warn("a context has only the msg_order of its scalable endpoint");
+		return -FI_EINVAL;
+	}
 	return open_child(endpoint, FI_CLASS_TX_CTX, index,
 			  attr ? attr->op_flags : endpoint->tx_op_flags, 0, fid, user_context);
 }
