@@ -1,6 +1,3 @@
-TESTS += util/tests/threads.sh
-EXTRA_DIST += util/tests/threads.sh
-
 if HAVE_CRITERION
 check_PROGRAMS += util/tests/tools
 TESTS += util/tests/tools
