@@ -1,0 +1,57 @@
+/* Settings as people type them. */
+#include "base/settings.h"
+
+#include <criterion/criterion.h>
+
+Test(settings, sizes)
+{
+	static const struct {
+		const char *text;
+		size_t size;
+	} good[] = {
+		{ "0", 0 },
+		{ "4096", 4096 },
+		{ "512b", 512 },
+		{ "64M", 64 << 20 },
+		{ " 64 mb ", 64 << 20 },
+		{ "16KiB", 16 << 10 },
+		{ "1.5 G", 3ULL << 29 },
+		{ "2t", 2ULL << 40 },
+	};
+	static const char *const bad[] = { "",    "M",    "-1",  "64 MM",
+					   "64x", "1,5G", "1 2", "99999999999T" };
+	size_t size;
+
+	for (size_t i = 0; i < weft_array_size(good); i++) {
+		cr_assert(weft_parse_size(good[i].text, &size), "%s", good[i].text);
+		cr_assert_eq(size, good[i].size, "%s", good[i].text);
+	}
+	for (size_t i = 0; i < weft_array_size(bad); i++) {
+		size = 7;
+		cr_assert_not(weft_parse_size(bad[i], &size), "%s", bad[i]);
+		cr_assert_eq(size, 7);
+	}
+}
+
+Test(settings, lists_of_names)
+{
+	static const char *const names[] = { "shm", "verbs" };
+	unsigned chosen;
+
+	cr_assert(weft_parse_names("SHM, Verbs", names, 2, &chosen) && chosen == 3);
+	cr_assert(weft_parse_names(" verbs,", names, 2, &chosen) && chosen == 2);
+	cr_assert_not(weft_parse_names("shm,tcp", names, 2, &chosen));
+	cr_assert_not(weft_parse_names("sh", names, 2, &chosen));
+	cr_assert_not(weft_parse_names(" , ", names, 2, &chosen));
+}
+
+Test(settings, yes_and_no)
+{
+	bool value;
+
+	cr_assert(weft_parse_bool(" Yes ", &value) && value);
+	cr_assert(weft_parse_bool("OFF", &value) && !value);
+	cr_assert(weft_parse_bool("1", &value) && value);
+	cr_assert_not(weft_parse_bool("yes no", &value));
+	cr_assert_not(weft_parse_bool("2", &value));
+}
