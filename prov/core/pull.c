@@ -26,68 +26,76 @@ static void succeed(struct weft_pull *pull)
 	pull->finish(pull, 0, NULL);
 }
 
-static void stream_the_rest(struct weft_pull *pull)
+static void stream(struct weft_pull *pull)
 {
-	struct weft_pull_request request = { pull->offer.id, pull->done,
-					     pull->wanted - pull->done };
+	struct weft_pull_request request = { pull->offer.id, pull->wanted };
 
 	weft_list_unlink(&pull->entry);
 	weft_list_append(&pull->peer->pulls_streaming, &pull->entry);
 	weft_outbox_send(pull->peer, WEFT_PULL, &request, sizeof(request), WEFT_PACKET_URGENT);
 }
 
-/* Copies the next run that is contiguous on both sides. */
-static bool start_copy(struct weft_pull *pull)
+static void end_copies(struct weft_pull *pull)
 {
-	struct weft_link *link = pull->peer->link;
-	const struct weft_offer_part *part = pull->offer.parts;
-	struct iovec run = weft_buffer_run(&pull->target, pull->done);
-	uint64_t offset = pull->done;
-
-	if (!pull->offer.part_count || !link->transport->copy)
-		return false;
-	for (; offset >= part->length; part++)
-		offset -= part->length;
-	pull->copy.local = run.iov_base;
-	pull->copy.length =
-		weft_min(weft_min(run.iov_len, part->length - offset), pull->wanted - pull->done);
-	pull->copy.remote = part->descriptor;
-	pull->copy.offset = offset;
-	pull->copy.to_peer = false;
-	if (link->transport->copy(link, &pull->copy))
-		return false;
-	weft_domain_nudge(pull->peer->endpoint->domain);
-	return true;
-}
-
-static void advance(struct weft_pull *pull)
-{
-	if (pull->done == pull->wanted)
-		succeed(pull);
-	else if (!start_copy(pull))
-		stream_the_rest(pull);
+	if (pull->copy_failed) {
+		stream(pull);
+		return;
+	}
+	pull->peer->endpoint->stats.copied_bytes += pull->wanted;
+	succeed(pull);
 }
 
 static void copy_done(struct weft_copy *copy, bool copied)
 {
-	struct weft_pull *pull = weft_container_of(copy, struct weft_pull, copy);
+	struct weft_pull *pull = weft_container_of(copy, struct weft_run, copy)->pull;
 
 	weft_count(&pull->peer->endpoint->domain->urgent_work);
-	if (!copied) {
-		stream_the_rest(pull);
-		return;
-	}
-	pull->done += copy->length;
-	pull->peer->endpoint->stats.copied_bytes += copy->length;
-	advance(pull);
+	pull->copy_failed |= !copied;
+	if (!--pull->copying)
+		end_copies(pull);
+}
+
+/* Starts the run at `position`, and returns its length, or 0 if the transport refuses. */
+static size_t start_run(struct weft_pull *pull, struct weft_run *run, size_t position)
+{
+	struct iovec local = weft_buffer_run(&pull->target, position);
+	const struct weft_offer_part *part = pull->offer.parts;
+	struct weft_link *link = pull->peer->link;
+	uint64_t offset = position;
+
+	if (!pull->offer.part_count || !link->transport->copy)
+		return 0;
+	for (; offset >= part->length; part++)
+		offset -= part->length;
+	run->pull = pull;
+	run->copy = (struct weft_copy){
+		.local = local.iov_base,
+		.length = weft_min(weft_min(local.iov_len, part->length - offset),
+				   pull->wanted - position),
+		.remote = part->descriptor,
+		.offset = offset,
+		.done = copy_done,
+	};
+	return link->transport->copy(link, &run->copy) ? 0 : run->copy.length;
 }
 
 void weft_pull_start(struct weft_pull *pull)
 {
-	pull->done = 0;
-	pull->copy.done = copy_done;
+	pull->streamed = 0;
+	pull->copying = 0;
+	pull->copy_failed = false;
 	weft_list_append(&pull->peer->pulls_copying, &pull->entry);
-	advance(pull);
+	for (size_t position = 0; position < pull->wanted && !pull->copy_failed;) {
+		size_t length = start_run(pull, &pull->runs[pull->copying], position);
+
+		pull->copy_failed = !length;
+		pull->copying += !!length;
+		position += length;
+	}
+	if (pull->copying)
+		weft_domain_nudge(pull->peer->endpoint->domain);
+	else
+		end_copies(pull);
 }
 
 int weft_pull_on_data(struct weft_peer *peer, weft_unused uint16_t kind, const void *packet,
@@ -95,11 +103,11 @@ int weft_pull_on_data(struct weft_peer *peer, weft_unused uint16_t kind, const v
 {
 	struct weft_pull *pull = weft_list_first(&peer->pulls_streaming, struct weft_pull, entry);
 
-	if (weft_list_empty(&peer->pulls_streaming) || length > pull->wanted - pull->done)
+	if (weft_list_empty(&peer->pulls_streaming) || length > pull->wanted - pull->streamed)
 		return WEFT_MALFORMED;
-	weft_buffer_scatter(&pull->target, pull->done, packet, length);
-	pull->done += length;
-	if (pull->done == pull->wanted)
+	weft_buffer_scatter(&pull->target, pull->streamed, packet, length);
+	pull->streamed += length;
+	if (pull->streamed == pull->wanted)
 		succeed(pull);
 	return 0;
 }

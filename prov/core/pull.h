@@ -9,11 +9,16 @@ struct weft_pull {
 	struct weft_peer *peer;
 	struct weft_buffer target;
 	size_t wanted; /* at most the offer's length and the target's */
-	size_t done;
+	size_t streamed;
 	/* Called once, perhaps from weft_pull_start. */
 	void (*finish)(struct weft_pull *pull, int error, const char *why);
 	struct weft_offer offer;
-	struct weft_copy copy;
+	size_t copying; /* runs that are not done yet */
+	bool copy_failed;
+	struct weft_run {
+		struct weft_copy copy;
+		struct weft_pull *pull;
+	} runs[2 * WEFT_IOV_LIMIT - 1]; /* each contiguous on both sides */
 };
 
 /* Checks an offer that came off the wire, and copies it. */

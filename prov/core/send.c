@@ -250,10 +250,10 @@ int weft_send_on_pull(struct weft_peer *peer, weft_unused uint16_t kind, const v
 		return WEFT_MALFORMED;
 	operation = find_offer(peer, pull.id);
 	if (!operation || !weft_list_empty(&operation->send.parcel.entry) ||
-	    !weft_range_fits(pull.offset, pull.length, operation->body.length))
+	    pull.length > operation->body.length)
 		return WEFT_MALFORMED;
-	operation->sent = pull.offset;
-	operation->send.pull_end = pull.offset + pull.length;
+	operation->sent = 0;
+	operation->send.pull_end = pull.length;
 	operation->send.parcel.send = send_pulled_data;
 	operation->send.parcel.allocated = false;
 	weft_outbox_add(peer, &operation->send.parcel);

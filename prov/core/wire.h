@@ -76,7 +76,6 @@ weft_inline size_t weft_offer_size(size_t part_count)
 
 struct weft_pull_request {
 	uint64_t id;
-	uint64_t offset;
 	uint64_t length;
 };
 
