@@ -27,7 +27,7 @@ struct weft_work {
 };
 
 /* FI_QUEUE_WORK, FI_CANCEL_WORK and FI_FLUSH_WORK. Takes the lock. */
-int weft_work_control(struct fid *domain, int command, const struct fi_deferred_work *request);
+int weft_work_control(struct fid *fid, int command, const struct fi_deferred_work *request);
 /* Frees work that has no operation or receive under way. Needs the lock. */
 void weft_work_destroy(struct weft_work *work);
 
