@@ -108,5 +108,6 @@ int weft_verbs_copy(struct weft_link *base, struct weft_copy *copy)
 	copy->scratch[UNPINNABLE_UNTIL] = 0;
 	weft_list_append(&link->copies, &copy->entry);
 	weft_verbs_advance_copies(link);
+	weft_verbs_await_sends(link->domain);
 	return 0;
 }

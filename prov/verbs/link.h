@@ -155,16 +155,25 @@ weft_inline void weft_verbs_make_due(struct verbs_link *link)
 	weft_list_append(&link->domain->due, &link->due);
 }
 
-/* Has the link tended again after the next completion on any link. */
-weft_inline void weft_verbs_starve(struct verbs_link *link)
-{
-	weft_list_enlist(&link->domain->starved, &link->due);
-}
-
 /* Makes `wait_fd` readable when `fd` is. */
 int weft_verbs_watch(struct verbs_domain *domain, int fd);
 /* Makes `wait_fd` readable now, for work that needs upcalls. */
 void weft_verbs_ring(struct verbs_domain *domain);
+
+/* Has send completions wake the service thread, which comes to arm their queue. */
+weft_inline void weft_verbs_await_sends(struct verbs_domain *domain)
+{
+	if (!domain->queues.sends_matter && domain->armed)
+		weft_verbs_ring(domain);
+	domain->queues.sends_matter = true;
+}
+
+/* Has the link tended again after the next completion on any link. */
+weft_inline void weft_verbs_starve(struct verbs_link *link)
+{
+	weft_list_enlist(&link->domain->starved, &link->due);
+	weft_verbs_await_sends(link->domain);
+}
 
 int weft_verbs_create_link(struct verbs_port *port, const struct weft_address *peer,
 			   struct verbs_link **created, const char **why);

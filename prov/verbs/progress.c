@@ -163,6 +163,9 @@ void weft_verbs_tick(struct weft_device *device)
 
 	if (weft_list_empty(&domain->links))
 		return;
+	/* Core retries its refused packets after a tick, and so sets this again if it must. */
+	if (!domain->queues.awaited)
+		domain->queues.sends_matter = false;
 	catch_up(domain);
 	weft_list_for_each(link, &domain->links, entry)
 		check_health(link, now);

@@ -169,13 +169,14 @@ void weft_verbs_close_queues(struct verbs_queues *queues)
 	*queues = (struct verbs_queues){ 0 };
 }
 
-/* The send queue is armed even when it is idle, since the application may post and then leave. */
+/* Under manual progress a mere confirmation can wait for the application. */
 void weft_verbs_arm_queues(struct verbs_queues *queues, unsigned flags)
 {
 	if (!flags || !queues->receive_cq)
 		return;
 	ibv_req_notify_cq(queues->receive_cq, !(flags & WEFT_PACKET_PLAIN));
-	ibv_req_notify_cq(queues->send_cq, 0);
+	if (flags & WEFT_PACKET_PLAIN || queues->sends_matter)
+		ibv_req_notify_cq(queues->send_cq, 0);
 }
 
 void weft_verbs_attend_queues(struct verbs_queues *queues)

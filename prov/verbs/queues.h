@@ -24,7 +24,8 @@ struct verbs_queues {
 	/* Every send request may come back as an error, so each takes room in `send_cq`. */
 	unsigned send_room;
 	unsigned send_capacity;
-	unsigned awaited; /* signalled requests under way */
+	unsigned awaited;  /* signalled requests under way */
+	bool sends_matter; /* a copy or a refused packet may depend on their completion */
 
 	struct ibv_recv_wr *spent; /* to be posted again, together */
 	unsigned spent_count;

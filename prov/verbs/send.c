@@ -59,12 +59,18 @@ struct verbs_buffer *weft_verbs_take_buffer(struct verbs_link *link)
 	return buffer;
 }
 
+static weft_noinline void *refuse(struct verbs_link *link)
+{
+	weft_verbs_await_sends(link->domain);
+	return NULL;
+}
+
 static weft_noinline void *reserve_buffer(struct verbs_link *link)
 {
 	struct verbs_buffer *buffer = weft_verbs_take_buffer(link);
 
 	link->domain->reserved = buffer;
-	return buffer ? buffer->bytes : NULL;
+	return buffer ? buffer->bytes : refuse(link);
 }
 
 void *weft_verbs_reserve(struct weft_link *base, size_t length)
@@ -72,7 +78,7 @@ void *weft_verbs_reserve(struct weft_link *base, size_t length)
 	struct verbs_link *link = verbs_link_of(base);
 
 	if (weft_unlikely(!link->credits || !weft_verbs_can_post(link, VERBS_CONTROL_ROOM)))
-		return NULL;
+		return refuse(link);
 	return length <= link->inline_limit ? link->domain->staging : reserve_buffer(link);
 }
 
