@@ -9,6 +9,16 @@
 #define gexi_likely(condition) __builtin_expect(!!(condition), 1)
 #define gexi_unlikely(condition) __builtin_expect(!!(condition), 0)
 
+/* For plain x86-64, compilers turn the built-in into a prefetch for reading. */
+static inline void gexi_prefetch_to_write(const void *address)
+{
+#ifdef __x86_64__
+	__asm__ volatile("prefetchw %0" : : "m"(*(const char *)address));
+#else
+	__builtin_prefetch(address, 1);
+#endif
+}
+
 /* The job. Constant once gex_Client_Init has filled it in, except where noted. */
 
 struct gexi_job {

@@ -62,16 +62,6 @@ static inline bool gexi_has_lane(gex_Rank_t jobrank)
 /* Gives up one level of the lock while it waits. False if the flags or a death stopped it. */
 bool gexi_lane_await_room(gex_Rank_t jobrank, gex_Flags_t flags);
 
-/* For plain x86-64, compilers turn the built-in into a prefetch for reading. */
-static inline void gexi_prefetch_to_write(const void *address)
-{
-#ifdef __x86_64__
-	__asm__ volatile("prefetchw %0" : : "m"(*(const char *)address));
-#else
-	__builtin_prefetch(address, 1);
-#endif
-}
-
 static inline char *gexi_lane_next(const struct gexi_lane_writer *writer)
 {
 	return writer->lane->slots[writer->written % GEXI_LANE_SLOTS].message;

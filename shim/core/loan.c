@@ -5,6 +5,7 @@
  */
 #include "core/loan.h"
 
+#define PREPARED_BYTES 1024
 #define SHELF_SLOTS 32
 #define SHELVES (sizeof(slot_sizes) / sizeof(slot_sizes[0]))
 
@@ -78,6 +79,16 @@ void *gexi_loan_address(gex_Rank_t lender, struct gexi_loan loan)
 
 	return gexi_auxiliary_pointer(lender) + shelves[index].offset +
 	       (size_t)(loan.slot % SHELF_SLOTS) * slot_sizes[index];
+}
+
+void gexi_loan_prepare_next(struct gexi_loan loan)
+{
+	const char *next;
+
+	loan.slot += (loan.slot + 1) % SHELF_SLOTS ? 1 : 1 - SHELF_SLOTS;
+	next = gexi_loan_address(gasneti_mynode, loan);
+	for (size_t offset = 0; offset < MIN(loan.size, PREPARED_BYTES); offset += 64)
+		gexi_prefetch_to_write(next + offset);
 }
 
 void gexi_loan_return(gex_Rank_t lender, struct gexi_loan loan)

@@ -21,6 +21,10 @@ size_t gexi_loans_place(size_t offset);
 bool gexi_loan_take(struct gexi_loan *loan, size_t size);
 
 void *gexi_loan_address(gex_Rank_t lender, struct gexi_loan loan);
+
+/* Called once `loan` is sent: takes the start of the likely next one back from other caches. */
+void gexi_loan_prepare_next(struct gexi_loan loan);
+
 void gexi_loan_return(gex_Rank_t lender, struct gexi_loan loan);
 
 #endif

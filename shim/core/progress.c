@@ -9,10 +9,13 @@
 #define SPINNING_NS 100000
 #define BLOCKING_NS 1000
 
+/* This many idle calls of gasnet_AMPoll, this close together, are taken for a wait. */
+#define POLLS_IN_A_LOOP 32
+#define LOOP_NS UINT64_C(1000)
+
 #define POLLS_BETWEEN_CLOCKS 64
-#define POLLS_BETWEEN_CROWDED_YIELDS 8
 #define LIVELY_POLLS 1000
-#define POLLS_BETWEEN_READS 16
+#define POLLS_BETWEEN_READS 64
 #define POLLS_BETWEEN_WATCHES 256
 
 /* A wait sleeps for this part of the time that it has lasted, which bounds the delay added. */
@@ -22,7 +25,7 @@
 
 static struct gexi_task *tasks, **last_task = &tasks;
 static atomic_int wait_mode = GASNET_WAIT_SPIN;
-static unsigned int polls;
+static unsigned int polls, lively_polls;
 
 void gexi_task_start(struct gexi_task *task)
 {
@@ -57,7 +60,7 @@ static bool run_tasks(void)
 	return moved;
 }
 
-static bool has_arrivals(void)
+GEXI_INLINE bool has_arrivals(void)
 {
 	return gexi_inbox.head != gexi_inbox.tail || gexi_lane_peek();
 }
@@ -66,12 +69,15 @@ static bool has_arrivals(void)
  * In a job of neighbours the provider is seldom used, and reading it would delay every message.
  * It is read at each poll while it has work or has just had some, and otherwise now and then.
  */
+GEXI_INLINE bool provider_is_due(unsigned int poll)
+{
+	return !gexi_job.all_mapped || gexi_job.crowded || gexi_fabric.operations || lively_polls ||
+	       poll % POLLS_BETWEEN_READS == 0;
+}
+
 static bool poll_provider(void)
 {
-	static unsigned int lively_polls;
-
-	if (gexi_job.all_mapped && !gexi_job.crowded && !gexi_fabric.operations && !lively_polls &&
-	    polls % POLLS_BETWEEN_READS)
+	if (!provider_is_due(polls))
 		return false;
 	if (!gexi_fabric_progress()) {
 		lively_polls -= lively_polls > 0;
@@ -106,6 +112,15 @@ bool gexi_poll(void)
 	return moved;
 }
 
+/* Most polls find nothing, which a job without threads can see at a glance. */
+GEXI_INLINE bool poll_unless_quiet(void)
+{
+	if (gexi_job.threaded || provider_is_due(polls + 1) || tasks || has_arrivals())
+		return gexi_poll();
+	polls++;
+	return false;
+}
+
 static uint64_t idle_time(struct gexi_wait *wait)
 {
 	uint64_t now = gasnett_ticks_now();
@@ -116,7 +131,7 @@ static uint64_t idle_time(struct gexi_wait *wait)
 }
 
 /* Counts an idle poll. Once true, stays true for this wait. */
-static bool has_spun_enough(struct gexi_wait *wait)
+GEXI_INLINE bool has_spun_enough(struct gexi_wait *wait)
 {
 	bool spins = atomic_load_explicit(&wait_mode, memory_order_relaxed) == GASNET_WAIT_SPIN;
 
@@ -130,20 +145,27 @@ static bool has_spun_enough(struct gexi_wait *wait)
 	return false;
 }
 
-/* Clients build their own wait loops on this, so it too makes way for the rank they wait for. */
+static __attribute__((noinline)) void yield_if_spinning(struct gexi_wait *wait)
+{
+	if (idle_time(wait) < POLLS_IN_A_LOOP * LOOP_NS)
+		sched_yield();
+	*wait = (struct gexi_wait){ .idle_since_ns = gasnett_ticks_now() };
+}
+
+/*
+ * Clients build their own wait loops on this, so it too makes way on a crowded host. A client that
+ * computes between polls must keep the processor.
+ */
 int gasnet_AMPoll(void)
 {
 	static _Thread_local struct gexi_wait wait;
 
 	if (gexi_unlikely(!gexi_job.team))
 		return gexi_refuse(GASNET_ERR_NOT_INIT, __func__, "called before start-up");
-	if (!gexi_poll()) {
-		if (gexi_job.crowded ? ++wait.idle_steps < POLLS_BETWEEN_CROWDED_YIELDS
-				     : !has_spun_enough(&wait))
-			return GASNET_OK;
-		sched_yield();
-	}
-	wait = (struct gexi_wait){ 0 };
+	if (poll_unless_quiet())
+		wait.idle_steps = 0;
+	else if (gexi_job.crowded && ++wait.idle_steps == POLLS_IN_A_LOOP)
+		yield_if_spinning(&wait);
 	return GASNET_OK;
 }
 
@@ -172,7 +194,7 @@ static void yield_or_sleep(struct gexi_wait *wait)
 
 void gexi_wait_step(struct gexi_wait *wait)
 {
-	if (gexi_poll())
+	if (poll_unless_quiet())
 		*wait = (struct gexi_wait){ 0 };
 	else if (gexi_job.crowded || has_spun_enough(wait))
 		yield_or_sleep(wait);

@@ -135,7 +135,7 @@ static bool must_borrow(const struct outgoing *out)
 
 GEXI_INLINE bool send_medium(struct outgoing *out, const struct gexi_payload *payload)
 {
-	bool lent = out->flags & GEXI_FLAG_LENT, borrowed = false;
+	bool lent = out->flags & GEXI_FLAG_LENT, borrowed = false, sent;
 	struct gexi_wait wait = { 0 };
 	struct gexi_loan loan;
 
@@ -159,11 +159,12 @@ GEXI_INLINE bool send_medium(struct outgoing *out, const struct gexi_payload *pa
 		out->carried = &loan;
 		out->carried_size = sizeof(loan);
 	}
-	if (transmit(out))
-		return true;
-	if (borrowed)
+	sent = transmit(out);
+	if (sent && (lent || borrowed))
+		gexi_loan_prepare_next(loan);
+	else if (borrowed)
 		gexi_loan_return(gasneti_mynode, loan);
-	return false;
+	return sent;
 }
 
 static bool put_and_wait(const struct gexi_bound_segment *segment, const struct outgoing *out,

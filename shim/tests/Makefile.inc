@@ -3,6 +3,11 @@ EXTRA_DIST += shim/tests/installed.cc shim/tests/two_hosts.sh
 if HAVE_CRITERION
 check_PROGRAMS += shim/tests/core shim/tests/rank-smp shim/tests/rank-ofi
 TESTS += shim/tests/core
+if HAVE_VERBS
+if HAVE_PMIX
+TESTS += shim/tests/two_hosts.sh
+endif
+endif
 
 shim_tests_core_SOURCES = shim/tests/job.c shim/tests/job.h shim/tests/test_core.c \
 	shim/tests/test_install.c shim/tests/test_launch.c

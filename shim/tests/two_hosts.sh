@@ -24,6 +24,15 @@ case ${1-} in
 	;;
 esac
 
+if ! command -v mpirun >/dev/null; then
+	echo "skipped: needs Open MPI's mpirun"
+	exit 77
+fi
+if grep -qa __asan_init "$WEFT_BUILDDIR/shim/tests/rank-ofi"; then
+	echo "skipped: too slow in an emulated guest under AddressSanitizer"
+	exit 77
+fi
+
 log=$(mktemp)
 trap 'rm -f "$log"' EXIT
 status=0
