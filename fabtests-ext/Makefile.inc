@@ -81,7 +81,8 @@ EXTRA_DIST += fabtests-ext/fuzz/run.sh fabtests-ext/models/check.sh \
 	fabtests-ext/models/wake.pml
 
 EXTRA_PROGRAMS = fabtests-ext/fuzz-addresses fabtests-ext/fuzz-packets fabtests-ext/fuzz-rings
-fuzz_sources = fabtests-ext/fuzz/input.h fabtests-ext/fuzz/subject.c fabtests-ext/fuzz/subject.h
+fuzz_sources = fabtests-ext/fuzz/input.h fabtests-ext/fuzz/packet.c fabtests-ext/fuzz/packet.h \
+	fabtests-ext/fuzz/subject.c fabtests-ext/fuzz/subject.h
 fabtests_ext_fuzz_addresses_SOURCES = fabtests-ext/fuzz/addresses.c $(fuzz_sources)
 fabtests_ext_fuzz_addresses_CPPFLAGS = $(prov_cppflags)
 fabtests_ext_fuzz_addresses_LDADD = prov/libprovider.la

@@ -1,6 +1,7 @@
 /* Fuzzes core's packet decoders from behind a transport that delivers whatever it is told to. */
 #include "core/peer.h"
 #include "core/service.h"
+#include "packet.h"
 #include "subject.h"
 
 #include <string.h>
@@ -166,11 +167,12 @@ static void deliver(size_t padding)
 {
 	uint8_t code = take_byte(script);
 	uint16_t kind = code | (code == UINT8_MAX ? take_byte(script) << 8 : 0);
-	size_t length = take_byte(script);
+	union packet shaped;
+	size_t length = take_packet(script, kind, &shaped);
 	uint8_t *packet = calloc(1, length + padding); // NOLINT(*.UnixAPI): glibc gives a pointer
 	int error;
 
-	take_words(script, packet, length);
+	memcpy(packet, &shaped, length);
 	error = weft_link_deliver(&fake.base, kind, packet, length + padding);
 	free(packet);
 	if (error)

@@ -7,6 +7,7 @@
 #include "core/peer.h"
 #include "core/progress.h"
 #include "core/service.h"
+#include "packet.h"
 #include "shm/link.h"
 #include "shm/socket.h"
 #include "subject.h"
@@ -73,12 +74,13 @@ static uint16_t take_kind(struct input *input)
 static void write_record(struct shm_link *link, struct input *input)
 {
 	uint16_t kind = take_kind(input);
-	size_t length = take_byte(input);
+	union packet shaped;
+	size_t length = take_packet(input, kind, &shaped);
 	void *record = weft_link_reserve(&link->base, length);
 
 	if (!record)
 		return;
-	take_words(input, record, length);
+	memcpy(record, &shaped, length);
 	weft_link_commit(&link->base, kind, length, WEFT_PACKET_PLAIN);
 }
 
