@@ -83,6 +83,11 @@ EXTRA_DIST += fabtests-ext/fuzz/run.sh fabtests-ext/models/check.sh \
 EXTRA_PROGRAMS = fabtests-ext/fuzz-addresses fabtests-ext/fuzz-packets fabtests-ext/fuzz-rings
 fuzz_sources = fabtests-ext/fuzz/input.h fabtests-ext/fuzz/packet.c fabtests-ext/fuzz/packet.h \
 	fabtests-ext/fuzz/subject.c fabtests-ext/fuzz/subject.h
+# Never linked: it has every test build compile the fuzzers, so that they keep up with the provider.
+check_LTLIBRARIES += fabtests-ext/libfuzzers.la
+fabtests_ext_libfuzzers_la_SOURCES = $(fuzz_sources) \
+	fabtests-ext/fuzz/addresses.c fabtests-ext/fuzz/packets.c fabtests-ext/fuzz/rings.c
+fabtests_ext_libfuzzers_la_CPPFLAGS = $(prov_cppflags)
 fabtests_ext_fuzz_addresses_SOURCES = fabtests-ext/fuzz/addresses.c $(fuzz_sources)
 fabtests_ext_fuzz_addresses_CPPFLAGS = $(prov_cppflags)
 fabtests_ext_fuzz_addresses_LDADD = prov/libprovider.la
