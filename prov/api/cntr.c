@@ -118,7 +118,7 @@ static ssize_t attempt_wait(void *argument)
 static int cntr_wait(struct fid_cntr *fid, uint64_t threshold, int timeout)
 {
 	struct threshold_wait wait = { .cntr = cntr_of(&fid->fid), .threshold = threshold };
-	ssize_t result = weft_wait(&wait.cntr->core.waiter, attempt_wait, &wait, timeout);
+	ssize_t result = weft_wait(&wait.cntr->core.waiter, attempt_wait, &wait, timeout, false);
 
 	return result == -FI_EAGAIN ? -FI_ETIMEDOUT : (int)result;
 }

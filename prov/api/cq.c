@@ -210,7 +210,7 @@ static ssize_t cq_sreadfrom(struct fid_cq *fid, void *buffer, size_t count, fi_a
 	/* fi_cq(3) passes the threshold itself in place of a pointer. */
 	size_t threshold = cq->has_threshold ? weft_min((uintptr_t)condition, count) : 1;
 	struct blocking_read read = { cq, buffer, count, sources, weft_max(threshold, 1) };
-	ssize_t result = weft_wait(&cq->core.waiter, attempt_read, &read, timeout);
+	ssize_t result = weft_wait(&cq->core.waiter, attempt_read, &read, timeout, true);
 
 	if (result != -FI_EAGAIN && result != -FI_EINTR)
 		return result;

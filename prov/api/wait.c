@@ -68,7 +68,7 @@ void weft_wait_yield(struct weft_domain *domain, struct weft_seat *seat)
 }
 
 ssize_t weft_wait(struct weft_waiter *waiter, ssize_t (*attempt)(void *argument), void *argument,
-		  int timeout)
+		  int timeout, bool interruptible)
 {
 	struct weft_domain *domain = waiter->domain;
 	uint64_t deadline = 0;
@@ -99,7 +99,8 @@ ssize_t weft_wait(struct weft_waiter *waiter, ssize_t (*attempt)(void *argument)
 			uint32_t epoch = weft_waiter_arm(waiter);
 
 			weft_lock_leave(&domain->lock, seat);
-			weft_waiter_sleep(waiter, epoch, deadline);
+			if (!weft_waiter_sleep(waiter, epoch, deadline) && interruptible)
+				return -FI_EINTR;
 		}
 	}
 }

@@ -15,9 +15,10 @@ int weft_wait_control(struct weft_waiter *waiter, enum fi_wait_obj object, int c
 /*
  * Makes progress and calls `attempt` under the lock, spinning for a moment and then sleeping,
  * until that returns something other than -FI_EAGAIN or `timeout` milliseconds have passed.
+ * If `interruptible`, a signal handler that ends the sleep gives -FI_EINTR.
  */
 ssize_t weft_wait(struct weft_waiter *waiter, ssize_t (*attempt)(void *argument), void *argument,
-		  int timeout);
+		  int timeout, bool interruptible);
 
 void weft_wait_yield(struct weft_domain *domain, struct weft_seat *seat);
 

@@ -21,7 +21,7 @@ void weft_hash_destroy(struct weft_hash *table)
 static void grow(struct weft_hash *table)
 {
 	size_t size = (table->mask + 1) * 4;
-	struct weft_list *buckets = calloc(size, sizeof(*buckets));
+	struct weft_list *buckets = aligned_alloc(WEFT_LINE, size * sizeof(*buckets));
 	struct weft_hash_node *node;
 
 	if (!buckets)

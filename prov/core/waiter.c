@@ -44,12 +44,13 @@ uint32_t weft_waiter_arm(struct weft_waiter *waiter)
 	return weft_load_relaxed(&waiter->epoch);
 }
 
-void weft_waiter_sleep(struct weft_waiter *waiter, uint32_t epoch, uint64_t deadline)
+bool weft_waiter_sleep(struct weft_waiter *waiter, uint32_t epoch, uint64_t deadline)
 {
 	struct timespec until = weft_timespec(deadline);
 
-	syscall(SYS_futex, &waiter->epoch, FUTEX_WAIT_BITSET_PRIVATE, epoch,
-		deadline == WEFT_NEVER ? NULL : &until, NULL, FUTEX_BITSET_MATCH_ANY);
+	return !syscall(SYS_futex, &waiter->epoch, FUTEX_WAIT_BITSET_PRIVATE, epoch,
+			deadline == WEFT_NEVER ? NULL : &until, NULL, FUTEX_BITSET_MATCH_ANY) ||
+	       errno != EINTR;
 }
 
 void weft_waiter_wake(struct weft_waiter *waiter)

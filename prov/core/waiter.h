@@ -20,8 +20,8 @@ void weft_waiter_destroy(struct weft_waiter *waiter);
  * The caller has just found nothing to read, under the lock that it still holds.
  */
 uint32_t weft_waiter_arm(struct weft_waiter *waiter);
-/* Without the lock. May return early. */
-void weft_waiter_sleep(struct weft_waiter *waiter, uint32_t epoch, uint64_t deadline);
+/* Without the lock. May return early, and returns false if a signal handler was the cause. */
+bool weft_waiter_sleep(struct weft_waiter *waiter, uint32_t epoch, uint64_t deadline);
 void weft_waiter_wake(struct weft_waiter *waiter);
 
 weft_inline void weft_waiter_signal(struct weft_waiter *waiter)
