@@ -72,6 +72,8 @@ void gexi_fatal(const char *call, const char *format, ...)
 {
 	va_list arguments;
 
+	if (gexi_thread.has_left)
+		gexi_finish_exit();
 	fflush(stdout);
 	va_start(arguments, format);
 	report(call, format, arguments);

@@ -63,7 +63,7 @@ struct gexi_context {
 
 struct gexi_operation {
 	struct gexi_context context;
-	struct gexi_operation *next_spare;
+	struct gexi_operation *next_spare, *older;
 	LIST_ENTRY(gexi_operation) posted; /* of a tagged receive */
 	uint8_t size_class;
 	gex_Rank_t jobrank; /* GEX_RANK_INVALID in a tagged receive */

@@ -15,7 +15,7 @@
 
 struct gexi_receive_buffer {
 	struct gexi_context context;
-	struct gexi_receive_buffer *next;
+	struct gexi_receive_buffer *next, *older;
 	size_t users; /* the provider, and each message in the inbox or in a handler */
 	void *descriptor;
 	struct gexi_region region;
@@ -25,6 +25,10 @@ struct gexi_receive_buffer {
 struct gexi_inbox gexi_inbox;
 
 static struct gexi_receive_buffer *spare_buffers;
+
+/* Buffers last as long as the process, and this list shows a leak checker as much. */
+static struct gexi_receive_buffer *newest_buffer;
+
 static unsigned int missing_receives;
 static bool multi_receive;
 
@@ -44,7 +48,9 @@ static struct gexi_receive_buffer *take_buffer(size_t size)
 		spare_buffers = buffer->next;
 	} else {
 		buffer = gexi_allocate_aligned(sizeof(*buffer) + size);
-		*buffer = (struct gexi_receive_buffer){ .context.is_receive_buffer = true };
+		*buffer = (struct gexi_receive_buffer){ .context.is_receive_buffer = true,
+							.older = newest_buffer };
+		newest_buffer = buffer;
 		buffer->descriptor = gexi_region_open_local(&buffer->region, buffer->data, size);
 	}
 	buffer->users = 1;

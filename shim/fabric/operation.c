@@ -7,6 +7,7 @@
 static struct size_class {
 	size_t size;
 	struct gexi_operation *spare;
+	struct gexi_operation *newest; /* keeps those in flight at exit reachable */
 } size_classes[] = { { .size = 256 }, { .size = 8192 + 128 }, { .size = GEXI_MAX_MESSAGE } };
 
 struct gexi_operation *gexi_operation_create(gex_Rank_t jobrank, size_t size)
@@ -23,7 +24,9 @@ struct gexi_operation *gexi_operation_create(gex_Rank_t jobrank, size_t size)
 		pool->spare = operation->next_spare;
 	} else {
 		operation = gexi_allocate_aligned(sizeof(*operation) + pool->size);
-		*operation = (struct gexi_operation){ .size_class = pool - size_classes };
+		*operation = (struct gexi_operation){ .size_class = pool - size_classes,
+						      .older = pool->newest };
+		pool->newest = operation;
 		operation->descriptor =
 			gexi_region_open_local(&operation->own_region, operation->data, pool->size);
 	}

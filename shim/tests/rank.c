@@ -8,6 +8,13 @@ gex_EP_t endpoint;
 gex_TM_t team;
 gex_Rank_t rank, ranks, next, previous;
 
+/* PMIx leaks a few strings as it starts. */
+const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+	return "leak:libpmix";
+}
+
 void barrier(void)
 {
 	gex_Event_Wait(gex_Coll_BarrierNB(team, 0));
