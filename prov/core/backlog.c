@@ -46,12 +46,13 @@ bool weft_backlog_flush(struct weft_peer *peer)
 	return started || sent != peer->commits;
 }
 
+/* Some callers take FI_INJECT to mean no completion, and never read theirs. */
 static bool is_admitted(const struct weft_operation *operation)
 {
 	const struct weft_tx *tx = operation->tx;
 
 	return tx->under_way < WEFT_QUEUE_SIZE &&
-	       (!tx->cq || !(operation->flags & FI_COMPLETION) ||
+	       (!tx->cq || (operation->flags & (FI_COMPLETION | FI_INJECT)) != FI_COMPLETION ||
 		tx->cq->head - tx->cq->tail < tx->cq->backlog_limit) &&
 	       (!(operation->flags & FI_SEND) || weft_send_admitted(operation));
 }
