@@ -4,7 +4,8 @@
  * No urgent packet may be stranded, nor any packet while the application sleeps.
  *
  * The model leaves out the periodic tick, which would hide a lost wake-up. It assumes of time
- * only that a store has reached memory when a timer set after it runs out.
+ * only that a store has reached memory when a timer set after it runs out. It also leaves out the
+ * service thread's standing by in mid-work, when the application wants the lock.
  *
  * mutants: NO_RETRY NO_SECOND_LOOK SLEEPER_KEEPS_QUIET STANDBY_FOR_EVER
  */
@@ -160,8 +161,7 @@ inline serve_and_arm()
 			fi
 #endif
 		}
-	/* Woken for nothing; or it worked, and then the application wanted the lock. */
-	:: worked || (woken && !about_to_sleep) -> arm(0); stand_by()
+	:: else -> arm(0); stand_by()
 	fi
 }
 
