@@ -28,6 +28,7 @@ static hwloc_topology_t topology;
 static const struct job_request *request;
 static struct board *board;
 static bool is_rank;
+static bool crashed;
 
 static unsigned core_count(void)
 {
@@ -140,6 +141,9 @@ static unsigned reap(pid_t *ranks, char failure[JOB_TEXT_SIZE])
 		ranks[rank] = 0;
 		if (!status || failure[0])
 			continue;
+		/* A crash is the cause, whatever the rank's peers went on to say. */
+		if (WIFSIGNALED(status) && WTERMSIG(status) != SIGTERM)
+			crashed = true;
 		if (WIFSIGNALED(status))
 			snprintf(failure, JOB_TEXT_SIZE, "rank %u died: %s", rank,
 				 strsignal(WTERMSIG(status)));
@@ -180,7 +184,7 @@ static void end_ranks(pid_t *ranks, char failure[JOB_TEXT_SIZE])
 	while (reap(ranks, failure))
 		if (clock_nanoseconds() > deadline)
 			signal_ranks(ranks, SIGKILL);
-	if (board->cause[0])
+	if (board->cause[0] && !crashed)
 		memcpy(failure, board->cause, JOB_TEXT_SIZE);
 }
 
@@ -202,6 +206,7 @@ static bool run(const struct job_request *next, char failure[JOB_TEXT_SIZE])
 	fflush(NULL);
 
 	failure[0] = '\0';
+	crashed = false;
 	for (unsigned rank = 0; rank < request->ranks && !failure[0]; rank++) {
 		pid_t pid = fork();
 
