@@ -95,6 +95,7 @@ static void expect_disconnection(const struct raw_address *target, enum ibv_wr_o
 						.num_sge = length != 0,
 						.opcode = opcode,
 						.imm_data = htobe32(header) };
+	enum rdma_cm_event_type end;
 	struct stranger stranger;
 	struct ibv_mr *mr;
 
@@ -104,7 +105,9 @@ static void expect_disconnection(const struct raw_address *target, enum ibv_wr_o
 	CHECK(mr);
 	memory.lkey = mr->lkey;
 	CHECK(!ibv_post_send(stranger.id->qp, &packet, &refused));
-	CHECK_EQ(next_event(&stranger), RDMA_CM_EVENT_DISCONNECTED);
+	/* The end is a rejection if the packet overtook the last step of the handshake. */
+	end = next_event(&stranger);
+	CHECK(end == RDMA_CM_EVENT_DISCONNECTED || end == RDMA_CM_EVENT_REJECTED);
 	rdma_dereg_mr(mr);
 	hang_up(&stranger);
 }
