@@ -160,6 +160,7 @@ GEXI_INLINE bool send_medium(struct outgoing *out, const struct gexi_payload *pa
 		out->carried_size = sizeof(loan);
 	}
 	sent = transmit(out);
+	out->carried = NULL;
 	if (sent && (lent || borrowed))
 		gexi_loan_prepare_next(loan);
 	else if (borrowed)
