@@ -66,8 +66,13 @@ weft_inline bool weft_access_by_packet(struct weft_tx *tx, struct weft_peer *pee
 		weft_copy_bytes(packet->body, call->operand, length);
 	if (has_compare)
 		weft_copy_bytes(packet->body + length, call->compare, length);
-	packet->request = call->request;
-	packet->span = call->span;
+	/* Field by field, so that the compiler does not build the request on the stack first. */
+	packet->request = (struct weft_request){ .data = call->request.data,
+						 .action = call->request.action,
+						 .span_count = 1,
+						 .datatype = call->request.datatype,
+						 .op = call->request.op };
+	packet->span = (struct weft_span){ call->span.address, length, call->span.key };
 	weft_ring_publish(&link->ring, weft_kind_of(WEFT_REQUEST, call->flags, 0), size);
 
 	operation = weft_pool_get(&tx->domain->operations);

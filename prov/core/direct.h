@@ -47,6 +47,17 @@ weft_inline bool weft_direct_read(const struct weft_window *window, uint64_t add
 	return live;
 }
 
+/* Counters are most of what atomics do, and worth doing without a call. */
+weft_inline void weft_direct_add(void *target, const void *operand, void *result)
+{
+	uint64_t value;
+
+	memcpy(&value, operand, sizeof(value));
+	value = atomic_fetch_add((_Atomic uint64_t *)target, value);
+	if (result)
+		memcpy(result, &value, sizeof(value));
+}
+
 /* Also returns false for elements that only the target's own process can update atomically. */
 weft_inline bool weft_direct_atomic(const struct weft_window *window, uint64_t address,
 				    unsigned datatype, unsigned op, const void *operand,
@@ -58,7 +69,10 @@ weft_inline bool weft_direct_atomic(const struct weft_window *window, uint64_t a
 	if (weft_unlikely(!weft_atomic_is_lock_free(target, weft_datatype_sizes[datatype])))
 		return false;
 	live = weft_mapping_enter(&window->mapping);
-	if (weft_likely(live))
+	if (weft_likely(live) && op == FI_SUM && length == sizeof(uint64_t) &&
+	    (datatype == FI_UINT64 || datatype == FI_INT64))
+		weft_direct_add(target, operand, result);
+	else if (weft_likely(live))
 		weft_atomic_functions[datatype][op](
 			target, operand, compare, result,
 			length >> __builtin_ctz(weft_datatype_sizes[datatype]));

@@ -92,8 +92,14 @@ void weft_grant_drop_peer(struct weft_peer *peer)
 
 static void evict(struct weft_domain *domain)
 {
-	for (int i = 0; i < EVICTIONS && !weft_list_empty(&domain->grants); i++)
-		revoke_grant(weft_list_first(&domain->grants, struct grant, domain_entry));
+	struct grant *grant;
+	int evictions = 0;
+
+	weft_list_for_each_safe(grant, &domain->grants, domain_entry) {
+		if (evictions++ == EVICTIONS)
+			break;
+		revoke_grant(grant);
+	}
 }
 
 /*
