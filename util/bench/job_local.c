@@ -180,12 +180,13 @@ static void end_ranks(pid_t *ranks, char failure[JOB_TEXT_SIZE])
 {
 	int64_t deadline = clock_nanoseconds() + 2000000000;
 
+	/* What ranks say after this is only that their peers are being ended. */
+	if (board->cause[0] && !crashed)
+		memcpy(failure, board->cause, JOB_TEXT_SIZE);
 	signal_ranks(ranks, SIGTERM);
 	while (reap(ranks, failure))
 		if (clock_nanoseconds() > deadline)
 			signal_ranks(ranks, SIGKILL);
-	if (board->cause[0] && !crashed)
-		memcpy(failure, board->cause, JOB_TEXT_SIZE);
 }
 
 static bool run(const struct job_request *next, char failure[JOB_TEXT_SIZE])
