@@ -163,10 +163,19 @@ int shm_socket_receive(int connection, struct shm_delivery *delivery)
 				  .msg_control = &control,
 				  .msg_controllen = sizeof(control) };
 	ssize_t length = recvmsg(connection, &message, MSG_CMSG_CLOEXEC);
-	struct cmsghdr *header = CMSG_FIRSTHDR(&message);
+	struct cmsghdr *header;
 
+	/*
+	 * Linux looks for a message and then for a hang-up, so it reports the end of a connection
+	 * whose sender did both in between. The letter is there all the same.
+	 */
+	if (!length) {
+		message.msg_controllen = sizeof(control);
+		length = recvmsg(connection, &message, MSG_CMSG_CLOEXEC);
+	}
 	if (length < 0)
 		return -errno;
+	header = CMSG_FIRSTHDR(&message);
 	delivery->fd_count = 0;
 	if (header && header->cmsg_level == SOL_SOCKET && header->cmsg_type == SCM_RIGHTS) {
 		delivery->fd_count = (header->cmsg_len - CMSG_LEN(0)) / sizeof(int);
