@@ -26,9 +26,9 @@ struct fi_weft_stats {
 	uint64_t verbs_links;
 	uint64_t packets_sent;
 	uint64_t packets_received;
-	uint64_t mapped_bytes; /* moved by loads and stores on a peer's region */
-	uint64_t copied_bytes; /* moved by cross-memory attach or RDMA, started here */
-	uint64_t streamed_bytes; /* of RMA and large messages, sent in packets */
+	uint64_t mapped_bytes;     /* moved by loads and stores on a peer's region */
+	uint64_t copied_bytes;     /* moved by cross-memory attach or RDMA, started here */
+	uint64_t streamed_bytes;   /* of RMA and large messages, sent in packets */
 	uint64_t unexpected_bytes; /* held now for messages that no receive has matched */
 };
 
