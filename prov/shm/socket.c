@@ -169,7 +169,7 @@ int shm_socket_receive(int connection, struct shm_delivery *delivery)
 	 * Linux looks for a message and then for a hang-up, so it reports the end of a connection
 	 * whose sender did both in between. The letter is there all the same.
 	 */
-	if (!length) {
+	if (!length && !message.msg_controllen) {
 		message.msg_controllen = sizeof(control);
 		length = recvmsg(connection, &message, MSG_CMSG_CLOEXEC);
 	}
