@@ -56,7 +56,9 @@ Test(bench, ucx_runs)
 Test(bench, runs_under_a_launcher)
 {
 #if defined(WEFT_HAVE_PMIX) && defined(WEFT_HAVE_MPI)
-	expect_all_measured(run("mpirun --allow-run-as-root --oversubscribe -n 3 "
+	/* libpmix leaks a few strings of its own. */
+	expect_all_measured(run("ASAN_OPTIONS=detect_leaks=0 "
+				"mpirun --allow-run-as-root --oversubscribe -n 3 "
 				"--mca oob_tcp_if_include lo " QUICK
 				"-p weft -s 8 latency fan-in"));
 #else
