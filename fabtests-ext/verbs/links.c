@@ -9,14 +9,15 @@
 
 JOB(links, crossed_requests_give_one_link, .bare = true, .ranks = 4, .node.caps = CAPS)
 {
-	struct transfer *sends[job_size];
+	const int ranks = job_size;
+	struct transfer *sends[ranks];
 
 	rig_open(node);
-	for (int rank = 0; rank < job_size; rank++)
+	for (int rank = 0; rank < ranks; rank++)
 		sends[rank] = start_send(node, node->peers[rank], SMALL, job_rank);
-	for (int rank = 0; rank < job_size; rank++)
+	for (int rank = 0; rank < ranks; rank++)
 		RECEIVE(node, node->peers[rank], SMALL, rank);
-	for (int rank = 0; rank < job_size; rank++)
+	for (int rank = 0; rank < ranks; rank++)
 		AWAIT(node, &sends[rank]->request);
 	EXCHANGE(node, node->peers[job_rank]);
 	CHECK_EQ(node_stats(node).verbs_links, job_size);

@@ -125,6 +125,7 @@ static void read_callers(struct shm_device *device)
 {
 	struct caller *caller;
 
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that unlinking moves the head. */
 	weft_list_for_each_safe(caller, &device->callers, entry)
 		if (read_letter(caller->port, caller->connection,
 				device->caller_count > CALLER_LIMIT))
