@@ -36,6 +36,7 @@ prov_sources = \
 	prov/base/list.h \
 	prov/base/lock.c prov/base/lock.h \
 	prov/base/log.c prov/base/log.h \
+	prov/base/parse.c prov/base/parse.h \
 	prov/base/pool.c prov/base/pool.h \
 	prov/base/ring.c prov/base/ring.h \
 	prov/base/settings.c prov/base/settings.h \

@@ -1,7 +1,7 @@
 /* Fuzzes addresses in both formats, their text form, and settings. Nothing is dialled or looked up.
  */
 #include "api/resolve.h"
-#include "base/settings.h"
+#include "base/parse.h"
 #include "subject.h"
 
 #include <string.h>

@@ -37,13 +37,4 @@ extern struct weft_settings weft_settings;
 bool weft_settings_load(const struct weft_setting *table, size_t count);
 bool weft_settings_load_common(void);
 
-bool weft_parse_size(const char *text, size_t *size);
-bool weft_parse_bool(const char *text, bool *value);
-
-/*
- * Sets bit i of `chosen` for each names[i] in a list separated by commas or spaces, in any case.
- * Returns false if the list is empty or holds another word.
- */
-bool weft_parse_names(const char *text, const char *const *names, size_t count, unsigned *chosen);
-
 #endif

@@ -2,6 +2,7 @@
 #include "core/registry.h"
 
 #include "base/log.h"
+#include "base/parse.h"
 #include "base/settings.h"
 
 static const char *const names[WEFT_TRANSPORT_LIMIT] = { "shm", "verbs" };

@@ -1,5 +1,5 @@
 /* Settings as people type them. */
-#include "base/settings.h"
+#include "base/parse.h"
 
 #include <criterion/criterion.h>
 

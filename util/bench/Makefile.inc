@@ -22,8 +22,10 @@ util_bench_libbench_la_SOURCES = \
 	util/bench/report_table.c util/bench/results.c util/bench/results.h \
 	util/bench/sampler.c util/bench/sampler.h util/bench/sizes.c \
 	util/bench/sizes.h util/bench/statistics.c util/bench/statistics.h \
-	util/bench/svg.c util/bench/svg.h util/bench/traffic.h
-util_bench_libbench_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWLOC_CFLAGS) $(UCX_CFLAGS) $(PMIX_CFLAGS)
+	util/bench/svg.c util/bench/svg.h util/bench/traffic.h \
+	prov/base/parse.c
+util_bench_libbench_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/prov $(HWLOC_CFLAGS) $(UCX_CFLAGS) \
+	$(PMIX_CFLAGS)
 
 if HAVE_UCX
 util_bench_libbench_la_SOURCES += util/bench/ucx.c

@@ -1,23 +1,17 @@
-/* Parses and prints message sizes. K, M and G are powers of 1024, however they are spelt. */
+/* Parses lists and ranges of message sizes, and prints a size. */
 #include "sizes.h"
 
-#include <ctype.h>
+#include "base/parse.h"
+
 #include <math.h>
-#include <stdbool.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define MAX_STEPS 64
 
-static const char *skip_spaces(const char *text)
+static bool take(const char **text, char separator)
 {
-	return text + strspn(text, " \t\r\n");
-}
-
-static bool take(const char **text, char letter)
-{
-	bool found = tolower((unsigned char)**text) == letter;
+	bool found = **text == separator;
 
 	*text += found;
 	return found;
@@ -25,28 +19,14 @@ static bool take(const char **text, char letter)
 
 static const char *parse_size(const char **text, size_t *size)
 {
-	static const char prefixes[] = "kmg";
-	double value;
-	char *end;
+	size_t length = strcspn(*text, ",:");
+	char word[64];
 
-	*text = skip_spaces(*text);
-	if (!isdigit((unsigned char)**text))
-		return "expected a size such as 200, 6K or 1M";
-	value = strtod(*text, &end);
-	*text = skip_spaces(end);
-	for (int i = 0; prefixes[i]; i++) {
-		if (!take(text, prefixes[i]))
-			continue;
-		value = ldexp(value, 10 * (i + 1));
-		take(text, 'i');
-		break;
-	}
-	take(text, 'b');
-	*text = skip_spaces(*text);
-	if (value > (double)SIZES_LARGEST)
-		return "sizes end at 16G";
-	*size = (size_t)llround(value);
-	return NULL;
+	snprintf(word, sizeof(word), "%.*s", (int)length, *text);
+	*text += length;
+	if (length >= sizeof(word) || !weft_parse_size(word, size))
+		return "expected sizes such as 200, 6K or 1M, with commas between them";
+	return *size > SIZES_LARGEST ? "sizes end at 16G" : NULL;
 }
 
 static const char *append(struct sizes *sizes, size_t size)
@@ -96,7 +76,7 @@ const char *sizes_parse(const char *text, struct sizes *sizes)
 	do
 		problem = parse_range(&text, sizes);
 	while (!problem && take(&text, ','));
-	return problem || !*text ? problem : "expected a comma between sizes";
+	return problem || !*text ? problem : "a range is FROM:TO or FROM:TO:STEPS";
 }
 
 const char *sizes_format(size_t size, char text[SIZES_TEXT_SIZE])

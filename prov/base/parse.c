@@ -1,0 +1,74 @@
+/* Reads sizes, switches and lists of names as people type them. */
+#include "base/parse.h"
+
+#include <ctype.h>
+#include <string.h>
+
+static const char *skip_spaces(const char *text)
+{
+	return text + strspn(text, " \t");
+}
+
+/* Digits are read by hand because strtod follows the application's locale. */
+bool weft_parse_size(const char *text, size_t *size)
+{
+	static const char units[] = "kmgt";
+	const char *unit;
+	double value = 0;
+	double place = 1;
+
+	text = skip_spaces(text);
+	if (!isdigit((unsigned char)*text))
+		return false;
+	for (; isdigit((unsigned char)*text); text++)
+		value = value * 10 + (*text - '0');
+	if (*text == '.')
+		for (text++; isdigit((unsigned char)*text); text++)
+			value += (*text - '0') * (place /= 10);
+	text = skip_spaces(text);
+	unit = *text ? strchr(units, tolower((unsigned char)*text)) : NULL;
+	if (unit) {
+		value *= (double)(1ULL << (10 * (unit - units + 1)));
+		text += tolower((unsigned char)text[1]) == 'i' ? 2 : 1;
+	}
+	if (tolower((unsigned char)*text) == 'b')
+		text++;
+	if (*skip_spaces(text) || value >= 0x1p63)
+		return false;
+	*size = (size_t)value;
+	return true;
+}
+
+bool weft_parse_names(const char *text, const char *const *names, size_t count, unsigned *chosen)
+{
+	static const char separators[] = ", \t";
+	unsigned found = 0;
+
+	while (*(text += strspn(text, separators))) {
+		size_t length = strcspn(text, separators);
+		size_t i = 0;
+
+		while (i < count &&
+		       (strlen(names[i]) != length || strncasecmp(names[i], text, length) != 0))
+			i++;
+		if (i == count)
+			return false;
+		found |= 1U << i;
+		text += length;
+	}
+	if (found)
+		*chosen = found;
+	return found;
+}
+
+bool weft_parse_bool(const char *text, bool *value)
+{
+	static const char *const words[] = { "0", "no", "off", "false", "1", "yes", "on", "true" };
+	unsigned chosen;
+
+	if (!weft_parse_names(text, words, weft_array_size(words), &chosen) ||
+	    (chosen & (chosen - 1)))
+		return false;
+	*value = chosen >= 1U << 4;
+	return true;
+}

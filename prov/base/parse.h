@@ -1,0 +1,16 @@
+/* Text as people type it. The tools compile this too, so it needs nothing else of the provider. */
+#ifndef WEFT_BASE_PARSE_H
+#define WEFT_BASE_PARSE_H
+
+#include "base/compiler.h"
+
+bool weft_parse_size(const char *text, size_t *size);
+bool weft_parse_bool(const char *text, bool *value);
+
+/*
+ * Sets bit i of `chosen` for each names[i] in a list separated by commas or spaces, in any case.
+ * Returns false if the list is empty or holds another word.
+ */
+bool weft_parse_names(const char *text, const char *const *names, size_t count, unsigned *chosen);
+
+#endif
