@@ -53,6 +53,7 @@ struct weft_link {
 	void *owner;           /* core's */
 	size_t packet_limit;   /* only ever grows */
 	size_t copy_threshold; /* RMA of fewer bytes is faster in packets than by `copy` */
+	bool durable; /* a committed packet reaches the peer even if this process dies at once */
 
 	/*
 	 * A link that writes to a ring sets these, and small packets then cost no call: `alert` is
@@ -97,14 +98,12 @@ struct weft_mapping {
 	size_t size;
 	/* These two last only as long as the link. */
 	const _Atomic uint64_t *live; /* equals `generation` until the peer conceals the memory */
-	_Atomic uint64_t *accesses;   /* odd during an access, which `conceal` waits out */
-	uint64_t generation;
+	_Atomic uint64_t *in_use;     /* likewise during an access, which `conceal` waits out */
+	uint64_t generation;          /* not 0 */
 };
 
 struct weft_transport {
 	const char *name;
-	/* A committed packet reaches the peer even if this process dies at once. */
-	bool durable;
 	/*
 	 * 0, or exposing memory pins it. Regions are then exposed in windows of 1 << window_shift
 	 * bytes, and core has the peer give up a descriptor before it conceals the memory.
@@ -209,6 +208,8 @@ int weft_port_accepted(struct weft_port *port, const struct weft_address *peer,
 int weft_link_deliver(struct weft_link *link, uint16_t kind, const void *packet, size_t length);
 /* Once for each packet committed with WEFT_PACKET_CONFIRM, in order. */
 void weft_link_confirmed(struct weft_link *link);
+/* Confirms every packet so far, and makes the link durable. Links with a ring confirm only so. */
+void weft_link_established(struct weft_link *link);
 /* `mapping` is NULL if the memory cannot be shared. */
 void weft_link_mapped(struct weft_link *link, uint64_t cookie,
 		      const struct weft_descriptor *descriptor, const struct weft_mapping *mapping);
@@ -256,7 +257,7 @@ weft_inline void weft_link_commit(struct weft_link *link, uint16_t kind, size_t 
 /* Brackets loads and stores on a mapping. Returns false if the peer has concealed the memory. */
 weft_inline bool weft_mapping_enter(const struct weft_mapping *mapping)
 {
-	weft_store_relaxed(mapping->accesses, weft_load_relaxed(mapping->accesses) + 1);
+	weft_store_relaxed(mapping->in_use, mapping->generation);
 	/* Partner: the membarrier in the peer's `conceal`. */
 	atomic_signal_fence(memory_order_seq_cst);
 	return weft_load_acquire(mapping->live) == mapping->generation;
@@ -265,7 +266,7 @@ weft_inline bool weft_mapping_enter(const struct weft_mapping *mapping)
 /* Follows every weft_mapping_enter, whatever that returned. */
 weft_inline void weft_mapping_leave(const struct weft_mapping *mapping)
 {
-	weft_store_release(mapping->accesses, weft_load_relaxed(mapping->accesses) + 1);
+	weft_store_release(mapping->in_use, 0);
 }
 
 extern const struct weft_transport weft_shm_transport;

@@ -378,8 +378,8 @@ JOB(death, is_not_a_stopped_peer, MORTAL, .ranks = 3)
 	FINISH(node, transfers[1]);
 }
 
-JOB(death, a_stopped_initiator_cannot_write_after_a_close, MORTAL, .launches = 3,
-    .paths = MESSAGE_PATHS)
+JOB(death, a_stopped_initiator_cannot_write_after_a_close, MORTAL, .launches = 2,
+    .paths = ALL_PATHS)
 {
 	uint8_t *bytes = node_buffer(node, 2 * MIB);
 	struct region *region = node_register(node, bytes, 2 * MIB, REMOTE_ACCESS);
@@ -397,6 +397,11 @@ JOB(death, a_stopped_initiator_cannot_write_after_a_close, MORTAL, .launches = 3
 		return;
 	POLL_UNTIL(node, *rounds > 5);
 	kill(job_pid(1), SIGSTOP);
+	/* A close waits for a store that is under way, for longer than for a system call. */
+	if (memory_is_shareable && !job_fork()) {
+		job_sleep(1.3);
+		_exit(kill(job_pid(1), SIGCONT));
+	}
 	region_close(region);
 	memset(bytes, BLANK, 2 * MIB);
 	kill(job_pid(1), SIGCONT);

@@ -30,7 +30,7 @@ static struct fake_link {
 	size_t unconfirmed, map_length;
 	struct weft_descriptor map_descriptor;
 	uint64_t map_cookie;
-	_Atomic uint64_t live, accesses;
+	_Atomic uint64_t live, in_use;
 } fake;
 
 /* What the next call of `progress` does, since upcalls may come from nowhere else. */
@@ -79,6 +79,7 @@ static int connect_link(weft_unused struct weft_port *base,
 {
 	REQUIRE(!fake.open);
 	fake = (struct fake_link){ .base = { .transport = &transport,
+					     .durable = !transport.window_shift,
 					     .packet_limit = 8 * WEFT_PACKET_MINIMUM,
 					     .copy_threshold = 4096 },
 				   .open = true };
@@ -195,7 +196,7 @@ static void answer_map(uint8_t choice)
 {
 	struct weft_mapping mapping = { .length = weft_min(fake.map_length, 65536) >> (choice & 1),
 					.live = &fake.live,
-					.accesses = &fake.accesses };
+					.in_use = &fake.in_use };
 
 	if (!fake.asked_to_map)
 		return;
@@ -275,14 +276,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct subject subject;
 
 	/* Like shared memory, or like a device that pins windows. */
-	transport.durable = take_byte(&input) & 1;
-	transport.window_shift = transport.durable ? 0 : 13;
+	transport.window_shift = take_byte(&input) & 1 ? 0 : 13;
 	script = &input;
 	open_subject(&subject);
 	while (input.left) {
 		next_step = take_byte(&input) % STEPS;
 		if (next_step == ACT)
-			subject_act(&subject, &input, transport.durable);
+			subject_act(&subject, &input, !transport.window_shift);
 		subject_poll(&subject);
 	}
 	next_step = FAIL;

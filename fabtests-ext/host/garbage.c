@@ -129,8 +129,9 @@ JOB(garbage, another_user_is_hung_up_on_in_silence, TRIO)
 	}
 }
 
-/* Overwrites both directions of this process's one link, but for the first `spared` bytes. */
-static void scribble_on_rings(size_t spared, uint64_t seed)
+/* Overwrites the writable mappings of two files called `name`, but for their first `spared` bytes.
+ */
+static void scribble(const char *name, size_t spared, uint64_t seed)
 {
 	FILE *maps = fopen("/proc/self/maps", "r");
 	uint8_t *starts[2] = { 0 }, *ends[2] = { 0 };
@@ -139,17 +140,17 @@ static void scribble_on_rings(size_t spared, uint64_t seed)
 
 	CHECK(maps);
 	while (found < 2 && fgets(line, sizeof(line), maps))
-		if (strstr(line, "memfd:weft-ring"))
+		if (strstr(line, name) && strstr(line, " rw-s "))
 			CHECK(sscanf(line, "%p-%p", (void **)&starts[found],
 				     (void **)&ends[found]) == 2 &&
 			      ++found);
 	fclose(maps);
 	CHECK_EQ(found, 2);
-	for (int ring = 0; ring < found; ring++)
-		FILL(starts[ring] + spared, ends[ring] - starts[ring] - spared, seed);
+	for (int file = 0; file < found; file++)
+		FILL(starts[file] + spared, ends[file] - starts[file] - spared, seed);
 }
 
-JOB(garbage, in_a_ring_ends_that_link_alone, TRIO, .launches = 4)
+JOB(garbage, in_shared_memory_ends_that_link_alone, TRIO, .launches = 4)
 {
 	struct transfer *doomed[2] = { 0 };
 
@@ -164,7 +165,9 @@ JOB(garbage, in_a_ring_ends_that_link_alone, TRIO, .launches = 4)
 	BARRIER(node);
 	if (job_rank == 2) {
 		/* Half of the launches leave the words before the records alone. */
-		scribble_on_rings(test_launch % 2 ? 256 : 0, random_seed() + test_launch);
+		scribble("memfd:weft-ring", test_launch % 2 ? 256 : 0, random_seed() + test_launch);
+		if (test_launch >= 2)
+			scribble("memfd:weft-home", 0, random_seed() + test_launch);
 		raise(SIGSTOP);
 	}
 	for (int index = 0; job_rank == 0 && index < 2; index++)

@@ -162,6 +162,19 @@ JOB(limits, file_size_when_connecting, LIMITED, .launches = 2)
 	transfer_in_shortage(node, job_rank == test_launch % 2, job_rank == 0, small_files);
 }
 
+JOB(limits, a_refused_link_fails_the_sends_that_are_in_it, LIMITED)
+{
+	struct shortage shortage = of_memory(0);
+	rlim_t plenty = job_rank == 1 ? set_limit(shortage.resource, shortage.limit) : 0;
+
+	QUIET_BARRIER();
+	if (job_rank == 0)
+		AWAIT_ERROR(node, &start_send(node, node->peer, SMALL, 1)->request, ANY_ERROR);
+	QUIET_BARRIER();
+	if (job_rank == 1)
+		set_limit(shortage.resource, plenty);
+}
+
 JOB(limits, no_lockable_memory_is_needed, LIMITED, .bare = true, .paths = PATH_HEAP | PATH_MEMFD)
 {
 	set_limit(RLIMIT_MEMLOCK, 0);

@@ -8,7 +8,7 @@
 #define PEER 0
 #define OWNER 1
 #define CONCEALED 0
-#define ACCESSES 1
+#define IN_USE 1
 #define DATA 2
 #define WORDS 3
 #include "memory.pml"
@@ -20,16 +20,16 @@ proctype peer()
 	byte accesses;
 
 	do
-	:: accesses < 6 ->
-		atomic { accesses++; store_relaxed(PEER, ACCESSES, accesses) }
+	:: accesses < 3 ->
+		atomic { accesses++; store_relaxed(PEER, IN_USE, 1) }
 		if
 		:: !LOAD(PEER, CONCEALED) -> store_relaxed(PEER, DATA, 1)
 		:: else
 		fi;
 #ifdef LEAVE_RELAXED
-		atomic { accesses++; store_relaxed(PEER, ACCESSES, accesses) }
+		store_relaxed(PEER, IN_USE, 0)
 #else
-		atomic { accesses++; store_release(PEER, ACCESSES, accesses) }
+		store_release(PEER, IN_USE, 0)
 #endif
 	:: break
 	od
@@ -37,16 +37,13 @@ proctype peer()
 
 proctype owner()
 {
-	byte access;
-
 	store_release(OWNER, CONCEALED, 1);
 #ifndef NO_MEMBARRIER
 	membarrier();
 #endif
 	fence(OWNER);
-	access = memory[ACCESSES];
 #ifndef NO_WAIT
-	access % 2 == 0 || memory[ACCESSES] != access;
+	!memory[IN_USE];
 #endif
 	store_relaxed(OWNER, DATA, REUSED)
 }

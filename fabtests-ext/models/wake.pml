@@ -4,8 +4,7 @@
  * No urgent packet may be stranded, nor any packet while the application sleeps.
  *
  * The model leaves out the periodic tick, which would hide a lost wake-up. It assumes of time
- * only that a store has reached memory when a timer set after it runs out. It also leaves out the
- * service thread's standing by in mid-work, when the application wants the lock.
+ * only that a store has reached memory when a timer set after it runs out.
  *
  * mutants: NO_RETRY NO_SECOND_LOOK SLEEPER_KEEPS_QUIET STANDBY_FOR_EVER
  */
@@ -136,15 +135,31 @@ inline arm(wanted)
 	atomic { bell = wanted; armed = wanted }
 }
 
+/* After a turn with work, it stops short if the application wants the lock. */
+inline serve()
+{
+	atomic {
+		if
+		:: HAS_WORK -> cut_short = true
+		:: skip
+		fi;
+		take(worked)
+	}
+}
+
 inline serve_and_arm()
 {
 	was_armed = armed > 0;
-	take(worked);
+	serve();
 	if
-	:: worked || !woken || about_to_sleep ->
+	:: !cut_short && (worked || !woken || about_to_sleep) ->
 		flags = URGENT | (sleeping -> PLAIN : 0);
 		arm(flags);
-		take(worked);
+		serve()
+	:: else -> cut_short = true
+	fi;
+	if
+	:: !cut_short ->
 		if
 		:: worked -> arm(flags)
 		:: else
@@ -167,7 +182,7 @@ inline serve_and_arm()
 
 proctype service()
 {
-	bool woken, standing_by, was_armed, worked, timer = true;
+	bool woken, standing_by, was_armed, worked, cut_short, timer = true;
 	byte flags, due[2];
 
 end:	do
@@ -196,6 +211,7 @@ end:	do
 				locked = false;
 				woken = false;
 				worked = false;
+				cut_short = false;
 				was_armed = false
 			}
 		fi

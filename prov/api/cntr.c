@@ -38,6 +38,7 @@ weft_inline uint64_t read_word(struct cntr *cntr, const uint64_t *word, uint64_t
 	uint64_t value;
 
 	weft_progress(domain);
+	weft_domain_fence_stores(domain);
 	value = *word;
 	if (value != *seen)
 		domain->idle_streak = 0;
@@ -107,6 +108,7 @@ static ssize_t attempt_wait(void *argument)
 	if (!wait->begun)
 		wait->errors = cntr->seen_errors;
 	wait->begun = true;
+	weft_domain_fence_stores(cntr->core.waiter.domain);
 	if (cntr->core.value >= wait->threshold)
 		return 0;
 	if (cntr->core.errors == wait->errors)

@@ -77,6 +77,7 @@ weft_inline ssize_t take(struct cq *cq, void *buffer, size_t count, fi_addr_t *s
 
 	if (!readable)
 		return weft_cq_has_error(&cq->core) ? -FI_EAVAIL : -FI_EAGAIN;
+	weft_domain_fence_stores(cq->core.waiter.domain);
 	count = weft_min(count, readable);
 	cq->core.tail = tail + count;
 	for (size_t i = 0; i < count; i++) {

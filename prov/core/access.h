@@ -32,11 +32,13 @@ weft_inline bool weft_access_directly(struct weft_tx *tx, const struct weft_wind
 					weft_request_access(request))))
 		return false;
 	if (request->action == WEFT_ACTION_WRITE)
-		done = weft_direct_write(window, call->span.address, call->operand, length);
+		done = weft_direct_write(tx->domain, window, call->span.address, call->operand,
+					 length);
 	else if (request->action == WEFT_ACTION_READ)
-		done = weft_direct_read(window, call->span.address, call->result, length);
+		done = weft_direct_read(tx->domain, window, call->span.address, call->result,
+					length);
 	else
-		done = weft_direct_atomic(window, call->span.address, request->datatype,
+		done = weft_direct_atomic(tx->domain, window, call->span.address, request->datatype,
 					  request->op, call->operand, call->compare, call->result,
 					  length);
 	if (weft_unlikely(!done))

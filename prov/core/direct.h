@@ -22,24 +22,26 @@ weft_inline bool weft_would_overtake(const struct weft_peer *peer, uint64_t flag
 
 /* These three return false, having done nothing, if the peer has closed the region. */
 
-weft_inline bool weft_direct_write(const struct weft_window *window, uint64_t address,
-				   const void *source, size_t length)
+weft_inline bool weft_direct_write(struct weft_domain *domain, const struct weft_window *window,
+				   uint64_t address, const void *source, size_t length)
 {
 	bool live = weft_mapping_enter(&window->mapping);
 
+	/* Keeps writes in order. */
+	atomic_thread_fence(memory_order_release);
 	if (weft_likely(live))
 		weft_copy_bytes(weft_window_pointer(window, address), source, length);
 	weft_mapping_leave(&window->mapping);
-	/* Completion means delivery: no later load of the caller's may pass these stores. */
-	atomic_thread_fence(memory_order_seq_cst);
+	domain->stores_unfenced = true;
 	return live;
 }
 
-weft_inline bool weft_direct_read(const struct weft_window *window, uint64_t address,
-				  void *destination, size_t length)
+weft_inline bool weft_direct_read(struct weft_domain *domain, const struct weft_window *window,
+				  uint64_t address, void *destination, size_t length)
 {
 	bool live = weft_mapping_enter(&window->mapping);
 
+	weft_domain_fence_stores(domain);
 	if (weft_likely(live))
 		weft_copy_bytes(destination, weft_window_pointer(window, address), length);
 	atomic_thread_fence(memory_order_acquire);
@@ -59,15 +61,17 @@ weft_inline void weft_direct_add(void *target, const void *operand, void *result
 }
 
 /* Also returns false for elements that only the target's own process can update atomically. */
-weft_inline bool weft_direct_atomic(const struct weft_window *window, uint64_t address,
-				    unsigned datatype, unsigned op, const void *operand,
-				    const void *compare, void *result, size_t length)
+weft_inline bool weft_direct_atomic(struct weft_domain *domain, const struct weft_window *window,
+				    uint64_t address, unsigned datatype, unsigned op,
+				    const void *operand, const void *compare, void *result,
+				    size_t length)
 {
 	char *target = weft_window_pointer(window, address);
 	bool live;
 
 	if (weft_unlikely(!weft_atomic_is_lock_free(target, weft_datatype_sizes[datatype])))
 		return false;
+	weft_domain_fence_stores(domain);
 	live = weft_mapping_enter(&window->mapping);
 	if (weft_likely(live) && op == FI_SUM && length == sizeof(uint64_t) &&
 	    (datatype == FI_UINT64 || datatype == FI_INT64))

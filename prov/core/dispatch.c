@@ -71,6 +71,16 @@ void weft_link_confirmed(struct weft_link *link)
 	weft_send_confirmed(link->owner);
 }
 
+void weft_link_established(struct weft_link *link)
+{
+	struct weft_peer *peer = link->owner;
+
+	link->durable = true;
+	while (!weft_list_empty(&peer->confirming))
+		weft_send_confirmed(peer);
+	weft_peer_refresh(peer);
+}
+
 void weft_link_mapped(struct weft_link *link, uint64_t cookie,
 		      const struct weft_descriptor *descriptor, const struct weft_mapping *mapping)
 {

@@ -20,7 +20,8 @@ struct weft_domain {
 	unsigned patience;           /* the streak at which a poll yields the core */
 	_Atomic bool core_is_shared; /* the last yield let another task run */
 	unsigned yields;
-	unsigned throttling; /* endpoints that are slowing their senders */
+	unsigned throttling;  /* endpoints that are slowing their senders */
+	bool stores_unfenced; /* a write to a mapping may not be visible to its target yet */
 
 	/* The service thread reads these without the lock, to tell whether it is needed. */
 	_Atomic uint64_t busy_polls;
@@ -52,6 +53,18 @@ struct weft_domain {
 weft_inline void weft_count(_Atomic uint64_t *counter)
 {
 	weft_store_relaxed(counter, weft_load_relaxed(counter) + 1);
+}
+
+/*
+ * Completion means delivery, so no load that follows the news of a write may pass its stores.
+ * This precedes the news, and so one fence serves a whole batch of writes.
+ */
+weft_inline void weft_domain_fence_stores(struct weft_domain *domain)
+{
+	if (!domain->stores_unfenced)
+		return;
+	domain->stores_unfenced = false;
+	atomic_thread_fence(memory_order_seq_cst);
 }
 
 weft_inline void weft_domain_wake_service(struct weft_domain *domain)

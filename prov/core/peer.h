@@ -117,7 +117,8 @@ weft_inline void weft_peer_mark_busy(struct weft_peer *peer)
 /* Follows any change to what `clear_link` depends on. */
 weft_inline void weft_peer_refresh(struct weft_peer *peer)
 {
-	bool clear = weft_list_empty(&peer->backlog) && peer->flow == WEFT_FLOW_OPEN &&
+	bool clear = peer->link && peer->link->durable && weft_list_empty(&peer->backlog) &&
+		     peer->flow == WEFT_FLOW_OPEN &&
 		     !(peer->loose && (peer->endpoint->orders & WEFT_ORDERS_AFTER_RMA));
 
 	peer->clear_link = clear ? peer->link : NULL;

@@ -56,9 +56,10 @@ static bool move_directly(struct weft_operation *operation, const struct weft_wi
 		uint64_t address = operation->rma.spans->address + operation->rma.moved;
 		size_t step = weft_min(run.iov_len, WEFT_DIRECT_STEP);
 
-		if (!(operation->flags & FI_READ
-			      ? weft_direct_read(window, address, run.iov_base, step)
-			      : weft_direct_write(window, address, run.iov_base, step)))
+		if (!(operation->flags & FI_READ ? weft_direct_read(operation->tx->domain, window,
+								    address, run.iov_base, step)
+						 : weft_direct_write(operation->tx->domain, window,
+								     address, run.iov_base, step)))
 			return false;
 		operation->rma.moved += step;
 		operation->peer->endpoint->stats.mapped_bytes += step;
@@ -149,8 +150,8 @@ static bool apply_directly(struct weft_operation *operation, const struct weft_w
 
 	if (fetches && operation->rma.result.count != 1)
 		return false;
-	if (!weft_direct_atomic(window, operation->rma.spans->address, request->datatype,
-				request->op, body->parts[0].iov_base,
+	if (!weft_direct_atomic(operation->tx->domain, window, operation->rma.spans->address,
+				request->datatype, request->op, body->parts[0].iov_base,
 				body->length > length ? weft_buffer_run(body, length).iov_base
 						      : NULL,
 				fetches ? operation->rma.result.parts[0].iov_base : NULL, length))

@@ -26,9 +26,8 @@ static void commit_last(struct weft_operation *operation, uint16_t kind, size_t 
 	if (flags & FI_DELIVERY_COMPLETE) {
 		weft_peer_commit(peer, kind, size, WEFT_PACKET_URGENT);
 		weft_list_append(&peer->awaiting, &operation->entry);
-	} else if (peer->link->transport->durable ||
-		   ((flags & (WEFT_SILENT | FI_INJECT_COMPLETE)) &&
-		    !(flags & FI_TRANSMIT_COMPLETE))) {
+	} else if (peer->link->durable || ((flags & (WEFT_SILENT | FI_INJECT_COMPLETE)) &&
+					   !(flags & FI_TRANSMIT_COMPLETE))) {
 		weft_peer_commit(peer, kind, size, WEFT_PACKET_PLAIN);
 		weft_operation_succeed(operation);
 	} else {

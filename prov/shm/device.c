@@ -68,6 +68,7 @@ static int open_device(struct weft_device **opened)
 		.base = { &weft_shm_transport, -1 }, .home_fd = -1, .bell_fd = -1, .timer_fd = -1
 	};
 	weft_list_init(&device->active);
+	weft_list_init(&device->unadopted);
 	weft_list_init(&device->copying);
 	weft_list_init(&device->refused);
 	weft_list_init(&device->spare_exposures);
@@ -81,6 +82,8 @@ static int open_device(struct weft_device **opened)
 		return error;
 	}
 	shm_guard_renew(device);
+	/* A generation then tells an exposure from those of all other processes too. */
+	device->last_generation = weft_random() >> 1;
 	/* Lets a peer that closes a region fence our accesses to its mapping. */
 	syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED, 0, 0);
 	*opened = &device->base;
@@ -215,7 +218,6 @@ static void close_link(struct weft_link *link, bool orderly)
 
 const struct weft_transport weft_shm_transport = {
 	.name = "shm",
-	.durable = true,
 	.open_device = open_device,
 	.close_device = close_device,
 	.attach = attach,

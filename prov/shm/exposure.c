@@ -1,6 +1,6 @@
 /*
- * A peer raises its count of accesses, checks that an exposure is live, copies, and raises the
- * count again. So once an exposure is dead, only an access under way can still touch it.
+ * A peer announces an access in its home, checks that the exposure is live, copies, and withdraws
+ * the announcement. So once an exposure is dead, only an access under way can still touch it.
  */
 #include "shm/exposure.h"
 
@@ -79,15 +79,62 @@ struct weft_exposure *shm_exposure_find(const struct shm_link *link, uint64_t sl
 											: NULL;
 }
 
+/* Returns false if `word` still holds `value` after `patience`, or a moment after the peer's death.
+ */
+static bool wait_out(const struct shm_link *link, const _Atomic uint64_t *word, uint64_t value,
+		     uint64_t patience)
+{
+	uint64_t deadline = 0;
+
+	for (unsigned spins = 0; weft_load_acquire(word) == value; spins++) {
+		if (spins < SPINS_BEFORE_NAP) {
+			weft_cpu_relax();
+			continue;
+		}
+		if (!deadline)
+			deadline = patience == WEFT_NEVER ? WEFT_NEVER : weft_now() + patience;
+		/* The other threads of a dying process may still be finishing a copy. */
+		if (shm_peer_is_dead(link))
+			deadline = weft_min(deadline, weft_now() + WEFT_TICK);
+		if (weft_now() >= deadline)
+			return false;
+		weft_nap();
+	}
+	return true;
+}
+
+void shm_wait_out_access(struct shm_link *link)
+{
+	uint64_t access;
+
+	/* Partner: the fence with which a copy begins. */
+	atomic_thread_fence(memory_order_seq_cst);
+	access = link->home ? weft_load_acquire(&link->home->accesses) : 0;
+	if (!(access & 1) || access == link->abandoned_access || link->seen_dead ||
+	    wait_out(link, &link->home->accesses, access, ACCESS_PATIENCE))
+		return;
+	/* The call that it is about to make names the old guard, and will fail. */
+	shm_guard_renew(link->device);
+	link->abandoned_access = access;
+}
+
+/* Nothing can void a store, so a peer that is stopped just before one is waited for. */
+static void wait_out_mapping(const struct shm_link *link, const struct weft_exposure *exposure)
+{
+	/* Partner: weft_mapping_enter, which has no fence of its own. */
+	if (syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL_EXPEDITED, 0, 0))
+		weft_nap();
+	wait_out(link, &link->home->mapping_in_use, exposure->generation, WEFT_NEVER);
+}
+
 void shm_conceal(struct weft_link *base, struct weft_exposure *exposure, bool idle)
 {
 	struct shm_link *link = shm_link_of(base);
 	struct shm_device *device = link->device;
 
 	weft_store_release(&device->home->live[exposure->slot], 0);
-	/* Partner: weft_mapping_enter, which has no fence of its own. */
-	if (exposure->shared && syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL_EXPEDITED, 0, 0))
-		weft_nap();
+	if (exposure->shared)
+		wait_out_mapping(link, exposure);
 	if (!idle)
 		shm_wait_out_access(link);
 	exposure->link = NULL;
@@ -101,35 +148,6 @@ void shm_exposures_destroy(struct shm_device *device)
 	free(device->exposures);
 	if (device->guard)
 		munmap(device->guard, SHM_PAGE);
-}
-
-void shm_wait_out_access(struct shm_link *link)
-{
-	uint64_t deadline = 0;
-	uint64_t access;
-
-	/* Partner: the fence with which a copy begins. */
-	atomic_thread_fence(memory_order_seq_cst);
-	access = link->home ? weft_load_acquire(&link->home->accesses) : 0;
-	if (!(access & 1) || access == link->abandoned_access || link->seen_dead)
-		return;
-	for (unsigned spins = 0; weft_load_acquire(&link->home->accesses) == access; spins++) {
-		if (spins < SPINS_BEFORE_NAP) {
-			weft_cpu_relax();
-		} else if (!deadline) {
-			deadline = weft_now() + ACCESS_PATIENCE;
-		} else if (weft_now() < deadline) {
-			/* The other threads of a dying process may still be finishing a copy. */
-			if (shm_peer_is_dead(link))
-				deadline = weft_min(deadline, weft_now() + WEFT_TICK);
-			weft_nap();
-		} else {
-			/* The call that it is about to make names the old guard, and will fail. */
-			shm_guard_renew(link->device);
-			link->abandoned_access = access;
-			return;
-		}
-	}
 }
 
 /*

@@ -90,8 +90,10 @@ static int adopt(struct shm_link *link, const struct shm_delivery *delivery)
 	link->peer_id = delivery->letter.link_id;
 	if (delivery->fd_count != SHM_LETTER_FDS)
 		return -EMFILE;
-	channel = shm_segment_attach(delivery->fds[0], sizeof(*channel));
-	link->home = channel ? shm_segment_attach(delivery->fds[1], sizeof(*link->home)) : NULL;
+	channel = shm_segment_attach(delivery->fds[0], sizeof(*channel), sizeof(*channel));
+	link->home = channel ? shm_segment_attach(delivery->fds[1], sizeof(*link->home),
+						  SHM_HOME_OPEN_BYTES)
+			     : NULL;
 	if (!link->home) {
 		int error = -errno;
 
@@ -104,10 +106,20 @@ static int adopt(struct shm_link *link, const struct shm_delivery *delivery)
 	weft_ring_reader_init(&link->reader, channel->lines);
 	shm_copy_set_peer(link, weft_load_relaxed(&link->home->guard) ? delivery->pid : 0);
 	shm_link_activate(link);
-	weft_store_release(&channel->adopted, 1);
-	if (link->out && link->base.ring.head != weft_load_acquire(&link->out->tail))
-		shm_alert(&link->base, WEFT_PACKET_PLAIN | WEFT_PACKET_URGENT);
 	return 0;
+}
+
+/* From here on the peer's sends complete, so nothing may come between them and core. */
+static void acknowledge_hello(struct shm_link *link)
+{
+	uint64_t stamp;
+
+	atomic_store(&link->in->adopted, 1);
+	weft_list_append(&link->device->unadopted, &link->unadopted_entry);
+	/* Alerts have been missed until now, and a peer that has sent may be waiting for this. */
+	if (link->out && (link->base.ring.head != weft_load_acquire(&link->out->tail) ||
+			  weft_ring_peek(&link->reader, &stamp)))
+		shm_alert(&link->base, WEFT_PACKET_PLAIN | WEFT_PACKET_URGENT);
 }
 
 static void accept_link(struct shm_port *port, const struct shm_delivery *delivery)
@@ -118,6 +130,7 @@ static void accept_link(struct shm_port *port, const struct shm_delivery *delive
 	if (!error)
 		error = weft_port_accepted(&port->base, &link->address, &link->base);
 	if (!error) {
+		acknowledge_hello(link);
 		postpone_error(link,
 			       shm_mail_send(link, &(struct shm_letter){ .type = SHM_HELLO }));
 		return;
@@ -141,6 +154,8 @@ static void on_hello(struct shm_port *port, struct shm_link *link,
 
 		if (error)
 			postpone_error(link, error);
+		else
+			acknowledge_hello(link);
 		return;
 	}
 	if (link)
@@ -186,7 +201,7 @@ static bool map_file(struct shm_link *link, const struct shm_delivery *delivery,
 	mapping->length = letter->length;
 	mapping->live = &link->home->live[slot];
 	mapping->generation = letter->descriptor.words[SHM_GENERATION];
-	mapping->accesses = &link->device->home->accesses;
+	mapping->in_use = &link->device->home->mapping_in_use;
 	return mapping->base != MAP_FAILED;
 }
 

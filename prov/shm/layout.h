@@ -1,4 +1,4 @@
-/* What two processes share. The peer can write all of it, so none of it is trusted. */
+/* What two processes share. Nothing that the peer can write is trusted. */
 #ifndef WEFT_SHM_LAYOUT_H
 #define WEFT_SHM_LAYOUT_H
 
@@ -13,20 +13,29 @@
 #define SHM_EXPOSURES 65536
 #define SHM_JOBS 64
 
-/* One for each domain, mapped by all its peers. */
+/* A whole number of pages on any processor. */
+#define SHM_HOME_OPEN_BYTES 65536
+
+/*
+ * One for each domain, mapped by all its peers. They can write only the hints at its start, and
+ * the tick makes up for any that are lost, so a stray store there harms no other link.
+ */
 struct shm_home {
+	union {
+		struct {
+			_Atomic uint32_t bell; /* the packet flags to be woken for */
+			_Alignas(SHM_APART) _Atomic uint64_t doorbell_summary; /* a bit a word */
+			_Atomic uint64_t doorbell[SHM_DOORBELL_WORDS];
+		};
+		char open[SHM_HOME_OPEN_BYTES];
+	};
 	/* A robust futex of the service thread, which the kernel marks when the process dies. */
-	_Alignas(SHM_APART) _Atomic uint32_t life;
+	_Atomic uint32_t life;
 	uint32_t bell_id; /* names the socket that wakes the service thread */
-	/* A page that only this process has. Cross-memory attach touches it first. 0: none wanted.
-	 */
+	/* A page that only this process has, which cross-memory attach touches first, or 0. */
 	_Atomic uint64_t guard;
-
-	_Alignas(SHM_APART) _Atomic uint32_t bell;     /* the packet flags to be woken for */
-	_Alignas(SHM_APART) _Atomic uint64_t accesses; /* odd while it touches a peer's memory */
-	_Alignas(SHM_APART) _Atomic uint64_t doorbell_summary; /* a bit for each word below */
-	_Atomic uint64_t doorbell[SHM_DOORBELL_WORDS];
-
+	_Alignas(SHM_APART) _Atomic uint64_t accesses; /* odd during a cross-memory call */
+	_Atomic uint64_t mapping_in_use;               /* the generation of the exposure, or 0 */
 	_Alignas(SHM_APART) _Atomic uint64_t live[SHM_EXPOSURES]; /* generations; 0 if concealed */
 };
 

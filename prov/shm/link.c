@@ -47,6 +47,7 @@ struct shm_link *shm_link_create(struct shm_port *port, const struct weft_addres
 	link->address = *peer;
 	link->id = weft_random() | 1;
 	weft_list_init(&link->active_entry);
+	weft_list_init(&link->unadopted_entry);
 	weft_list_init(&link->copying_entry);
 	weft_list_init(&link->copies);
 	shm_writer_init(link);
@@ -70,12 +71,24 @@ void shm_link_deactivate(struct shm_link *link)
 	weft_list_remove(&link->active_entry);
 }
 
+bool shm_link_establish(struct shm_link *link)
+{
+	/* Partner: the store in acknowledge_hello. */
+	if (weft_list_empty(&link->unadopted_entry) || !link->out ||
+	    !weft_load_acquire(&link->out->adopted))
+		return false;
+	weft_list_remove(&link->unadopted_entry);
+	weft_link_established(&link->base);
+	return true;
+}
+
 void shm_link_destroy(struct shm_link *link, enum shm_closure closure)
 {
 	shm_copy_abandon(link);
 	shm_mail_forget(link);
 	shm_writer_close(link, closure);
 	shm_link_deactivate(link);
+	weft_list_remove(&link->unadopted_entry);
 	if (link->in)
 		munmap(link->in, sizeof(*link->in));
 	if (link->home)
@@ -87,6 +100,7 @@ void shm_link_destroy(struct shm_link *link, enum shm_closure closure)
 
 void shm_link_fail(struct shm_link *link, int error, const char *why)
 {
+	shm_link_establish(link);
 	shm_copy_abandon(link);
 	weft_link_failed(&link->base, error, why);
 	shm_link_destroy(link, SHM_CLOSED_ON_ERROR);

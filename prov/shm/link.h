@@ -13,5 +13,7 @@ void shm_link_fail(struct shm_link *link, int error, const char *why);
 /* Puts the link among those that are polled. */
 void shm_link_activate(struct shm_link *link);
 void shm_link_deactivate(struct shm_link *link);
+/* Tells core, once, that each end has the other's ring. Returns whether it did. */
+bool shm_link_establish(struct shm_link *link);
 
 #endif

@@ -170,6 +170,16 @@ static weft_noinline unsigned progress_copies(struct shm_device *device, bool ba
 	return work;
 }
 
+static weft_noinline unsigned establish_links(struct shm_device *device)
+{
+	struct shm_link *link;
+	unsigned work = 0;
+
+	weft_list_for_each_safe(link, &device->unadopted, unadopted_entry)
+		work += shm_link_establish(link);
+	return work;
+}
+
 unsigned shm_progress(struct weft_device *base, bool background)
 {
 	struct shm_device *device = shm_device_of(base);
@@ -179,6 +189,8 @@ unsigned shm_progress(struct weft_device *base, bool background)
 
 	if (weft_unlikely(weft_load_relaxed(&device->home->doorbell_summary)))
 		answer_doorbell(device);
+	if (weft_unlikely(!weft_list_empty(&device->unadopted)))
+		work = establish_links(device);
 	weft_list_for_each_safe(link, &device->active, active_entry) {
 		if (weft_ring_peek(&link->reader, &stamp))
 			work += drain(link, stamp);

@@ -47,17 +47,24 @@ void *shm_segment_create(const char *label, size_t size, int *fd)
 	return NULL;
 }
 
-void *shm_segment_attach(int fd, size_t size)
+void *shm_segment_attach(int fd, size_t size, size_t writable)
 {
 	int seals = fcntl(fd, F_GET_SEALS);
 	struct stat status;
+	char *segment;
 
 	if (seals < 0 || (seals & SEALS) != SEALS || fstat(fd, &status) ||
 	    (size_t)status.st_size != size) {
 		errno = EPROTO;
 		return NULL;
 	}
-	return map(fd, size);
+	segment = map(fd, size);
+	if (!segment || writable == size ||
+	    !mprotect(segment + writable, size - writable, PROT_READ))
+		return segment;
+	munmap(segment, size);
+	errno = ENOMEM;
+	return NULL;
 }
 
 /* Kernels before 5.14 do not know the advice, and fault the pages in as they are used. */

@@ -13,8 +13,9 @@
 struct shm_device {
 	struct weft_device base; /* `wait_fd` is an epoll set */
 	struct shm_home *home;
-	struct weft_list active;  /* links that are polled */
-	struct weft_list copying; /* links with copies to make or to help with */
+	struct weft_list active;    /* links that are polled */
+	struct weft_list unadopted; /* links whose peer has said hello, but has yet to take ours */
+	struct weft_list copying;   /* links with copies to make or to help with */
 	struct weft_list refused; /* links that have had no room since the device was last armed */
 	size_t active_count;
 	long polls_to_sweep;
@@ -82,6 +83,7 @@ struct shm_link {
 	uint64_t help_wanted;  /* a bit for each entry of `help` */
 	struct shm_help *help; /* SHM_JOBS of them */
 
+	struct weft_list unadopted_entry;
 	uint64_t id;
 	uint64_t peer_id;
 	size_t slot;
