@@ -1,8 +1,6 @@
 /* Starts the ranks of a job, watches them, and gives them their shared memory. */
 #include "job.h"
 
-#include "usage.h"
-
 #include <sched.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -106,6 +104,14 @@ void job_note(const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(rank->note, sizeof(rank->note), format, arguments);
 	va_end(arguments);
+}
+
+double seconds_on(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
 void job_sleep(double seconds)

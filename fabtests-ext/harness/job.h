@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
+#include <time.h>
 
 #define JOB_MAX_RANKS 512
 #define JOB_GATHER_SIZE 256
@@ -49,6 +50,7 @@ void job_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Takes the number of idle turns so far and returns the next: spins, then yields, then sleeps. */
 unsigned job_relax(unsigned idle);
 void job_sleep(double seconds);
+double seconds_on(clockid_t clock);
 
 /* Waits without a call to libfabric. */
 #define QUIETLY_UNTIL(condition)                                                                   \

@@ -17,6 +17,22 @@ struct memory {
 
 bool memory_is_shareable;
 
+void memory_release(struct node *node)
+{
+	while (node->memory) {
+		struct memory *memory = node->memory;
+
+		node->memory = memory->next;
+		region_close(&memory->region);
+		if (memory->mapping) {
+			munmap(memory->mapping, memory->mapped);
+			close(memory->memfd);
+		}
+		free(memory->heap);
+		free(memory);
+	}
+}
+
 static struct memory *add_memory(struct node *node)
 {
 	struct memory *memory = calloc(1, sizeof(*memory));
@@ -24,6 +40,7 @@ static struct memory *add_memory(struct node *node)
 	CHECK(memory);
 	memory->next = node->memory;
 	node->memory = memory;
+	node->release_memory = memory_release;
 	return memory;
 }
 
@@ -78,22 +95,6 @@ struct window window_of(int rank, const struct region *mine)
 
 	node_gather(&mine->window, sizeof(mine->window), all);
 	return all[rank];
-}
-
-void memory_release(struct node *node)
-{
-	while (node->memory) {
-		struct memory *memory = node->memory;
-
-		node->memory = memory->next;
-		region_close(&memory->region);
-		if (memory->mapping) {
-			munmap(memory->mapping, memory->mapped);
-			close(memory->memfd);
-		}
-		free(memory->heap);
-		free(memory);
-	}
 }
 
 static uint64_t pattern_word(uint64_t seed, size_t index)

@@ -1,8 +1,6 @@
 /* Opens and closes a node, and sorts its completions. */
 #include "node.h"
 
-#include "memory.h"
-
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -123,7 +121,8 @@ void node_close_endpoint(struct node *node)
 void node_close(struct node *node)
 {
 	node_close_endpoint(node);
-	memory_release(node);
+	if (node->release_memory)
+		node->release_memory(node);
 	for (int class = 0; class < COUNTER_CLASSES; class ++)
 		if (node->counters[class])
 			CALL(fi_close(&node->counters[class]->fid));

@@ -74,7 +74,8 @@ struct node {
 	fi_addr_t peer;                 /* the next rank: in a job of two, the other */
 	struct completion *events;      /* completions that belong to no single request */
 	size_t events_added, events_taken;
-	struct memory *memory; /* released by node_close */
+	struct memory *memory;
+	void (*release_memory)(struct node *node); /* called by node_close, if set */
 };
 
 /* The provider under test: FI_PROVIDER, or weft. */

@@ -53,11 +53,3 @@ size_t usage_descriptors(void)
 {
 	return folder_entries("/proc/self/fd") - 1;
 }
-
-double seconds_on(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}

@@ -4,7 +4,6 @@
 
 #include <stdbool.h>
 #include <stddef.h>
-#include <time.h>
 
 /* A sanitizer's own memory swamps any figure, and its allocator cannot be replaced or limited. */
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
@@ -21,6 +20,5 @@ size_t usage_resident(void);
 size_t usage_mappings(void);
 size_t usage_descriptors(void);
 size_t folder_entries(const char *path);
-double seconds_on(clockid_t clock);
 
 #endif

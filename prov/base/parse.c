@@ -6,7 +6,7 @@
 
 static const char *skip_spaces(const char *text)
 {
-	return text + strspn(text, " \t");
+	return text + strspn(text, " \t\r\n");
 }
 
 /* Digits are read by hand because strtod follows the application's locale. */
@@ -41,7 +41,7 @@ bool weft_parse_size(const char *text, size_t *size)
 
 bool weft_parse_names(const char *text, const char *const *names, size_t count, unsigned *chosen)
 {
-	static const char separators[] = ", \t";
+	static const char separators[] = ",; \t\r\n";
 	unsigned found = 0;
 
 	while (*(text += strspn(text, separators))) {
@@ -63,12 +63,13 @@ bool weft_parse_names(const char *text, const char *const *names, size_t count, 
 
 bool weft_parse_bool(const char *text, bool *value)
 {
-	static const char *const words[] = { "0", "no", "off", "false", "1", "yes", "on", "true" };
+	static const char *const words[] = { "0", "n", "no",  "off", "false",
+					     "1", "y", "yes", "on",  "true" };
 	unsigned chosen;
 
 	if (!weft_parse_names(text, words, weft_array_size(words), &chosen) ||
 	    (chosen & (chosen - 1)))
 		return false;
-	*value = chosen >= 1U << 4;
+	*value = chosen >= 1U << weft_array_size(words) / 2;
 	return true;
 }

@@ -53,5 +53,7 @@ Test(settings, yes_and_no)
 	cr_assert(weft_parse_bool("OFF", &value) && !value);
 	cr_assert(weft_parse_bool("1", &value) && value);
 	cr_assert_not(weft_parse_bool("yes no", &value));
+	cr_assert(weft_parse_bool("y\r", &value) && value);
+	cr_assert(weft_parse_bool("false", &value) && !value);
 	cr_assert_not(weft_parse_bool("2", &value));
 }

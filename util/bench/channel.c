@@ -1,27 +1,8 @@
-/* Picks the back end that a name stands for, and holds what the back ends share. */
+/* What the back ends share: the exchange of addresses, and completions across threads. */
 #include "channel.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define FABRIC_PREFIX "fi:"
-
-struct channel *channel_open(const char *backend, const struct channel_needs *needs,
-			     char refusal[JOB_TEXT_SIZE])
-{
-	memset(refusal, 0, JOB_TEXT_SIZE);
-	if (!strncmp(backend, FABRIC_PREFIX, strlen(FABRIC_PREFIX)))
-		return fabric_open(backend + strlen(FABRIC_PREFIX), needs, refusal);
-	if (strcmp(backend, "ucx") != 0)
-		return fabric_open(backend, needs, refusal);
-#ifdef WEFT_HAVE_UCX
-	return ucx_open(needs, refusal);
-#else
-	snprintf(refusal, JOB_TEXT_SIZE, "weft-bench was built without UCX");
-	return NULL;
-#endif
-}
 
 char *channel_exchange(const void *mine, size_t size, size_t *stride)
 {

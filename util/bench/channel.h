@@ -76,13 +76,6 @@ struct channel {
 	void (*close)(struct channel *channel); /* collective */
 };
 
-/* Collective. Returns NULL on every rank, with the cause, if the back end cannot meet `needs`. */
-struct channel *channel_open(const char *backend, const struct channel_needs *needs,
-			     char refusal[JOB_TEXT_SIZE]);
-struct channel *fabric_open(const char *provider, const struct channel_needs *needs,
-			    char refusal[JOB_TEXT_SIZE]);
-struct channel *ucx_open(const struct channel_needs *needs, char refusal[JOB_TEXT_SIZE]);
-
 /* Collective. Returns every rank's bytes, `*stride` apart, to be released with free. */
 char *channel_exchange(const void *mine, size_t size, size_t *stride);
 

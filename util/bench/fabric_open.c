@@ -1,4 +1,6 @@
 /* Opens a libfabric endpoint with the fewest demands that a workload allows, and connects it. */
+#include "fabric_open.h"
+
 #include "fabric.h"
 
 #include <rdma/fi_atomic.h>
@@ -35,6 +37,8 @@ static struct fi_info *make_hints(const char *provider, const struct channel_nee
 	if (!hints)
 		job_fail("out of memory");
 	hints->caps = message_caps[route->api] | access_caps[needs->access];
+	if (job.hosts > 1)
+		hints->caps |= FI_REMOTE_COMM;
 	hints->mode = FI_CONTEXT | FI_CONTEXT2;
 	hints->ep_attr->type = FI_EP_RDM;
 	hints->tx_attr->msg_order = hints->rx_attr->msg_order = FI_ORDER_SAS;
@@ -65,7 +69,8 @@ static bool find_provider(struct fabric_channel *self, const char *provider,
 	fi_freeinfo(hints);
 	if (status == -FI_ENODATA)
 		snprintf(refusal, JOB_TEXT_SIZE,
-			 "no such provider offers this (see fi_info -l and FI_PROVIDER_PATH)");
+			 "no such provider offers this%s (see fi_info -l and FI_PROVIDER_PATH)",
+			 job.hosts > 1 ? " across hosts" : "");
 	else if (refused(status, "fi_getinfo", refusal))
 		return false;
 	else if (needs->largest > info->ep_attr->max_msg_size)

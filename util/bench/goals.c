@@ -1,6 +1,8 @@
 /* The goals, and the table that holds each measurement against its goal. */
 #include "goals.h"
 
+#include "catalogue.h"
+
 #include <math.h>
 
 #define KIB ((size_t)1 << 10)

@@ -4,15 +4,13 @@
 
 #include <math.h>
 
-#define WIDTH 760
-#define LEFT 160
-#define RIGHT 60
+#define WIDTH 800
+#define LEFT 200
+#define RIGHT 50
 #define TOP 62
 #define ROW_HEIGHT 26
 #define LEAST_RATIO 0.5
 #define MOST_RATIO 100
-
-static const enum placement shown[] = { PLACEMENT_NEAR, PLACEMENT_FAR };
 
 static double place(double ratio)
 {
@@ -24,18 +22,20 @@ static double place(double ratio)
 static void draw_frame(FILE *file, const struct sampling *sampling, double bottom)
 {
 	static const double ticks[] = { 0.5, 1, 2, 5, 10, 20, 50, 100 };
-	char text[RESULTS_TEXT_SIZE];
+	char text[2 * RESULTS_TEXT_SIZE], origin[RESULTS_TEXT_SIZE];
 	double x = LEFT;
 
-	snprintf(text, sizeof(text), "Times better: %s against %s", sampling->backends[0],
-		 sampling->backend_count > 1 ? sampling->backends[1] : "no peer");
+	snprintf(text, sizeof(text), "Times better: %s against %s; %s", sampling->backends[0],
+		 sampling->backend_count > 1 ? sampling->backends[1] : "no peer",
+		 results_origin(origin));
 	svg_text(file, LEFT, 18, "start", text);
-	x = svg_key(file, x, 38, svg_colour(0), "cores near");
-	x = svg_key(file, x, 38, svg_colour(1), "cores far");
-	svg_key(file, x, 38, SVG_INK, "goal");
+	x = svg_key(file, x, 38, svg_colour(0), 9, job.fixed_ranks ? "measured" : "cores near");
+	if (!job.fixed_ranks)
+		x = svg_key(file, x, 38, svg_colour(1), 9, "cores far");
+	svg_key(file, x, 38, SVG_INK, 2, "goal");
 	for (size_t i = 0; i < sizeof(ticks) / sizeof(*ticks); i++) {
 		x = place(ticks[i]);
-		svg_line(file, x, TOP - 8, x, bottom, ticks[i] == 1 ? "#888888" : SVG_GRID, 1);
+		svg_line(file, x, TOP - 8, x, bottom, ticks[i] == 1 ? SVG_RULE : SVG_GRID, 1);
 		snprintf(text, sizeof(text), "%gx", ticks[i]);
 		svg_text(file, x, bottom + 16, "middle", text);
 	}
@@ -43,6 +43,8 @@ static void draw_frame(FILE *file, const struct sampling *sampling, double botto
 
 static void draw_goal(FILE *file, const struct measurement *measurement, double y)
 {
+	const enum placement shown[] = { job.fixed_ranks ? PLACEMENT_ANY : PLACEMENT_NEAR,
+					 PLACEMENT_FAR };
 	const struct goal *goal = measurement->workload.goal;
 	char text[RESULTS_TEXT_SIZE];
 	struct comparison comparison;
@@ -58,7 +60,8 @@ static void draw_goal(FILE *file, const struct measurement *measurement, double 
 		if (isnan(ratio))
 			continue;
 		svg_line(file, place(1), middle, place(ratio), middle, svg_colour(i), 9);
-		snprintf(text, sizeof(text), "%.1f", ratio);
+		snprintf(text, sizeof(text), "%.3g%s", ratio,
+			 ratio < goal->target ? " missed" : "");
 		fputs("<g font-size=\"10\">", file);
 		svg_text(file, place(fmax(ratio, goal->target)) + 5, middle + 4, "start", text);
 		fputs("</g>\n", file);

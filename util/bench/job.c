@@ -1,4 +1,4 @@
-/* What both launchers share: the choice between them, failure, and small collectives. */
+/* What both launchers share: failure, memory, and small collectives. */
 #include "job.h"
 
 #include <errno.h>
@@ -8,16 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-struct job job = { .spins = JOB_SPINS_ALONE };
-
-void job_start(void)
-{
-#ifdef WEFT_HAVE_PMIX
-	if (job_start_pmix())
-		return;
-#endif
-	job_start_local();
-}
+struct job job = { .hosts = 1, .spins = JOB_SPINS_ALONE };
 
 void job_fail(const char *format, ...)
 {

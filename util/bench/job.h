@@ -2,6 +2,7 @@
 #ifndef BENCH_JOB_H
 #define BENCH_JOB_H
 
+#include <limits.h>
 #include <sched.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -37,16 +38,14 @@ struct job {
 	unsigned rank;
 	unsigned ranks;
 	unsigned fixed_ranks; /* how many an outside launcher started, or 0 if ranks are forked */
+	unsigned hosts;
+	char pair_hosts[2][HOST_NAME_MAX + 1]; /* of ranks 0 and 1, under an outside launcher */
 	unsigned spins;
 	void (*idle)(void *argument); /* if set, called while job_gather waits */
 	void *idle_argument;
 };
 
 extern struct job job;
-
-void job_start(void);
-void job_start_local(void);
-bool job_start_pmix(void);
 
 /* Zeroed memory that forked ranks share with their parent. */
 void *job_shared_memory(size_t size);

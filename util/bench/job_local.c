@@ -1,4 +1,6 @@
 /* The launcher for one host: forks and pins fresh ranks for each job, and watches over them. */
+#include "job_local.h"
+
 #include "clock.h"
 #include "job.h"
 

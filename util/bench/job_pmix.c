@@ -1,15 +1,20 @@
 /* The launcher for ranks that mpirun or srun started: each job runs in place, over PMIx. */
+#include "job_pmix.h"
+
 #include "job.h"
 
 #include <pmix.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define FENCE_PENDING 1
 
 static pmix_proc_t self;
+static unsigned patience; /* of the job under way, or 0 */
 
 static void require(pmix_status_t status, const char *call)
 {
@@ -17,10 +22,23 @@ static void require(pmix_status_t status, const char *call)
 		job_fail("%s: %s", call, PMIx_Error_string(status));
 }
 
+/* The launcher ends the other ranks when this one has gone. */
+static void give_up(int signal_number)
+{
+	static const char text[] = "weft-bench: no progress within --timeout\n";
+
+	(void)signal_number;
+	(void)!write(STDERR_FILENO, text, sizeof(text) - 1);
+	_exit(EXIT_FAILURE);
+}
+
 static bool run(const struct job_request *request, char failure[JOB_TEXT_SIZE])
 {
 	failure[0] = '\0';
+	patience = request->patience;
+	signal(SIGALRM, give_up);
 	request->body(request->argument);
+	alarm(patience = 0);
 	return true;
 }
 
@@ -55,6 +73,7 @@ static void gather(const void *mine, size_t size, void *all)
 	pmix_proc_t peer = self;
 	pmix_key_t key;
 
+	alarm(patience);
 	if (!size) {
 		fence();
 		return;
@@ -86,6 +105,30 @@ static void finish(void)
 	PMIx_Finalize(NULL, 0);
 }
 
+static int compare_names(const void *left, const void *right)
+{
+	return strcmp(left, right);
+}
+
+static void survey_hosts(void)
+{
+	char mine[HOST_NAME_MAX + 1] = "", (*names)[sizeof(mine)];
+	long neighbours = 0;
+
+	gethostname(mine, sizeof(mine));
+	names = job_allocate(job.ranks + 1, sizeof(mine));
+	gather(mine, sizeof(mine), names);
+	memcpy(job.pair_hosts, names, sizeof(job.pair_hosts));
+	qsort(names, job.ranks, sizeof(mine), compare_names);
+	for (unsigned rank = 0; rank < job.ranks; rank++) {
+		job.hosts += rank && strcmp(names[rank], names[rank - 1]) != 0;
+		neighbours += !strcmp(names[rank], mine);
+	}
+	if (neighbours > sysconf(_SC_NPROCESSORS_ONLN))
+		job.spins = JOB_SPINS_CROWDED;
+	free(names);
+}
+
 bool job_start_pmix(void)
 {
 	static const struct launcher launcher = {
@@ -104,5 +147,6 @@ bool job_start_pmix(void)
 	job.ranks = job.fixed_ranks = size->data.uint32;
 	job.launcher = &launcher;
 	PMIX_VALUE_RELEASE(size);
+	survey_hosts();
 	return true;
 }

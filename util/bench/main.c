@@ -1,5 +1,8 @@
 /* weft-bench: measures each workload in several passes, then reports. */
+#include "clock.h"
 #include "goals.h"
+#include "job_local.h"
+#include "job_pmix.h"
 #include "options.h"
 #include "sizes.h"
 
@@ -7,11 +10,22 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#define PROGRESS_LINE_NANOSECONDS 10000000000
+
+static void start_job(void)
+{
+#ifdef WEFT_HAVE_PMIX
+	if (job_start_pmix())
+		return;
+#endif
+	job_start_local();
+}
+
 static void prepare_environment(void)
 {
 	/* It would hide the providers that it does not name. */
 	unsetenv("FI_PROVIDER");
-	if (job.fixed_ranks)
+	if (job.hosts > 1)
 		return;
 	/* Ranks on one host have no business on the network, unless the user says so. */
 	setenv("FI_TCP_IFACE", "lo", 0);
@@ -21,16 +35,26 @@ static void prepare_environment(void)
 	setenv("UCX_TLS", "sm,self", 0);
 }
 
+/* A launcher hides the terminal, so its ranks add a line now and then. */
 static void show_progress(size_t done, size_t total, const struct workload *next)
 {
+	static int64_t last_line;
 	char title[RESULTS_TEXT_SIZE], size[SIZES_TEXT_SIZE];
+	bool in_place = isatty(STDERR_FILENO);
+	int64_t now = clock_nanoseconds();
 
-	if (job.rank || !isatty(STDERR_FILENO))
+	if (!done)
+		last_line = now;
+	if (job.rank ||
+	    !(in_place || (job.fixed_ranks && now - last_line > PROGRESS_LINE_NANOSECONDS)))
 		return;
-	fputs("\r\033[K", stderr);
+	last_line = now;
+	if (in_place)
+		fputs("\r\033[K", stderr);
 	if (next)
-		fprintf(stderr, "%3zu%% %.55s, %s", 100 * done / total,
-			results_describe(next, title), sizes_format(next->size, size));
+		fprintf(stderr, "%3zu%% %.55s, %s%s", 100 * done / total,
+			results_describe(next, title), sizes_format(next->size, size),
+			in_place ? "" : "\n");
 }
 
 static void measure(const struct options *options)
@@ -101,7 +125,7 @@ int main(int argc, char **argv)
 	struct options options;
 	bool success;
 
-	job_start();
+	start_job();
 	options_parse(argc, argv, &options);
 	prepare_environment();
 	open_outputs(&options, files);

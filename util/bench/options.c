@@ -1,6 +1,7 @@
 /* Reads and checks the command line. */
 #include "options.h"
 
+#include "catalogue.h"
 #include "goals.h"
 #include "sizes.h"
 
@@ -13,6 +14,14 @@
 #include <unistd.h>
 
 #define EXIT_USAGE 2
+#define MAX_WORKS 32
+
+/* A pattern is measured once for each combination of these. */
+struct variants {
+	const char *sizes; /* NULL for the pattern's own */
+	double works[MAX_WORKS];
+	size_t work_count;
+};
 
 static const char usage[] =
 	"Usage: weft-bench [OPTION]... [PATTERN]...\n"
@@ -20,9 +29,9 @@ static const char usage[] =
 	"Times communication on libfabric providers and UCX, side by side, checking the data.\n"
 	"The default patterns are latency and stream. A ROW is a name's beginning, or a glob.\n"
 	"\n"
-	"  -p, --providers LIST    libfabric providers, or ucx (weft,shm); NAME/VARIABLE=VALUE "
-	"adds\n"
-	"                          a setting, as do weft-nocma and shm-nocma\n"
+	"  -p, --providers LIST    libfabric providers, or ucx (weft,shm; across hosts "
+	"weft,verbs);\n"
+	"                          NAME/VARIABLE=VALUE adds a setting, as weft-nocma does\n"
 	"  -s, --sizes LIST        such as 8,200,6K or 0:1M, or 1K:64K:4 for 4 steps to double\n"
 	"  -n, --ranks N           ranks to fork (2); mpirun or srun can start them instead\n"
 	"  -t, --time SECONDS      for each size, over all passes (0.6)\n"
@@ -30,7 +39,7 @@ static const char usage[] =
 	"      --timeout SECONDS   after which a silent provider is given up (60)\n"
 	"  -w, --window N          operations in flight, up to 4 MiB of them (64)\n"
 	"      --depth N           of the posted or unexpected queue (900)\n"
-	"      --work FACTOR       computation to overlap, in transfer times (4)\n"
+	"      --work LIST         computation to overlap, in transfer times, such as 0.5,1,2 (4)\n"
 	"      --touch             write every byte before sending, and read it on arrival\n"
 	"      --offset BYTES      misalign the buffers\n"
 	"      --iovecs N          send and receive each message in N pieces\n"
@@ -155,6 +164,17 @@ static unsigned choice(const char *option, const char *choices)
 	reject("--%s takes one of %s, not '%s'", option, choices, optarg);
 }
 
+static void read_works(struct variants *variants)
+{
+	variants->work_count = 0;
+	for (char *rest = optarg; rest;) {
+		if (variants->work_count == MAX_WORKS)
+			reject("--work takes at most %d factors", MAX_WORKS);
+		optarg = strsep(&rest, ",");
+		variants->works[variants->work_count++] = number("work", 0.01, 1000);
+	}
+}
+
 static void add_backend(struct sampling *sampling, char *label)
 {
 	static char *const shorthands[][3] = {
@@ -205,9 +225,6 @@ static void read_workload_option(int option, struct workload *workload)
 		break;
 	case OPTION_DEPTH:
 		workload->depth = whole_number("depth", 0, 1000000);
-		break;
-	case OPTION_WORK:
-		workload->work = number("work", 0.01, 1000);
 		break;
 	case OPTION_TOUCH:
 		workload->touched = true;
@@ -280,10 +297,11 @@ static void add_workload(struct options *options, const struct workload *workloa
 }
 
 static void add_pattern(struct options *options, struct workload workload, const char *name,
-			const char *size_list)
+			const struct variants *variants)
 {
-	const char *problem;
+	const char *size_list = variants->sizes, *problem;
 	struct sizes sizes;
+	size_t work_count;
 
 	workload.pattern = pattern_find(name);
 	if (!workload.pattern)
@@ -293,8 +311,10 @@ static void add_pattern(struct options *options, struct workload workload, const
 	problem = sizes_parse(size_list, &sizes);
 	if (problem)
 		reject("--sizes '%s': %s", size_list, problem);
-	for (size_t i = 0; i < sizes.count; i++) {
-		workload.size = sizes.values[i];
+	work_count = workload.pattern->traits & TRAIT_COMPUTES ? variants->work_count : 1;
+	for (size_t i = 0; i < work_count * sizes.count; i++) {
+		workload.work = variants->works[i / sizes.count];
+		workload.size = sizes.values[i % sizes.count];
 		add_workload(options, &workload);
 	}
 }
@@ -320,32 +340,32 @@ static void add_goals(struct options *options, const struct workload *settings, 
 }
 
 static void add_words(struct options *options, const struct workload *settings,
-		      const char *size_list, char **words)
+		      const struct variants *variants, char **words)
 {
 	options->goals = words[0] && !strcasecmp(words[0], "goals");
-	if (options->goals && size_list)
+	if (options->goals && variants->sizes)
 		reject("the goals have their own sizes");
 	if (options->goals && !*++words)
 		add_goals(options, settings, "*");
 	if (!options->goals && !*words) {
-		add_pattern(options, *settings, "latency", size_list);
-		add_pattern(options, *settings, "stream", size_list);
+		add_pattern(options, *settings, "latency", variants);
+		add_pattern(options, *settings, "stream", variants);
 	}
 	for (; *words; words++) {
 		if (options->goals)
 			add_goals(options, settings, *words);
 		else
-			add_pattern(options, *settings, *words, size_list);
+			add_pattern(options, *settings, *words, variants);
 	}
 }
 
 void options_parse(int argc, char **argv, struct options *options)
 {
-	struct workload settings = { .window = 64, .depth = 900, .work = 4 };
+	struct workload settings = { .window = 64, .depth = 900 };
 	struct sampling *sampling = &options->sampling;
-	static char usual_providers[] = "weft,shm";
-	char *providers = usual_providers;
-	const char *size_list = NULL;
+	static char within_host[] = "weft,shm", across_hosts[] = "weft,verbs";
+	char *providers = job.hosts > 1 ? across_hosts : within_host;
+	struct variants variants = { .works = { 4 }, .work_count = 1 };
 	int option;
 
 	*options = (struct options){ .sampling = { .seconds = 0.6, .patience = 60 },
@@ -357,10 +377,13 @@ void options_parse(int argc, char **argv, struct options *options)
 			providers = optarg;
 			break;
 		case 's':
-			size_list = optarg;
+			variants.sizes = optarg;
 			break;
 		case 't':
 			sampling->seconds = number("time", 0, 3600);
+			break;
+		case OPTION_WORK:
+			read_works(&variants);
 			break;
 		case OPTION_PASSES:
 			options->passes = whole_number("passes", 1, 1000);
@@ -389,5 +412,5 @@ void options_parse(int argc, char **argv, struct options *options)
 		reject("the launcher must start at least 2 ranks, and as many as --ranks says");
 	if (!settings.ranks)
 		settings.ranks = job.fixed_ranks ? job.fixed_ranks : 2;
-	add_words(options, &settings, size_list, argv + optind);
+	add_words(options, &settings, &variants, argv + optind);
 }

@@ -54,6 +54,13 @@ struct metric {
 			*/
 };
 
+/* Of the patterns that compute. */
+enum overlap_metric {
+	OVERLAP_SHARE,
+	OVERLAP_AVAILABILITY,
+	OVERLAP_BANDWIDTH,
+};
+
 enum pattern_trait {
 	TRAIT_WINDOWED = 1 << 0,  /* has a slot for each operation of a window */
 	TRAIT_ALL_RANKS = 1 << 1, /* has slots for each rank; other patterns use ranks 0 and 1 */
@@ -76,8 +83,6 @@ struct pattern {
 	enum access access;
 };
 
-extern const struct pattern patterns[]; /* ended by a null name */
-const struct pattern *pattern_find(const char *name);
 unsigned pattern_metric_count(const struct pattern *pattern);
 const char *unit_name(enum unit unit);
 bool unit_rises_with_speed(enum unit unit);

@@ -1,33 +1,9 @@
 /* Patterns of two-sided messages. */
+#include "bodies.h"
 #include "traffic.h"
 
-#include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
-
-void traffic_corrupted(const struct trial *trial, uint64_t serial)
-{
-	job_fail("WRONG DATA on rank %u, in transfer %" PRIu64 " of %zu bytes", job.rank,
-		 serial - trial->serial, trial->size);
-}
-
-void traffic_greet(const struct trial *trial)
-{
-	for (unsigned host = 0; host < 2; host++) {
-		if (job.rank < host)
-			continue;
-		for (unsigned guest = host + 1; guest < job.ranks; guest++) {
-			if (job.rank != host && job.rank != guest)
-				continue;
-			trial->channel->send(trial->channel, host + guest - job.rank,
-					     TAG_FILLER + job.rank, trial->spare, 0);
-			trial->channel->receive(trial->channel,
-						TAG_FILLER + host + guest - job.rank, trial->spare,
-						0);
-			channel_finish_all(trial->channel);
-		}
-	}
-}
 
 /* Returns the time of one way. Each receive is posted while the message before it travels. */
 static double ping_pong(const struct trial *shared, uint64_t repeats)

@@ -1,4 +1,5 @@
 /* Patterns that give the terms of a cost model: LogGP, registration, start-up and memory. */
+#include "bodies.h"
 #include "traffic.h"
 
 #include <math.h>

@@ -1,4 +1,5 @@
 /* How much of an RMA write hides behind computation. Rank 0 is the one that computes. */
+#include "bodies.h"
 #include "traffic.h"
 
 #include <math.h>
@@ -81,9 +82,10 @@ static void overlap(const struct trial *trial, unsigned target, uint64_t repeats
 	double work = time_to_compute(steps, repeats);
 	double both = time_rounds(trial, target, steps, trial->serial + repeats, repeats);
 
-	figures[0] = 100 * fmin(1, fmax(0, (transfer + work - both) / fmin(transfer, work)));
-	figures[1] = 100 * fmin(1, work / both);
-	figures[2] = (double)trial->size / both;
+	figures[OVERLAP_SHARE] =
+		100 * fmin(1, fmax(0, (transfer + work - both) / fmin(transfer, work)));
+	figures[OVERLAP_AVAILABILITY] = 100 * fmin(1, work / both);
+	figures[OVERLAP_BANDWIDTH] = (double)trial->size / both;
 }
 
 void run_busy_target(struct trial *trial, uint64_t repeats, double *figures)

@@ -1,4 +1,5 @@
 /* One-sided patterns. Rank 0 initiates; rank 1 polls until it is told that all is done. */
+#include "bodies.h"
 #include "traffic.h"
 
 static char *target_slot(const struct trial *trial, unsigned slot)

@@ -1,86 +1,92 @@
 /* Plots figures by message size: a row of panels for each metric, a panel for each placement. */
+#include "chart.h"
 #include "report.h"
 #include "sizes.h"
 #include "svg.h"
 
 #include <math.h>
 
-#define PANEL_WIDTH 470
-#define PANEL_HEIGHT 290
-#define LEFT 72
-#define RIGHT 26
+#define PANEL_WIDTH 560
+#define LEFT 88
+#define RIGHT 30
 #define TOP 34
-#define BOTTOM 36
+#define CHART_HEIGHT 220
+#define GAP 16
+#define RATIOS_HEIGHT 90
+#define BOTTOM 44
 #define KEY_HEIGHT 28
-#define MOST_SIZE_LABELS 6
+#define NOTE_HEIGHT 16
+
+struct page {
+	FILE *file; /* NULL while the page is only measured */
+	const struct results *results;
+	unsigned columns;
+	double height;
+};
 
 /* One metric of a series. Every panel of a row has the same axes. */
 struct row {
 	const struct sampling *sampling;
 	const struct measurement *first, *end;
 	unsigned metric;
-	enum unit unit;
-	double least_x, most_x, least_y, most_y; /* after scaling */
+	struct chart figures, ratios;
 	size_t points[PLACEMENT_COUNT];
+	double hops[PLACEMENT_COUNT]; /* summed over the points */
 };
 
-/* Size 0 stands one step to the left of size 1. */
-static double scale_x(size_t size)
+static double median_of(const struct comparison *comparison, unsigned backend)
 {
-	return size ? log2((double)size) : -1;
+	return comparison->backends[backend].count ? comparison->backends[backend].median : NAN;
 }
 
-static bool is_logarithmic(const struct row *row)
+static struct chart panel_chart(FILE *file, double top, double height)
 {
-	return row->unit == UNIT_NANOSECONDS || row->unit == UNIT_MILLIONS_A_SECOND;
+	return (struct chart){ .file = file,
+			       .x.scale = SCALE_SIZES,
+			       .left = LEFT,
+			       .top = top,
+			       .right = PANEL_WIDTH - RIGHT,
+			       .bottom = top + height };
 }
 
-static double scale_y(const struct row *row, double figure)
+static void begin_panel(struct page *page, unsigned column, const char *title)
 {
-	return is_logarithmic(row) ? log10(fmax(figure, 1e-6)) : figure;
+	fprintf(page->file, "<g transform=\"translate(%u %.0f)\"><g font-weight=\"bold\">\n",
+		column * PANEL_WIDTH, page->height);
+	svg_text(page->file, PANEL_WIDTH / 2.0, TOP - 12, "middle", title);
+	fputs("</g>\n", page->file);
 }
 
-static double step_y(const struct row *row)
+static void include_point(struct row *row, enum placement placement, size_t size,
+			  const struct comparison *comparison)
 {
-	double decade = pow(10, floor(log10(row->most_y / 3)));
-
-	if (is_logarithmic(row))
-		return 1;
-	return decade * (row->most_y / decade > 15 ? 5 : row->most_y / decade > 7 ? 2 : 1);
-}
-
-static void include_sample(struct row *row, const struct comparison *comparison)
-{
+	row->points[placement]++;
+	row->hops[placement] += comparison->hop;
+	chart_include(&row->figures.x, (double)size);
+	if (comparison->metric->hops && comparison->hop > 0)
+		chart_include(&row->figures.y, comparison->hop);
 	for (unsigned backend = 0; backend < row->sampling->backend_count; backend++) {
-		double y = scale_y(row, comparison->backends[backend].median);
-
-		if (!comparison->backends[backend].count)
-			continue;
-		row->least_y = fmin(row->least_y, y);
-		row->most_y = fmax(row->most_y, y);
+		chart_include(&row->figures.y, median_of(comparison, backend));
+		if (backend)
+			chart_include(&row->ratios.y, results_ratio(comparison, backend));
 	}
 }
 
-static void fit_axes(struct row *row)
+static void fit_axes(FILE *file, struct row *row)
 {
 	struct comparison comparison;
 
-	row->least_x = row->most_x = row->least_y = row->most_y = NAN;
-	for (const struct measurement *at = row->first; at < row->end; at++) {
-		row->least_x = fmin(row->least_x, floor(scale_x(at->workload.size)));
-		row->most_x = fmax(row->most_x, ceil(scale_x(at->workload.size)));
-		for (int placement = 0; placement < PLACEMENT_COUNT; placement++) {
-			if (!results_compare(at, row->metric, placement, &comparison))
-				continue;
-			row->points[placement]++;
-			include_sample(row, &comparison);
-		}
-	}
-	row->most_x = fmax(row->most_x, row->least_x + 1);
-	row->least_y = is_logarithmic(row) ? floor(row->least_y) : 0;
-	if (!(row->most_y > row->least_y))
-		row->most_y = row->least_y + 1;
-	row->most_y = ceil(row->most_y / step_y(row)) * step_y(row);
+	row->figures = panel_chart(file, TOP, CHART_HEIGHT);
+	row->figures.y.unit = row->first->workload.pattern->metrics[row->metric].unit;
+	row->ratios = panel_chart(file, TOP + CHART_HEIGHT + GAP, RATIOS_HEIGHT);
+	row->ratios.y.scale = SCALE_RATIOS;
+	for (const struct measurement *at = row->first; at < row->end; at++)
+		for (int placement = 0; placement < PLACEMENT_COUNT; placement++)
+			if (results_compare(at, row->metric, placement, &comparison))
+				include_point(row, placement, at->workload.size, &comparison);
+	row->ratios.x = row->figures.x;
+	if (row->ratios.y.used)
+		chart_include(&row->ratios.y, 1);
 }
 
 /* A placement that was met at under half of the sizes makes no curve. */
@@ -94,146 +100,179 @@ static bool is_shown(const struct row *row, enum placement placement)
 	return 2 * row->points[placement] > most;
 }
 
-static double place_x(const struct row *row, double x)
+static void draw_curves(const struct row *row, enum placement placement, unsigned backend)
 {
-	return LEFT +
-	       (x - row->least_x) / (row->most_x - row->least_x) * (PANEL_WIDTH - LEFT - RIGHT);
-}
-
-static double place_y(const struct row *row, double y)
-{
-	return TOP +
-	       (row->most_y - y) / (row->most_y - row->least_y) * (PANEL_HEIGHT - TOP - BOTTOM);
-}
-
-static void label_y(const struct row *row, double y, char text[RESULTS_TEXT_SIZE])
-{
-	static const char *const times[] = { "ns", "µs", "ms", "s" };
-	const char *unit = unit_name(row->unit);
-
-	if (row->unit == UNIT_NANOSECONDS && y >= 0) {
-		int thousands = (int)fmin(3, y / 3);
-
-		y -= 3 * thousands;
-		unit = times[thousands];
-	}
-	if (row->unit == UNIT_MILLIONS_A_SECOND && y < 0) {
-		unit = y < -3 ? "/s" : "k/s";
-		y += y < -3 ? 6 : 3;
-	}
-	snprintf(text, RESULTS_TEXT_SIZE, "%g %s", is_logarithmic(row) ? pow(10, y) : y, unit);
-}
-
-static void draw_axes(FILE *file, const struct row *row)
-{
-	int step_x = (int)ceil((row->most_x - row->least_x) / MOST_SIZE_LABELS);
-	int lines = (int)lround((row->most_y - row->least_y) / step_y(row));
-	char text[RESULTS_TEXT_SIZE];
-
-	for (int x = (int)row->most_x; x >= (int)row->least_x; x -= step_x) {
-		svg_line(file, place_x(row, x), TOP, place_x(row, x), PANEL_HEIGHT - BOTTOM,
-			 SVG_GRID, 1);
-		svg_text(file, place_x(row, x), PANEL_HEIGHT - BOTTOM + 16, "middle",
-			 sizes_format(x < 0 ? 0 : (size_t)1 << x, text));
-	}
-	for (int line = 0; line <= lines; line++) {
-		double y = row->least_y + line * step_y(row);
-
-		svg_line(file, LEFT, place_y(row, y), PANEL_WIDTH - RIGHT, place_y(row, y),
-			 SVG_GRID, 1);
-		label_y(row, y, text);
-		svg_text(file, LEFT - 6, place_y(row, y) + 4, "end", text);
-	}
-}
-
-static void draw_curve(FILE *file, const struct row *row, enum placement placement,
-		       unsigned backend)
-{
+	struct curve figures = { .chart = &row->figures, .style = backend };
+	struct curve ratios = { .chart = &row->ratios, .style = backend };
 	struct comparison comparison;
-	double last_x = NAN, last_y = NAN;
+	const struct summary *summary = &comparison.backends[backend];
 
 	for (const struct measurement *at = row->first; at < row->end; at++) {
-		double x = place_x(row, scale_x(at->workload.size)), y;
+		double size = (double)at->workload.size, ratio;
 
 		results_compare(at, row->metric, placement, &comparison);
-		if (!comparison.backends[backend].count)
-			continue;
-		y = place_y(row, scale_y(row, comparison.backends[backend].median));
-		if (!isnan(last_x))
-			svg_line(file, last_x, last_y, x, y, svg_colour(backend), 2);
-		svg_dot(file, x, y, svg_colour(backend));
-		last_x = x;
-		last_y = y;
+		chart_extend(&figures, size, median_of(&comparison, backend),
+			     summary->lower_quartile, summary->upper_quartile);
+		ratio = backend ? results_ratio(&comparison, backend) : NAN;
+		chart_extend(&ratios, size, ratio, ratio, ratio);
 	}
 }
 
-static void draw_panel(FILE *file, const struct row *row, enum placement placement)
+static void draw_panel(struct page *page, struct row row, enum placement placement, unsigned column)
 {
-	const struct workload *workload = &row->first->workload;
-	const char *metric = workload->pattern->metrics[row->metric].name;
+	const struct workload *workload = &row.first->workload;
+	const struct metric *metric = &workload->pattern->metrics[row.metric];
 	char series[RESULTS_TEXT_SIZE], title[2 * RESULTS_TEXT_SIZE];
-	bool named = !strcmp(metric, workload->pattern->name);
+	bool placed = placement != PLACEMENT_ANY;
 
-	snprintf(title, sizeof(title), "%s%s%s (%s placement)", named ? "" : metric,
-		 named ? "" : ": ", results_describe(workload, series), placement_name(placement));
-	svg_text(file, PANEL_WIDTH / 2.0, TOP - 12, "middle", title);
-	draw_axes(file, row);
-	for (unsigned backend = row->sampling->backend_count; backend--;)
-		draw_curve(file, row, placement, backend);
+	snprintf(title, sizeof(title), "%s%s%s", results_describe(workload, series),
+		 placed ? "; placement " : "", placed ? placement_name(placement) : "");
+	begin_panel(page, column, title);
+	chart_draw_axes(&row.figures, row.ratios.y.used ? NULL : "size", metric->name);
+	if (metric->hops && placed)
+		chart_draw_level(&row.figures, row.hops[placement] / (double)row.points[placement],
+				 "floor");
+	if (row.ratios.y.used) {
+		chart_draw_axes(&row.ratios, "size", "ratio");
+		chart_draw_level(&row.ratios, 1, NULL);
+	}
+	for (unsigned backend = row.sampling->backend_count; backend--;)
+		draw_curves(&row, placement, backend);
+	fputs("</g>\n", page->file);
 }
 
-/* Returns how many panels the row has. With no file it only counts them. */
-static unsigned draw_row(FILE *file, struct row *row, unsigned index)
+static void draw_row(struct page *page, struct row *row)
 {
 	unsigned column = 0;
 
-	fit_axes(row);
+	fit_axes(page->file, row);
 	for (int placement = 0; placement < PLACEMENT_COUNT; placement++) {
 		if (!is_shown(row, placement))
 			continue;
-		if (file) {
-			fprintf(file, "<g transform=\"translate(%u %u)\">\n", column * PANEL_WIDTH,
-				KEY_HEIGHT + index * PANEL_HEIGHT);
-			draw_panel(file, row, placement);
-			fputs("</g>\n", file);
-		}
+		if (page->file)
+			draw_panel(page, *row, placement, column);
 		column++;
 	}
-	return column;
+	if (column > page->columns)
+		page->columns = column;
+	if (column)
+		page->height += (row->ratios.y.used ? row->ratios : row->figures).bottom + BOTTOM;
 }
 
-static unsigned draw_rows(FILE *file, const struct results *results, unsigned *columns)
+static bool differs_in_work_alone(const struct workload *left, const struct workload *right)
 {
-	unsigned rows = 0;
+	return left->pattern == right->pattern && left->size == right->size;
+}
 
-	for (size_t first = 0, end; first < results->count; first = end) {
-		const struct pattern *pattern = results->measurements[first].workload.pattern;
+static double metric_median(const struct measurement *measurement, enum overlap_metric metric,
+			    unsigned backend)
+{
+	struct comparison comparison;
 
-		end = results_series_end(results, first);
-		for (unsigned metric = 0; metric < pattern_metric_count(pattern); metric++) {
-			struct row row = { .sampling = results->sampling,
-					   .first = results->measurements + first,
-					   .end = results->measurements + end,
-					   .metric = metric,
-					   .unit = pattern->metrics[metric].unit };
-			unsigned panels = draw_row(file, &row, rows);
+	results_compare(measurement, metric, results_usual_placement(measurement), &comparison);
+	return median_of(&comparison, backend);
+}
 
-			rows += panels > 0;
-			if (panels > *columns)
-				*columns = panels;
-		}
+/* Fits the chart to one back end's points, or with a curve draws them. */
+static void trace_trade(const struct results *results, const struct workload *workload,
+			unsigned backend, struct chart *chart, struct curve *curve)
+{
+	for (size_t i = 0; i < results->count; i++) {
+		const struct measurement *at = &results->measurements[i];
+		double bandwidth;
+
+		if (!differs_in_work_alone(&at->workload, workload))
+			continue;
+		bandwidth = metric_median(at, OVERLAP_BANDWIDTH, backend);
+		if (curve)
+			chart_extend(curve, metric_median(at, OVERLAP_AVAILABILITY, backend),
+				     bandwidth, bandwidth, bandwidth);
+		else
+			chart_include(&chart->y, bandwidth);
 	}
-	return rows;
+}
+
+/* The bandwidth that is left as more of the processor goes to computing. */
+static void draw_trade(struct page *page, const struct workload *workload)
+{
+	struct chart chart = panel_chart(page->file, TOP, CHART_HEIGHT);
+	unsigned count = page->results->sampling->backend_count;
+	char size[SIZES_TEXT_SIZE], title[RESULTS_TEXT_SIZE];
+
+	chart.x = (struct axis){ .unit = UNIT_PERCENT };
+	chart.y.unit = UNIT_GIGABYTES_A_SECOND;
+	chart_include(&chart.x, 100);
+	for (unsigned backend = 0; backend < count; backend++)
+		trace_trade(page->results, workload, backend, &chart, NULL);
+	if (page->file) {
+		snprintf(title, sizeof(title), "%s, %s", workload->pattern->name,
+			 sizes_format(workload->size, size));
+		begin_panel(page, 0, title);
+		chart_draw_axes(&chart, "availability", "bandwidth");
+		while (count--)
+			trace_trade(page->results, workload, count, &chart,
+				    &(struct curve){ .chart = &chart, .style = count });
+		fputs("</g>\n", page->file);
+	}
+	page->height += chart.bottom + BOTTOM;
+}
+
+/* Counts the measurements before `end` that differ from `workload` in work alone. */
+static size_t count_alike(const struct results *results, const struct workload *workload,
+			  size_t end)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; workload->pattern->traits & TRAIT_COMPUTES && i < end; i++)
+		count += differs_in_work_alone(&results->measurements[i].workload, workload);
+	return count;
+}
+
+static void draw_series(struct page *page, size_t first, size_t end)
+{
+	const struct results *results = page->results;
+	const struct measurement *measurements = results->measurements;
+	const struct workload *workload = &measurements[first].workload;
+
+	if (count_alike(results, workload, results->count) > 1) {
+		for (size_t i = first; !count_alike(results, workload, first) && i < end; i++)
+			draw_trade(page, &measurements[i].workload);
+		return;
+	}
+	for (unsigned metric = 0; metric < pattern_metric_count(workload->pattern); metric++)
+		draw_row(page, &(struct row){ .sampling = results->sampling,
+					      .first = measurements + first,
+					      .end = measurements + end,
+					      .metric = metric });
+}
+
+static void draw_page(struct page *page)
+{
+	page->height = KEY_HEIGHT;
+	for (size_t first = 0, end; first < page->results->count; first = end) {
+		end = results_series_end(page->results, first);
+		draw_series(page, first, end);
+	}
 }
 
 void report_plot(FILE *file, const struct results *results)
 {
-	unsigned columns = 1, rows = draw_rows(NULL, results, &columns);
+	const struct sampling *sampling = results->sampling;
+	struct page page = { .results = results, .columns = 1 };
+	char text[RESULTS_TEXT_SIZE];
 	double x = LEFT;
 
-	svg_begin(file, columns * PANEL_WIDTH, KEY_HEIGHT + rows * PANEL_HEIGHT);
-	for (unsigned backend = 0; backend < results->sampling->backend_count; backend++)
-		x = svg_key(file, x, 20, svg_colour(backend), results->sampling->backends[backend]);
-	draw_rows(file, results, &columns);
+	draw_page(&page);
+	svg_begin(file, page.columns * PANEL_WIDTH, page.height + 2.5 * NOTE_HEIGHT);
+	for (unsigned backend = 0; backend < sampling->backend_count; backend++) {
+		svg_marker(file, x + 9, 16, backend);
+		x = svg_key(file, x, 20, svg_colour(backend), 1.5, sampling->backends[backend]);
+	}
+	page.file = file;
+	draw_page(&page);
+	snprintf(text, sizeof(text), "Medians and quartiles. Ratios above 1 favour %s.",
+		 sampling->backends[0]);
+	svg_text(file, LEFT, page.height + NOTE_HEIGHT, "start", text);
+	svg_text(file, LEFT, page.height + 2 * NOTE_HEIGHT, "start", results_origin(text));
 	svg_end(file);
 }

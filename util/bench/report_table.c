@@ -3,7 +3,6 @@
 #include "sizes.h"
 
 #include <math.h>
-#include <rdma/fabric.h>
 
 static int column_width(const struct sampling *sampling, unsigned backend)
 {
@@ -48,6 +47,12 @@ void report_ratio(FILE *file, double ratio)
 		fprintf(file, " %8.2fx", ratio);
 }
 
+/* Nothing probes the floor under a launcher. */
+static bool has_overhead(const struct metric *metric)
+{
+	return metric->hops && !job.fixed_ranks;
+}
+
 static void print_heads(FILE *file, const struct sampling *sampling, const struct pattern *pattern)
 {
 	fprintf(file, "%10s %-12s", "size", "figure");
@@ -60,7 +65,7 @@ static void print_heads(FILE *file, const struct sampling *sampling, const struc
 		else
 			snprintf(head, sizeof(head), "vs %s", sampling->backends[peer]);
 		fprintf(file, " %9s", head);
-		if (pattern->metrics->hops)
+		if (has_overhead(pattern->metrics))
 			fprintf(file, " %9s", "overhead");
 	}
 	fputc('\n', file);
@@ -80,7 +85,7 @@ static void print_lines(FILE *file, const struct sampling *sampling,
 		report_columns(file, sampling, placement, &comparison);
 		for (unsigned peer = 1; peer < sampling->backend_count; peer++) {
 			report_ratio(file, results_ratio(&comparison, peer));
-			if (comparison.metric->hops)
+			if (has_overhead(comparison.metric))
 				report_ratio(file, results_overhead_ratio(&comparison, peer));
 		}
 		fputc('\n', file);
@@ -134,6 +139,7 @@ void report_notes(FILE *file, const struct results *results)
 {
 	const struct sampling *sampling = results->sampling;
 	size_t kept = 0, dropped = 0, disturbed = 0;
+	char origin[RESULTS_TEXT_SIZE];
 
 	for (size_t i = 0; i < results->count; i++) {
 		const struct measurement *measurement = &results->measurements[i];
@@ -143,18 +149,17 @@ void report_notes(FILE *file, const struct results *results)
 		for (size_t sample = 0; sample < measurement->sample_count; sample++)
 			disturbed += measurement->samples[sample].disturbed;
 	}
-	fprintf(file,
-		"\nMedians of %zu samples on libfabric %u.%u; %zu more were dropped as the ranks "
-		"moved.\n",
-		kept, FI_MAJOR(fi_version()), FI_MINOR(fi_version()), dropped);
+	fprintf(file, "\nMedians of %zu samples; %s.\n", kept, results_origin(origin));
+	if (dropped)
+		fprintf(file, "%zu more were dropped as the ranks moved.\n", dropped);
 	if (disturbed > kept / 10)
 		fprintf(file,
 			"The machine was busy during %zu of them, which count only where no others "
 			"do.\n",
 			disturbed);
 	if (sampling->backend_count > 1)
-		fprintf(file, "Ratios above 1 favour %s. Overhead is the time above the floor.\n",
-			sampling->backends[0]);
+		fprintf(file, "Ratios above 1 favour %s.%s\n", sampling->backends[0],
+			job.fixed_ranks ? "" : " Overhead is the time above the floor.");
 	for (unsigned backend = 0; backend < sampling->backend_count; backend++)
 		print_excuses(file, results, backend);
 }

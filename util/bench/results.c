@@ -2,6 +2,7 @@
 #include "results.h"
 
 #include <math.h>
+#include <rdma/fabric.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,6 +44,17 @@ bool results_compare(const struct measurement *measurement, unsigned metric,
 	free(hops);
 	free(figures);
 	return total;
+}
+
+enum placement results_usual_placement(const struct measurement *measurement)
+{
+	size_t counts[PLACEMENT_COUNT] = { 0 };
+	enum placement usual = PLACEMENT_ANY;
+
+	for (size_t i = 0; i < measurement->sample_count; i++)
+		if (++counts[measurement->samples[i].placement] > counts[usual])
+			usual = measurement->samples[i].placement;
+	return usual;
 }
 
 static double ratio_above(const struct comparison *comparison, unsigned peer, double base)
@@ -90,6 +102,16 @@ static __attribute__((format(printf, 3, 4))) void mention(char *text, bool appli
 	va_start(arguments, format);
 	vsnprintf(text + length, RESULTS_TEXT_SIZE - length, format, arguments);
 	va_end(arguments);
+}
+
+const char *results_origin(char text[RESULTS_TEXT_SIZE])
+{
+	snprintf(text, RESULTS_TEXT_SIZE, "libfabric %u.%u", FI_MAJOR(fi_version()),
+		 FI_MINOR(fi_version()));
+	mention(text, job.hosts == 1, " on one host");
+	mention(text, job.hosts > 1, " on %u hosts, with rank 0 on %s and rank 1 on %s", job.hosts,
+		job.pair_hosts[0], job.pair_hosts[1]);
+	return text;
 }
 
 const char *results_describe(const struct workload *workload, char text[RESULTS_TEXT_SIZE])

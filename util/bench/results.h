@@ -24,6 +24,9 @@ struct comparison {
 bool results_compare(const struct measurement *measurement, unsigned metric,
 		     enum placement placement, struct comparison *comparison);
 
+/* The placement with the most samples. */
+enum placement results_usual_placement(const struct measurement *measurement);
+
 /* How many times better the first back end is than `peer`, or NAN. */
 double results_ratio(const struct comparison *comparison, unsigned peer);
 /* The same for the time above the floor. */
@@ -33,6 +36,7 @@ double results_overhead_ratio(const struct comparison *comparison, unsigned peer
 size_t results_series_end(const struct results *results, size_t first);
 
 /* These return `text`. */
+const char *results_origin(char text[RESULTS_TEXT_SIZE]); /* the libfabric, and the hosts */
 const char *results_describe(const struct workload *workload, char text[RESULTS_TEXT_SIZE]);
 const char *results_format(double figure, enum unit unit, char text[RESULTS_TEXT_SIZE]);
 

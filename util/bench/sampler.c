@@ -1,6 +1,7 @@
 /* Runs one job for a workload: opens the back ends, sizes the samples, and alternates. */
 #include "sampler.h"
 
+#include "backend.h"
 #include "traffic.h"
 
 #include <math.h>
@@ -129,7 +130,7 @@ static void open_trial(struct session *session, unsigned backend, const struct m
 		trial->memory_before = memory_in_use();
 	job_barrier();
 	start = clock_nanoseconds();
-	trial->channel = channel_open(session->sampling->providers[backend], &needs, refusal);
+	trial->channel = backend_open(session->sampling->providers[backend], &needs, refusal);
 	trial->opening_time = (double)(clock_nanoseconds() - start);
 	if (!job.rank)
 		memcpy(session->logbook->excuses[backend], refusal, JOB_TEXT_SIZE);
@@ -222,7 +223,8 @@ static void take_sample(struct session *session, unsigned backend)
 	used = -clock_read(CLOCK_PROCESS_CPUTIME_ID);
 	elapsed = run(session, backend, session->repeats[backend], false, sample.figures);
 	used += clock_read(CLOCK_PROCESS_CPUTIME_ID);
-	sample.disturbed = on_any_rank(before > 0 && (double)used < LEAST_CORE_SHARE * elapsed &&
+	sample.disturbed = session->floor &&
+			   on_any_rank(before > 0 && (double)used < LEAST_CORE_SHARE * elapsed &&
 				       session->workload->route.completion != COMPLETION_BLOCK);
 	record(session->logbook, &sample, before, probe(session));
 }

@@ -36,14 +36,22 @@ void svg_line(FILE *file, double x1, double y1, double x2, double y2, const char
 		y1, x2, y2, colour, width);
 }
 
-void svg_dot(FILE *file, double x, double y, const char *colour)
+/* Hollow and of different shapes, so that curves which coincide can still be told apart. */
+void svg_marker(FILE *file, double x, double y, unsigned index)
 {
-	fprintf(file, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"2.5\" fill=\"%s\"/>\n", x, y, colour);
+	static const char *const outlines[] = { "m-2 0a2 2 0 1 0 4 0a2 2 0 1 0-4 0",
+						"m-3-3h6v6h-6z",
+						"m0-4.5l4.5 4.5l-4.5 4.5l-4.5-4.5z",
+						"m0-4l4 7h-8z" };
+
+	fprintf(file, "<path d=\"M%.1f %.1f%s\" stroke=\"%s\" fill=\"%s\"/>\n", x, y,
+		outlines[index % (sizeof(outlines) / sizeof(*outlines))], svg_colour(index),
+		index ? "none" : svg_colour(index));
 }
 
-double svg_key(FILE *file, double x, double y, const char *colour, const char *name)
+double svg_key(FILE *file, double x, double y, const char *colour, double width, const char *name)
 {
-	svg_line(file, x, y - 4, x + 18, y - 4, colour, 4);
+	svg_line(file, x, y - 4, x + 18, y - 4, colour, width);
 	svg_text(file, x + 24, y, "start", name);
 	return x + 44 + 7 * (double)strlen(name);
 }

@@ -1,4 +1,4 @@
-/* The steps that patterns are made of, and the patterns themselves. */
+/* The steps that patterns are made of. */
 #ifndef BENCH_TRAFFIC_H
 #define BENCH_TRAFFIC_H
 
@@ -59,12 +59,5 @@ static inline double traffic_time_each(uint64_t operations, int64_t start)
 
 /* Makes the connections: rank 0 and rank 1 each exchange a signal with every other rank. */
 void traffic_greet(const struct trial *trial);
-
-typedef void pattern_body(struct trial *trial, uint64_t repeats, double *figures);
-
-pattern_body run_ping_pong, run_behind_posted, run_behind_unexpected, run_stream, run_two_way,
-	run_threads, run_fan_in, run_all_to_all;
-pattern_body run_write, run_read, run_write_stream, run_read_stream, run_fetch_add, run_add;
-pattern_body run_busy_target, run_busy_initiator, run_loggp, run_register, run_start_up;
 
 #endif

@@ -1,5 +1,5 @@
 /* The UCX back end, on the UCP layer. */
-#include "channel.h"
+#include "ucx.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -129,6 +130,10 @@ void report_chosen_device(const char *address)
 	if (count_active_ports())
 		info_advice("Other hosts are out of reach. Give an active port's interface an IP "
 			    "address (IPoIB on InfiniBand), and check the settings below.");
+	else if (getenv("FI_WEFT_VERBS_DEVICE"))
+		info_advice(
+			"FI_WEFT_VERBS_DEVICE is set, but no device is active. Unset it, or bring "
+			"the device up.");
 }
 
 #else

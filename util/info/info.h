@@ -21,7 +21,7 @@ const char *info_read_line(const char *path);
 void report_topology(void);
 void report_kernel(void);
 void report_limits(bool has_device);
-/* Returns whether the provider answers. */
+/* Returns whether an endpoint opens. */
 bool report_provider(void);
 void report_settings(void);
 

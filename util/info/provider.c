@@ -1,15 +1,19 @@
 /* Whether libfabric finds the provider, and the settings that the provider declares. */
 #include "info.h"
+#include "warnings.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <rdma/fabric.h>
 #include <rdma/fi_cm.h>
 #include <rdma/fi_errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #define PREFIX "FI_WEFT_"
+#define LIBRARY "libweft-fi.so"
 
 static bool is_declared(const struct fi_param *settings, int count, const char *name, size_t length)
 {
@@ -45,6 +49,25 @@ static bool is_loaded(void)
 	return loaded;
 }
 
+/* libfabric passes over a provider that it cannot load, without a word. */
+static bool explain_loading(const char *folders)
+{
+	for (const char *next = folders ? folders : WEFT_PROVIDER_DIR; *next;) {
+		size_t length = strcspn(next, ":");
+		char path[PATH_MAX];
+
+		snprintf(path, sizeof(path), "%.*s/" LIBRARY, (int)length, next);
+		if (!access(path, F_OK) && !dlopen(path, RTLD_NOW)) {
+			info_problem("The provider cannot be loaded: %s. Build weft on this "
+				     "system, against this libfabric or an older one.",
+				     dlerror());
+			return true;
+		}
+		next += length + (next[length] == ':');
+	}
+	return false;
+}
+
 static void explain_absence(void)
 {
 	const char *filter = getenv("FI_PROVIDER");
@@ -52,11 +75,11 @@ static void explain_absence(void)
 	if (filter && (filter[0] == '^') == !!strcasestr(filter, "weft"))
 		info_problem("FI_PROVIDER=%s hides weft. Set FI_PROVIDER=weft.", filter);
 	else if (is_loaded())
-		info_problem(
-			"The provider is loaded but declines, most likely because of a setting "
-			"below. 'FI_LOG_LEVEL=warn weft-info' names the cause.");
-	else
-		info_problem("libfabric does not find libweft-fi.so. Set FI_PROVIDER_PATH to its "
+		info_problem("The provider declines: %s.",
+			     warnings_caught() ? warnings_caught()
+					       : "'FI_LOG_LEVEL=info weft-info' says why");
+	else if (!explain_loading(getenv("FI_PROVIDER_PATH")))
+		info_problem("libfabric does not find " LIBRARY ". Set FI_PROVIDER_PATH to its "
 			     "folder, which after 'make install' is " WEFT_PROVIDER_DIR " .");
 }
 
@@ -66,7 +89,7 @@ static void report_variable(const char *name)
 }
 
 /* Only an enabled endpoint knows which device the provider has chosen. */
-static void report_endpoint(struct fi_info *info)
+static bool report_endpoint(struct fi_info *info)
 {
 	struct fid_fabric *fabric = NULL;
 	struct fid_domain *domain = NULL;
@@ -86,10 +109,8 @@ static void report_endpoint(struct fi_info *info)
 	status = status ? status : fi_enable(ep);
 	status = status ? status : fi_getname(&ep->fid, name, &name_size);
 	if (status)
-		info_problem(
-			"An endpoint cannot be opened (%s). 'FI_LOG_LEVEL=warn weft-info' names "
-			"the cause.",
-			fi_strerror(-status));
+		info_problem("weft does not start: %s.",
+			     warnings_caught() ? warnings_caught() : fi_strerror(-status));
 	else
 		report_chosen_device(fi_av_straddr(av, name, text, &text_size));
 
@@ -98,13 +119,17 @@ static void report_endpoint(struct fi_info *info)
 	for (size_t i = 0; i < sizeof(objects) / sizeof(*objects); i++)
 		if (objects[i])
 			fi_close(objects[i]);
+	return !status;
 }
 
 bool report_provider(void)
 {
-	struct fi_info *info = find("weft");
 	Dl_info library = { .dli_fname = "?" };
+	struct fi_info *info;
+	bool works;
 
+	warnings_catch();
+	info = find("weft");
 	info_section("Provider");
 	dladdr(dlsym(RTLD_NEXT, "fi_version"), &library);
 	info_fact("libfabric", "%u.%u, %s", FI_MAJOR(fi_version()), FI_MINOR(fi_version()),
@@ -118,9 +143,9 @@ bool report_provider(void)
 	}
 	info_fact("weft", "version %u.%u", FI_MAJOR(info->fabric_attr->prov_version),
 		  FI_MINOR(info->fabric_attr->prov_version));
-	report_endpoint(info);
+	works = report_endpoint(info);
 	fi_freeinfo(info);
-	return true;
+	return works;
 }
 
 static void report_setting(const struct fi_param *setting)

@@ -1,4 +1,6 @@
 /* A few of weft-bench's workloads, between two fresh processes, over each transport there is. */
+#include "bench/catalogue.h"
+#include "bench/job_local.h"
 #include "bench/results.h"
 #include "info.h"
 

@@ -6,4 +6,4 @@ endif
 util_tests_tools_SOURCES = util/tests/command.c util/tests/command.h \
 	util/tests/bench_parts.c util/tests/bench_runs.c util/tests/info.c
 util_tests_tools_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/util $(CRITERION_CFLAGS)
-util_tests_tools_LDADD = util/bench/libbench.la $(bench_libs) $(CRITERION_LIBS)
+util_tests_tools_LDADD = util/bench/libbench.la $(bench_libs) $(CRITERION_LIBS) $(SECCOMP_LIBS)

@@ -82,6 +82,16 @@ Test(bench, files_are_written)
 	expect_outcome(outcome, 0, "</svg>");
 }
 
+Test(bench, availability_is_plotted_against_bandwidth)
+{
+	const struct outcome *outcome =
+		run(QUICK "-p weft -s 64K --work '0.5, 2' busy-target --svg /dev/stdout");
+
+	expect_outcome(outcome, 0, "busy-target, heap memory, work 0.5\n");
+	expect_outcome(outcome, 0, "busy-target, heap memory, work 2\n");
+	expect_outcome(outcome, 0, ">busy-target, 64 KiB</text>");
+}
+
 Test(bench, a_missing_provider_is_named)
 {
 	expect_outcome(run(QUICK "-p weft,absent -s 8 latency"), 0, "absent declined latency");
@@ -106,6 +116,7 @@ Test(bench, bad_arguments_are_explained)
 		{ "-s 17G", "sizes end at 16G" },
 		{ "-s 16G -n 4096 all-to-all", "and this host has" },
 		{ "-n 1", "--ranks takes a number from 2" },
+		{ "--work 1,x", "--work takes a number" },
 		{ "--memory disk", "heap, shareable" },
 		{ "-s 12 add", "multiples of 8" },
 		{ "--api untagged posted", "--api applies to" },
