@@ -9,6 +9,8 @@
 
 /* Entries in a row that earn the bias: about as costly as the membarrier that ends it. */
 #define BIAS_STREAK 256
+/* A guest that comes this seldom can pay for a membarrier each time. */
+#define RARE_VISIT WEFT_MILLISECOND
 #define SPINS_BEFORE_NAP 100
 
 void weft_lock_init(struct weft_lock *lock)
@@ -51,9 +53,13 @@ static void revoke_bias(struct weft_lock *lock)
 
 void weft_lock_enter_as_guest(struct weft_lock *lock)
 {
+	uint64_t now = weft_now();
+
 	pthread_mutex_lock(&lock->mutex);
 	revoke_bias(lock);
-	lock->streak = 0;
+	lock->streak =
+		now - lock->last_visit < RARE_VISIT ? 0 : weft_min(lock->streak, BIAS_STREAK - 1);
+	lock->last_visit = now;
 }
 
 static void grant_bias(struct weft_lock *lock, const void *thread)

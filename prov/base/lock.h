@@ -23,6 +23,7 @@ struct weft_lock {
 	struct weft_seat nobody;
 	const void *last_thread;
 	unsigned streak;
+	uint64_t last_visit; /* of a guest */
 	bool can_bias;
 	_Atomic unsigned waiting; /* threads other than guests that are blocked on the mutex */
 	pthread_mutex_t mutex;
