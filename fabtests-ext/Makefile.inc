@@ -17,8 +17,8 @@ check_PROGRAMS += fabtests-ext/test-api
 TESTS += fabtests-ext/test-api
 fabtests_ext_test_api_SOURCES = \
 	fabtests-ext/api/atomic_model.c fabtests-ext/api/atomic_model.h fabtests-ext/api/atomics.c \
-	fabtests-ext/api/bad_input.c fabtests-ext/api/completions.c fabtests-ext/api/matching.c \
-	fabtests-ext/api/matching_model.c fabtests-ext/api/messages.c \
+	fabtests-ext/api/bad_input.c fabtests-ext/api/completions.c fabtests-ext/api/manual.c \
+	fabtests-ext/api/matching.c fabtests-ext/api/matching_model.c fabtests-ext/api/messages.c \
 	fabtests-ext/api/multi_receive.c fabtests-ext/api/protection.c fabtests-ext/api/rma.c
 fabtests_ext_test_api_LDADD = $(harness_libs)
 
@@ -40,7 +40,7 @@ fabtests_ext_test_faults_LDADD = $(harness_libs)
 check_PROGRAMS += fabtests-ext/test-chaos
 TESTS += fabtests-ext/test-chaos
 fabtests_ext_test_chaos_SOURCES = \
-	fabtests-ext/chaos/chaos.c fabtests-ext/chaos/chaos.h fabtests-ext/chaos/worker.c
+	fabtests-ext/chaos/chaos.c fabtests-ext/chaos/worker.c fabtests-ext/chaos/worker.h
 fabtests_ext_test_chaos_LDADD = $(harness_libs)
 
 check_PROGRAMS += fabtests-ext/test-heavy

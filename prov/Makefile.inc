@@ -5,20 +5,22 @@ prov_sources = \
 	prov/api/av.c prov/api/av.h \
 	prov/api/binding.c prov/api/binding.h \
 	prov/api/cntr.c prov/api/cntr.h \
-	prov/api/context.h \
+	prov/api/context.c prov/api/context.h \
 	prov/api/cq.c prov/api/cq.h \
 	prov/api/defer.c prov/api/defer.h \
 	prov/api/domain.c prov/api/domain.h \
 	prov/api/endpoint.c prov/api/endpoint.h \
 	prov/api/eq.c prov/api/eq.h \
 	prov/api/extension.c prov/api/extension.h \
-	prov/api/fabric.c prov/api/fabric.h \
+	prov/api/fabric.c \
 	prov/api/hints.c prov/api/hints.h \
 	prov/api/info.c prov/api/info.h \
 	prov/api/message.c prov/api/message.h \
 	prov/api/mr.c prov/api/mr.h \
 	prov/api/named_av.c prov/api/named_av.h \
 	prov/api/offer.h \
+	prov/api/options.c prov/api/options.h \
+	prov/api/parent.c prov/api/parent.h \
 	prov/api/post.c prov/api/post.h \
 	prov/api/reason.c prov/api/reason.h \
 	prov/api/resolve.c prov/api/resolve.h \

@@ -52,6 +52,7 @@ struct weft_link {
 	const struct weft_transport *transport;
 	void *owner;           /* core's */
 	size_t packet_limit;   /* only ever grows */
+	size_t eager_limit;    /* longer messages are offered; core puts the user's setting here */
 	size_t copy_threshold; /* RMA of fewer bytes is faster in packets than by `copy` */
 	bool durable; /* a committed packet reaches the peer even if this process dies at once */
 

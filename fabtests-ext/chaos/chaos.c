@@ -2,7 +2,7 @@
  * Random operations between workers that are killed, stopped, closed and restarted at random.
  * Each rank is the keeper of one seat. The worker in seat 0 lives throughout.
  */
-#include "chaos.h"
+#include "worker.h"
 
 #include "../harness/harness.h"
 
@@ -81,7 +81,7 @@ static void run_one_life(struct world *world, double end, uint64_t *random)
 }
 
 JOB(chaos, every_byte_and_completion_is_accounted_for, .ranks = WORKERS, .bare = true,
-    .seconds = 90, .duration = DURATION, .weft_only = true)
+    .preload = true, .seconds = 90, .duration = DURATION, .weft_only = true)
 {
 	double end = (double)job_setting(DURATION, 5);
 	uint64_t random = random_seed() * WORKERS + job_rank;

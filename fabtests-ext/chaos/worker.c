@@ -3,7 +3,7 @@
  * are compared with a shadow copy. An operation may fail only if its peer is on the way out, must
  * complete exactly once, and a send that completed must be received.
  */
-#include "chaos.h"
+#include "worker.h"
 
 #include "../harness/traffic.h"
 

@@ -81,6 +81,7 @@ static int connect_link(weft_unused struct weft_port *base,
 	fake = (struct fake_link){ .base = { .transport = &transport,
 					     .durable = !transport.window_shift,
 					     .packet_limit = 8 * WEFT_PACKET_MINIMUM,
+					     .eager_limit = 16384,
 					     .copy_threshold = 4096 },
 				   .open = true };
 	weft_list_init(&fake.copies);

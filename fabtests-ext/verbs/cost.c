@@ -108,16 +108,20 @@ static double count_packets(struct node *node, enum operation operation, uint8_t
 			    size_t size, struct window window)
 {
 	int repeats = size > 64 * KIB ? REPEATS / 16 : REPEATS;
-	long before;
+	long before, repeated;
 
 	for (int i = 0; i < (size > 64 * KIB ? 4 : WARM_USES); i++)
 		operate(node, operation, bytes, size, window);
 	BARRIER(node);
 	before = device_counter("sent_pkts");
+	repeated = device_counter("completer_retry_err");
 	BARRIER(node);
 	for (int i = 0; i < repeats; i++)
 		operate(node, operation, bytes, size, window);
 	BARRIER(node);
+	repeated = device_counter("completer_retry_err") - repeated;
+	if (repeated && !job_rank)
+		printf("the next figure includes %ld retransmissions\n", repeated);
 	return (double)(device_counter("sent_pkts") - before) / repeats;
 }
 

@@ -251,6 +251,16 @@ static void lose_contact(struct node *node, void (*cut)(void))
 	meet(node);
 }
 
+/* Follows the mending of the network. */
+static void regain_contact(struct node *node)
+{
+	CALL(fi_av_remove(node->av, &node->peers[self ^ 2], 1, 0));
+	node->peers[self ^ 2] = node_insert(node, &cards[self ^ 2].address);
+	meet(node);
+	EXCHANGE(node, opposite(node));
+	meet(node);
+}
+
 static void lose_everything(void)
 {
 	set_loss("100%");
@@ -262,11 +272,28 @@ JOB(hosts, silence_and_return, ON_TWO_HOSTS)
 	lose_contact(node, lose_everything);
 	if (!self)
 		set_loss("0%");
-	CALL(fi_av_remove(node->av, &node->peers[self ^ 2], 1, 0));
-	node->peers[self ^ 2] = node_insert(node, &cards[self ^ 2].address);
+	regain_contact(node);
+}
+
+/* The guests know each other's hardware address for good, so only the request goes unanswered. */
+JOB(hosts, first_contact_with_a_silent_host, ON_TWO_HOSTS)
+{
+	double cut_at;
+
+	start(node, "first");
+	if (!job_rank) {
+		rig_run("ip", "neighbour", "replace", rig_setting("RIG_PEER"), "dev", "eth0",
+			"lladdr", self ? "52:54:00:00:00:01" : "52:54:00:00:00:02", NULL);
+		lose_everything();
+	}
 	meet(node);
-	EXCHANGE(node, opposite(node));
+	cut_at = job_clock();
+	AWAIT_ERROR(node, &start_send(node, opposite(node), SMALL, 1)->request, FI_EHOSTUNREACH);
+	CHECK(job_clock() - cut_at < 2 * TIMEOUT + job_slowdown());
 	meet(node);
+	if (!job_rank)
+		set_loss("0%");
+	regain_contact(node);
 }
 
 static void take_link_down(void)
@@ -274,9 +301,33 @@ static void take_link_down(void)
 	rig_run("ip", "link", "set", "eth0", "down", NULL);
 }
 
-/* This comes last: the guest's device receives nothing afterwards, even with the link up. */
-JOB(hosts, link_down, ON_TWO_HOSTS)
+JOB(hosts, link_down_and_up, ON_TWO_HOSTS)
 {
 	start(node, "down");
 	lose_contact(node, take_link_down);
+	if (!self) {
+		rig_run("ip", "link", "set", "eth0", "up", NULL);
+		job_sleep(1);
+	}
+	regain_contact(node);
+}
+
+static void remove_device(void)
+{
+	rig_run("rdma", "link", "delete", "rxe0", NULL);
+}
+
+JOB(hosts, the_device_is_removed, ON_TWO_HOSTS)
+{
+	double used;
+
+	start(node, "removed");
+	lose_contact(node, remove_device);
+	used = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
+	job_sleep(2);
+	CHECK(seconds_on(CLOCK_PROCESS_CPUTIME_ID) - used < 0.3);
+	meet(node);
+	if (!self)
+		rig_run("rdma", "link", "add", "rxe0", "type", "rxe", "netdev", "eth0", NULL);
+	meet(node);
 }

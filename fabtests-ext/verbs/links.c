@@ -63,11 +63,18 @@ JOB(links, a_killed_peer_fails_alone, .bare = true, .ranks = 3, .node.caps = CAP
 	EXCHANGE(node, node->peers[!job_rank]);
 }
 
+static void poll_while_stopped(struct node *node, int rank)
+{
+	double until = job_clock() + 3;
+
+	POLL_UNTIL(node, job_clock() > until);
+	CHECK(!kill(job_pid(rank), SIGCONT));
+}
+
 JOB(links, a_stopped_peer_outlasts_the_timeout, .bare = true, .node.caps = CAPS,
     .setting = "FI_WEFT_VERBS_TIMEOUT=1")
 {
 	struct transfer *receive;
-	double until;
 
 	rig_open(node);
 	EXCHANGE(node, node->peer);
@@ -79,11 +86,58 @@ JOB(links, a_stopped_peer_outlasts_the_timeout, .bare = true, .node.caps = CAPS,
 	}
 	receive = start_receive(node, node->peer, SMALL, 1);
 	CHECK(!kill(job_pid(1), SIGSTOP));
-	until = job_clock() + 3;
-	POLL_UNTIL(node, job_clock() > until);
-	CHECK(!kill(job_pid(1), SIGCONT));
+	poll_while_stopped(node, 1);
 	QUIET_BARRIER();
 	FINISH(node, receive);
+}
+
+JOB(links, a_peer_is_stopped_before_the_first_contact, .bare = true, .node.caps = CAPS,
+    .setting = "FI_WEFT_VERBS_TIMEOUT=1")
+{
+	struct transfer *send;
+
+	rig_open(node);
+	if (job_rank) {
+		RECEIVE(node, FI_ADDR_UNSPEC, SMALL, 1);
+		return;
+	}
+	CHECK(!kill(job_pid(1), SIGSTOP));
+	job_sleep(0.1);
+	send = start_send(node, node->peer, SMALL, 1);
+	poll_while_stopped(node, 1);
+	AWAIT(node, &send->request);
+}
+
+/* Three senders have credits for 12 packets, so the device must turn some away. */
+JOB(links, a_stopped_peer_has_no_free_buffer, .bare = true, .ranks = 4, .node.caps = CAPS,
+    .setting = "FI_WEFT_VERBS_TIMEOUT=1")
+{
+	enum {
+		COUNT = 8
+	};
+	struct transfer *sends[COUNT];
+	long refusals;
+
+	setenv("FI_WEFT_VERBS_RECEIVES", "8", 1);
+	rig_open(node);
+	for (int rank = 1; !job_rank && rank < job_size; rank++)
+		RECEIVE(node, node->peers[rank], SMALL, COUNT);
+	if (job_rank)
+		SEND(node, node->peers[0], SMALL, COUNT);
+	BARRIER(node);
+	if (!job_rank) {
+		for (int i = 0; i < COUNT * (job_size - 1); i++)
+			RECEIVE(node, node->peers[1 + i / COUNT], SMALL, i % COUNT);
+		return;
+	}
+	CHECK(!kill(job_pid(0), SIGSTOP));
+	refusals = device_counter("rcvd_rnr_err");
+	for (int i = 0; i < COUNT; i++)
+		sends[i] = start_send(node, node->peers[0], SMALL, i);
+	poll_while_stopped(node, 0);
+	CHECK(device_counter("rcvd_rnr_err") > refusals);
+	for (int i = 0; i < COUNT; i++)
+		AWAIT(node, &sends[i]->request);
 }
 
 /* A packet and its acknowledgement, and a packet of credits now and then. */

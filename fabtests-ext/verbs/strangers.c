@@ -19,7 +19,7 @@ struct raw_request {
 	struct raw_address source;
 	uint64_t token;
 	uint32_t id;
-	uint32_t credits;
+	uint32_t terms;
 };
 
 struct stranger {

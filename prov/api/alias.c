@@ -1,26 +1,25 @@
 /* Operations point at the alias that posted them, so a closed alias is kept for the next one. */
 #include "api/alias.h"
 
-#include "api/binding.h"
 #include "api/extension.h"
+#include "api/parent.h"
 #include "api/work.h"
-#include "core/lifecycle.h"
 
 #include <rdma/fi_errno.h>
 #include <stdlib.h>
 
-static int alias_close(struct fid *fid)
+static int release_alias(struct fid *fid)
 {
 	struct weft_context *alias = weft_context_of(fid);
-	struct weft_seat *seat;
 
-	if (weft_domain_is_inherited(alias->tx.domain))
-		return 0;
-	seat = weft_lock_enter(weft_context_lock(alias));
 	alias->closed = true;
 	alias->origin->users--;
-	weft_lock_leave(weft_context_lock(alias), seat);
 	return 0;
+}
+
+static int alias_close(struct fid *fid)
+{
+	return weft_domain_close_user(weft_context_of(fid)->tx.domain, fid, release_alias);
 }
 
 static int alias_bind(struct fid *fid, struct fid *bound, uint64_t flags)
@@ -57,7 +56,7 @@ static struct weft_context *reuse_or_make(struct weft_context *origin)
 	return alias;
 }
 
-int weft_alias_open(struct weft_context *context, const struct fi_alias *request)
+static int open_alias(struct weft_context *context, const struct fi_alias *request)
 {
 	struct weft_context *alias;
 	int error;
@@ -76,8 +75,24 @@ int weft_alias_open(struct weft_context *context, const struct fi_alias *request
 	if (error)
 		return error;
 	alias->origin->users++;
+	alias->tx.domain->users++;
 	*request->fid = &alias->fid.fid;
 	return 0;
+}
+
+int weft_context_control(struct weft_context *context, int command, void *argument)
+{
+	struct weft_seat *seat = weft_lock_enter(weft_context_lock(context));
+	int error = -FI_ENOSYS;
+
+	if (command == FI_GETOPSFLAG)
+		error = weft_context_get_flags(context, argument);
+	else if (command == FI_SETOPSFLAG)
+		error = weft_context_set_flags(context, *(uint64_t *)argument);
+	else if (command == FI_ALIAS)
+		error = open_alias(context, argument);
+	weft_lock_leave(weft_context_lock(context), seat);
+	return error;
 }
 
 void weft_aliases_refresh(struct weft_context *origin)
@@ -94,7 +109,7 @@ void weft_aliases_refresh(struct weft_context *origin)
 		alias->forced_tx_flags = origin->forced_tx_flags;
 		alias->matcher = origin->matcher;
 		alias->directed = origin->directed;
-		weft_context_set_flags(alias, FI_TRANSMIT | alias->tx_op_flags);
+		weft_context_set_tx_flags(alias, alias->tx_op_flags);
 	}
 }
 

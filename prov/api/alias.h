@@ -4,9 +4,9 @@
 
 #include "api/context.h"
 
-/* All need the lock. */
+/* FI_GETOPSFLAG, FI_SETOPSFLAG and FI_ALIAS. Takes the lock, which the rest need. */
+int weft_context_control(struct weft_context *context, int command, void *argument);
 
-int weft_alias_open(struct weft_context *context, const struct fi_alias *request);
 /* Passes on to a context's aliases what has been bound to it. */
 void weft_aliases_refresh(struct weft_context *origin);
 /* Frees the aliases and the work on a list of copies, once no operation refers to them. */

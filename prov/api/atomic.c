@@ -226,6 +226,18 @@ static ssize_t apply_parts(struct fid_ep *ep, enum family family,
 			 flags);
 }
 
+static ssize_t apply_message(struct fid_ep *ep, enum family family,
+			     const struct fi_msg_atomic *message, struct vector compares,
+			     struct vector results, uint64_t flags)
+{
+	if (weft_unlikely(flags & FI_TAGGED)) {
+		weft_warn("an atomic cannot have a tagged buffer as its target");
+		return -FI_EOPNOTSUPP;
+	}
+	return apply_parts(ep, family, message, compares, results,
+			   weft_post_flags(weft_context_of(&ep->fid), flags));
+}
+
 static ssize_t atomic_write(struct fid_ep *ep, const void *operand, size_t count,
 			    weft_unused void *desc, fi_addr_t peer, uint64_t address, uint64_t key,
 			    enum fi_datatype datatype, enum fi_op op, void *context)
@@ -315,17 +327,15 @@ static ssize_t atomic_writev(struct fid_ep *ep, const struct fi_ioc *iov, void *
 static ssize_t atomic_writemsg(struct fid_ep *ep, const struct fi_msg_atomic *message,
 			       uint64_t flags)
 {
-	return apply_parts(ep, PLAIN, message, (struct vector){ 0 }, (struct vector){ 0 },
-			   weft_post_flags(weft_context_of(&ep->fid), flags));
+	return apply_message(ep, PLAIN, message, (struct vector){ 0 }, (struct vector){ 0 }, flags);
 }
 
 static ssize_t atomic_readwritemsg(struct fid_ep *ep, const struct fi_msg_atomic *message,
 				   struct fi_ioc *results, weft_unused void **result_desc,
 				   size_t result_count, uint64_t flags)
 {
-	return apply_parts(ep, FETCHING, message, (struct vector){ 0 },
-			   (struct vector){ results, result_count },
-			   weft_post_flags(weft_context_of(&ep->fid), flags));
+	return apply_message(ep, FETCHING, message, (struct vector){ 0 },
+			     (struct vector){ results, result_count }, flags);
 }
 
 static ssize_t atomic_compwritemsg(struct fid_ep *ep, const struct fi_msg_atomic *message,
@@ -334,9 +344,8 @@ static ssize_t atomic_compwritemsg(struct fid_ep *ep, const struct fi_msg_atomic
 				   weft_unused void **result_desc, size_t result_count,
 				   uint64_t flags)
 {
-	return apply_parts(ep, COMPARING, message, (struct vector){ compares, compare_count },
-			   (struct vector){ results, result_count },
-			   weft_post_flags(weft_context_of(&ep->fid), flags));
+	return apply_message(ep, COMPARING, message, (struct vector){ compares, compare_count },
+			     (struct vector){ results, result_count }, flags);
 }
 
 static int count_limit(enum family family, enum fi_datatype datatype, enum fi_op op, size_t *count)

@@ -1,9 +1,9 @@
 /* The fi_av_* calls. */
 #include "api/av.h"
 
-#include "api/domain.h"
 #include "api/eq.h"
 #include "api/named_av.h"
+#include "api/parent.h"
 #include "api/resolve.h"
 #include "api/unsupported.h"
 #include "base/log.h"
@@ -66,7 +66,7 @@ static int insert_one(struct weft_av *av, const struct batch *batch, size_t posi
 		weft_peers_address_inserted(av->domain, av->table, *index);
 	weft_lock_leave(&av->domain->lock, seat);
 	if (error == -FI_ENOSPC)
-		weft_warn("a named AV takes at most %u insertions", WEFT_SHARED_ADDRESS_LIMIT);
+		weft_warn("a named AV holds at most %u addresses", WEFT_SHARED_ADDRESS_LIMIT);
 	return error;
 }
 
@@ -226,23 +226,17 @@ static void destroy(struct weft_av *av)
 	free(av);
 }
 
+static int release_av(struct fid *fid)
+{
+	if (av_of(fid)->users)
+		return -FI_EBUSY;
+	destroy(av_of(fid));
+	return 0;
+}
+
 static int av_close(struct fid *fid)
 {
-	struct weft_av *av = av_of(fid);
-	struct weft_seat *seat;
-	bool busy;
-
-	if (weft_domain_is_inherited(av->domain))
-		return 0;
-	seat = weft_lock_enter(&av->domain->lock);
-	busy = av->users;
-	if (!busy)
-		av->domain->users--;
-	weft_lock_leave(&av->domain->lock, seat);
-	if (busy)
-		return -FI_EBUSY;
-	destroy(av);
-	return 0;
+	return weft_domain_close_user(av_of(fid)->domain, fid, release_av);
 }
 
 static struct fi_ops av_fid_ops = WEFT_FID_OPS(av_close, av_bind, weft_no_control);

@@ -1,10 +1,9 @@
 /* Reading, changing and waiting for counters. */
 #include "api/cntr.h"
 
-#include "api/domain.h"
+#include "api/parent.h"
 #include "api/unsupported.h"
 #include "api/wait.h"
-#include "core/lifecycle.h"
 #include "core/progress.h"
 
 #include <stdlib.h>
@@ -173,28 +172,33 @@ void weft_cntr_unbind(struct weft_counter **slot)
 	*slot = NULL;
 }
 
-static int cntr_close(struct fid *fid)
+static int release_cntr(struct fid *fid)
 {
 	struct cntr *cntr = cntr_of(fid);
-	struct weft_domain *domain = cntr->core.waiter.domain;
-	struct weft_seat *seat;
-	bool busy;
 
-	if (weft_domain_is_inherited(domain))
-		return 0;
-	seat = weft_lock_enter(&domain->lock);
-	busy = cntr->users || !weft_list_empty(&cntr->core.triggers);
-	if (!busy) {
-		weft_waiter_destroy(&cntr->core.waiter);
-		domain->users--;
-		free(cntr);
-	}
-	weft_lock_leave(&domain->lock, seat);
-	return busy ? -FI_EBUSY : 0;
+	if (cntr->users || !weft_list_empty(&cntr->core.triggers))
+		return -FI_EBUSY;
+	weft_waiter_destroy(&cntr->core.waiter);
+	free(cntr);
+	return 0;
 }
 
+static int cntr_close(struct fid *fid)
+{
+	return weft_domain_close_user(cntr_of(fid)->core.waiter.domain, fid, release_cntr);
+}
+
+/* A counter has no flags of its own. */
 static int cntr_control(struct fid *fid, int command, void *argument)
 {
+	uint64_t *flags = argument;
+
+	if (command == FI_SETOPSFLAG)
+		return *flags ? -FI_EBADFLAGS : 0;
+	if (command == FI_GETOPSFLAG) {
+		*flags = 0;
+		return 0;
+	}
 	return weft_wait_control(&cntr_of(fid)->core.waiter, cntr_of(fid)->wait_object, command,
 				 argument);
 }

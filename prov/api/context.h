@@ -44,4 +44,32 @@ weft_inline struct weft_lock *weft_context_lock(struct weft_context *context)
 	return &context->tx.domain->lock;
 }
 
+struct weft_counter_slot {
+	uint64_t event; /* such as FI_SEND */
+	struct weft_counter **counter;
+};
+
+#define WEFT_COUNTER_KINDS 6
+
+/* These two take an attribute's flags and capabilities. */
+void weft_context_set_tx(struct weft_context *context, struct weft_endpoint *endpoint,
+			 uint64_t op_flags);
+void weft_context_set_rx(struct weft_context *context, struct weft_rx *rx, uint64_t op_flags,
+			 uint64_t caps);
+
+/* The rest need the lock. */
+
+/* Makes a copy, which goes on the list of its origin. */
+void weft_context_copy(struct weft_context *copy, const struct weft_context *context);
+
+void weft_context_set_tx_flags(struct weft_context *context, uint64_t op_flags);
+/* For both, the flags given hold FI_TRANSMIT or FI_RECV. */
+int weft_context_set_flags(struct weft_context *context, uint64_t flags);
+int weft_context_get_flags(const struct weft_context *context, uint64_t *flags);
+
+/* Lists the kinds of counter that the context can have, and returns how many. */
+size_t weft_context_counters(struct weft_context *context, struct weft_counter_slot *slots);
+/* The counter that is bound for an event, or NULL. */
+struct weft_counter *weft_context_counter(struct weft_context *context, uint64_t event);
+
 #endif

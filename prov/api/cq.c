@@ -1,12 +1,10 @@
 /* Reading completions in the format that the application chose. */
 #include "api/cq.h"
 
-#include "api/domain.h"
-#include "api/fabric.h"
+#include "api/parent.h"
 #include "api/reason.h"
 #include "api/unsupported.h"
 #include "api/wait.h"
-#include "core/lifecycle.h"
 #include "core/progress.h"
 
 #include <stdlib.h>
@@ -21,8 +19,9 @@ struct cq {
 	enum fi_cq_format format;
 	enum fi_wait_obj wait_object;
 	bool has_threshold;
-	bool signalled;
-	bool lends_error_data; /* an API before 1.5 has no err_data_size */
+	bool signalled; /* and no thread has returned for it yet */
+	unsigned signals;
+	uint32_t api_version;
 	unsigned users;
 	struct weft_address error_data; /* of the last error read */
 };
@@ -33,6 +32,8 @@ struct blocking_read {
 	size_t count;
 	fi_addr_t *sources;
 	size_t threshold;
+	bool begun;
+	unsigned signals; /* when it began */
 };
 
 static struct cq *cq_of(struct fid *fid)
@@ -138,7 +139,9 @@ static ssize_t cq_readfrom(struct fid_cq *fid, void *buffer, size_t count, fi_ad
 static void give_error_data(struct cq *cq, const struct weft_cq_error *error,
 			    struct fi_cq_err_entry *entry)
 {
-	if (!cq->lends_error_data && entry->err_data_size) {
+	bool has_size = FI_VERSION_GE(cq->api_version, FI_VERSION(1, 5));
+
+	if (has_size && entry->err_data_size) {
 		entry->err_data_size = weft_min(entry->err_data_size, error->address_size);
 		if (entry->err_data_size)
 			memcpy(entry->err_data, &error->address, entry->err_data_size);
@@ -146,7 +149,7 @@ static void give_error_data(struct cq *cq, const struct weft_cq_error *error,
 	}
 	cq->error_data = error->address;
 	entry->err_data = error->address_size ? &cq->error_data : NULL;
-	if (!cq->lends_error_data)
+	if (has_size)
 		entry->err_data_size = error->address_size;
 }
 
@@ -159,6 +162,11 @@ static void give_error(struct cq *cq, const struct weft_cq_error *error,
 	entry->err = error->error;
 	entry->prov_errno = weft_reason_number(error->why, error->error);
 	give_error_data(cq, error, entry);
+	/* `src_addr`, which the headers of 1.17 lack, follows `err_data_size`. */
+	if (error->error == FI_EADDRNOTAVAIL && FI_VERSION_GE(cq->api_version, FI_VERSION(1, 20)))
+		memcpy((char *)entry + offsetof(struct fi_cq_err_entry, err_data_size) +
+			       sizeof(size_t),
+		       &(fi_addr_t){ FI_ADDR_NOTAVAIL }, sizeof(fi_addr_t));
 }
 
 static ssize_t cq_readerr(struct fid_cq *fid, struct fi_cq_err_entry *entry,
@@ -196,9 +204,12 @@ static ssize_t attempt_read(void *argument)
 	struct blocking_read *read = argument;
 	struct cq *cq = read->cq;
 
+	if (!read->begun)
+		read->signals = cq->signals;
+	read->begun = true;
 	if (weft_cq_readable(&cq->core) >= read->threshold || weft_cq_has_error(&cq->core))
 		return take(cq, read->buffer, read->count, read->sources, cq->format);
-	if (!cq->signalled)
+	if (!cq->signalled && cq->signals == read->signals)
 		return -FI_EAGAIN;
 	cq->signalled = false;
 	return -FI_EINTR;
@@ -210,7 +221,8 @@ static ssize_t cq_sreadfrom(struct fid_cq *fid, void *buffer, size_t count, fi_a
 	struct cq *cq = cq_of(&fid->fid);
 	/* fi_cq(3) passes the threshold itself in place of a pointer. */
 	size_t threshold = cq->has_threshold ? weft_min((uintptr_t)condition, count) : 1;
-	struct blocking_read read = { cq, buffer, count, sources, weft_max(threshold, 1) };
+	struct blocking_read read = { cq, buffer, count, sources,
+				      .threshold = weft_max(threshold, 1) };
 	ssize_t result = weft_wait(&cq->core.waiter, attempt_read, &read, timeout, true);
 
 	if (result != -FI_EAGAIN && result != -FI_EINTR)
@@ -231,6 +243,7 @@ static int cq_signal(struct fid_cq *fid)
 	struct weft_seat *seat = weft_lock_enter(lock);
 
 	cq->signalled = true;
+	cq->signals++;
 	weft_waiter_wake(&cq->core.waiter);
 	weft_lock_leave(lock, seat);
 	return 0;
@@ -278,24 +291,20 @@ void weft_cq_unbind(struct weft_cq **slot)
 	*slot = NULL;
 }
 
-static int cq_close(struct fid *fid)
+static int release_cq(struct fid *fid)
 {
 	struct cq *cq = cq_of(fid);
-	struct weft_domain *domain = cq->core.waiter.domain;
-	struct weft_seat *seat;
-	bool busy;
 
-	if (weft_domain_is_inherited(domain))
-		return 0;
-	seat = weft_lock_enter(&domain->lock);
-	busy = cq->users;
-	if (!busy) {
-		weft_cq_destroy(&cq->core);
-		domain->users--;
-		free(cq);
-	}
-	weft_lock_leave(&domain->lock, seat);
-	return busy ? -FI_EBUSY : 0;
+	if (cq->users)
+		return -FI_EBUSY;
+	weft_cq_destroy(&cq->core);
+	free(cq);
+	return 0;
+}
+
+static int cq_close(struct fid *fid)
+{
+	return weft_domain_close_user(cq_of(fid)->core.waiter.domain, fid, release_cq);
 }
 
 static int cq_control(struct fid *fid, int command, void *argument)
@@ -322,7 +331,6 @@ static struct fi_ops_cq cq_ops[] = {
 int weft_cq_open(struct fid_domain *domain, struct fi_cq_attr *attr, struct fid_cq **fid,
 		 void *context)
 {
-	const struct weft_fabric *fabric = weft_domain_fid_of(&domain->fid)->fabric;
 	int error = weft_wait_check(attr->wait_obj, attr->flags);
 	struct cq *cq;
 
@@ -342,7 +350,7 @@ int weft_cq_open(struct fid_domain *domain, struct fi_cq_attr *attr, struct fid_
 	cq->format = attr->format;
 	cq->wait_object = attr->wait_obj;
 	cq->has_threshold = attr->wait_cond == FI_CQ_COND_THRESHOLD;
-	cq->lends_error_data = FI_VERSION_LT(fabric->fid.api_version, FI_VERSION(1, 5));
+	cq->api_version = weft_api_version(&domain->fid);
 	cq->fid = (struct fid_cq){ { FI_CLASS_CQ, context, &cq_fid_ops }, &cq_ops[cq->format] };
 	weft_domain_add_user(weft_domain_of(domain));
 	*fid = &cq->fid;

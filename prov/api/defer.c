@@ -32,11 +32,6 @@ int weft_defer_operation(struct weft_operation *operation)
 	struct weft_deferral deferral;
 	int error = find_deferral(context, operation->context, &deferral);
 
-	/* Such operands have been gathered already, and may yet change. */
-	if (!error && operation->marks.owns_body && !(operation->flags & FI_INJECT)) {
-		weft_warn("a triggered atomic takes its operands in one piece");
-		error = -FI_ENOSYS;
-	}
 	if (!error)
 		return weft_trigger_defer_operation(operation, deferral);
 	weft_operation_free(operation);

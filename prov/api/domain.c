@@ -7,10 +7,10 @@
 #include "api/cq.h"
 #include "api/endpoint.h"
 #include "api/eq.h"
-#include "api/fabric.h"
 #include "api/hints.h"
 #include "api/info.h"
 #include "api/mr.h"
+#include "api/parent.h"
 #include "api/shared_context.h"
 #include "api/unsupported.h"
 #include "api/work.h"
@@ -29,6 +29,7 @@ static int domain_close(struct fid *fid)
 		return 0;
 	if (domain->core.users)
 		return -FI_EBUSY;
+	weft_parent_remove(&domain->parent);
 	weft_domain_destroy(&domain->core);
 	if (domain->eq)
 		weft_eq_release(domain->eq);
@@ -73,11 +74,6 @@ static struct fi_ops_domain domain_ops = {
 	.endpoint2 = weft_endpoint_open_with_flags,
 };
 
-const struct weft_domain_fid *weft_domain_recognise(struct fid_domain *fid)
-{
-	return fid->fid.ops == &domain_fid_ops ? weft_domain_fid_of(&fid->fid) : NULL;
-}
-
 int weft_domain_open(struct fid_fabric *fabric, struct fi_info *info, struct fid_domain **fid,
 		     void *context)
 {
@@ -106,6 +102,7 @@ int weft_domain_open(struct fid_fabric *fabric, struct fi_info *info, struct fid
 	domain->fid = (struct fid_domain){ .fid = { FI_CLASS_DOMAIN, context, &domain_fid_ops },
 					   .ops = &domain_ops,
 					   .mr = &weft_mr_ops };
+	weft_parent_add(&domain->parent, &domain->fid.fid);
 	*fid = &domain->fid;
 	return 0;
 }

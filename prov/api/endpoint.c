@@ -4,11 +4,13 @@
 #include "api/alias.h"
 #include "api/av.h"
 #include "api/binding.h"
-#include "api/domain.h"
 #include "api/eq.h"
 #include "api/extension.h"
 #include "api/hints.h"
 #include "api/info.h"
+#include "api/offer.h"
+#include "api/options.h"
+#include "api/parent.h"
 #include "api/resolve.h"
 #include "api/unsupported.h"
 #include "base/log.h"
@@ -26,7 +28,7 @@ struct endpoint {
 	/* Of a scalable endpoint. Operations refer to a context, so it lasts as long as we do. */
 	uint64_t tx_op_flags;
 	uint64_t rx_op_flags;
-	uint64_t rx_caps;
+	uint64_t caps;
 	size_t tx_count;
 	struct weft_context contexts[]; /* transmit, then receive */
 };
@@ -51,7 +53,6 @@ static void destroy(struct endpoint *endpoint)
 		endpoint->av->users--;
 	if (endpoint->eq)
 		weft_eq_release(endpoint->eq);
-	endpoint->core.domain->users--;
 	free(endpoint);
 }
 
@@ -67,23 +68,22 @@ static void close_child(struct weft_context *context)
 		weft_receive_abort_where(context->matcher, NULL, NULL, false, -FI_ECANCELED, NULL);
 }
 
-static int endpoint_close(struct fid *fid)
+static int release_context(struct fid *fid)
 {
 	struct weft_context *context = weft_context_of(fid);
-	struct weft_domain *domain = context->tx.domain;
-	struct weft_seat *seat;
-	bool busy;
 
-	if (weft_domain_is_inherited(domain))
-		return 0;
-	seat = weft_lock_enter(&domain->lock);
-	busy = context->users;
-	if (!busy && context != &endpoint_of(fid)->context)
-		close_child(context);
-	else if (!busy)
+	if (context->users)
+		return -FI_EBUSY;
+	if (context == &endpoint_of(fid)->context)
 		destroy(endpoint_of(fid));
-	weft_lock_leave(&domain->lock, seat);
-	return busy ? -FI_EBUSY : 0;
+	else
+		close_child(context);
+	return 0;
+}
+
+static int endpoint_close(struct fid *fid)
+{
+	return weft_domain_close_user(weft_context_of(fid)->tx.domain, fid, release_context);
 }
 
 static int bind_av(struct endpoint *endpoint, struct weft_av *av)
@@ -239,33 +239,53 @@ static int open_child(struct endpoint *endpoint, size_t class, size_t index, uin
 			weft_context_set_rx(context, &endpoint->core.rx[index], op_flags, caps);
 		context->owner = &endpoint->context;
 		endpoint->context.users++;
+		domain->users++;
 		*fid = &context->fid;
 	}
 	weft_lock_leave(&domain->lock, seat);
 	return taken ? -FI_EBUSY : 0;
 }
 
+/* Both answer with the attributes that the context has, as fi_endpoint(3) asks. */
 static int open_tx(struct fid_ep *sep, int index, struct fi_tx_attr *attr, struct fid_ep **fid,
 		   void *user_context)
 {
 	struct endpoint *endpoint = endpoint_of(&sep->fid);
+	struct fi_tx_attr actual = weft_limits.tx_attr;
+	int error = attr ? weft_info_check(&(struct fi_info){ .tx_attr = attr }) : 0;
 
-	if (attr && (attr->msg_order & ~(endpoint->core.orders | FI_ORDER_SAS))) {
+	if (error)
+		return error;
+	actual.msg_order = endpoint->core.orders | FI_ORDER_SAS;
+	actual.op_flags = attr ? attr->op_flags : endpoint->tx_op_flags;
+	if (attr && (attr->msg_order & ~actual.msg_order)) {
 		weft_warn("a context has only the msg_order of its scalable endpoint");
 		return -FI_EINVAL;
 	}
-	return open_child(endpoint, FI_CLASS_TX_CTX, index,
-			  attr ? attr->op_flags : endpoint->tx_op_flags, 0, fid, user_context);
+	error = open_child(endpoint, FI_CLASS_TX_CTX, index, actual.op_flags, 0, fid, user_context);
+	if (!error && attr) {
+		actual.caps = attr->caps ? attr->caps : endpoint->caps & WEFT_TX_CAPS;
+		*attr = actual;
+	}
+	return error;
 }
 
 static int open_rx(struct fid_ep *sep, int index, struct fi_rx_attr *attr, struct fid_ep **fid,
 		   void *user_context)
 {
 	struct endpoint *endpoint = endpoint_of(&sep->fid);
+	struct fi_rx_attr actual = weft_limits.rx_attr;
+	int error = attr ? weft_info_check(&(struct fi_info){ .rx_attr = attr }) : 0;
 
-	return open_child(endpoint, FI_CLASS_RX_CTX, index,
-			  attr ? attr->op_flags : endpoint->rx_op_flags,
-			  attr && attr->caps ? attr->caps : endpoint->rx_caps, fid, user_context);
+	actual.msg_order = endpoint->core.orders | FI_ORDER_SAS;
+	actual.op_flags = attr ? attr->op_flags : endpoint->rx_op_flags;
+	actual.caps = attr && attr->caps ? attr->caps : endpoint->caps & WEFT_RX_CAPS;
+	if (!error)
+		error = open_child(endpoint, FI_CLASS_RX_CTX, index, actual.op_flags, actual.caps,
+				   fid, user_context);
+	if (!error && attr)
+		*attr = actual;
+	return error;
 }
 
 static struct fi_ops_ep scalable_ops = WEFT_CONTEXT_OPS(open_tx, open_rx);
@@ -290,7 +310,7 @@ static int create(struct weft_domain *domain, const struct fi_info *info, size_t
 	endpoint->tx_count = tx_count;
 	endpoint->tx_op_flags = hints.tx_attr.op_flags;
 	endpoint->rx_op_flags = hints.rx_attr.op_flags;
-	endpoint->rx_caps = info->caps ? info->caps : hints.rx_attr.caps;
+	endpoint->caps = info->caps ? info->caps : hints.rx_attr.caps;
 	endpoint->core.orders = hints.tx_attr.msg_order & ~FI_ORDER_SAS;
 	endpoint->core.export_address = export_address;
 
@@ -316,7 +336,7 @@ int weft_endpoint_open(struct fid_domain *domain, struct fi_info *info, struct f
 	init_context(&endpoint->context, weft_domain_of(domain), FI_CLASS_EP, user_context);
 	weft_context_set_tx(&endpoint->context, &endpoint->core, endpoint->tx_op_flags);
 	weft_context_set_rx(&endpoint->context, endpoint->core.rx, endpoint->rx_op_flags,
-			    endpoint->rx_caps);
+			    endpoint->caps);
 	*fid = &endpoint->context.fid;
 	return 0;
 }

@@ -1,7 +1,7 @@
 /* Event queues: a list of events, and an eventfd that is readable while the list is not empty. */
 #include "api/eq.h"
 
-#include "api/fabric.h"
+#include "api/parent.h"
 #include "api/unsupported.h"
 #include "base/clock.h"
 #include "base/fork.h"
@@ -28,7 +28,6 @@ struct weft_eq {
 	struct fid_eq fid;
 	struct weft_fabric *fabric;
 	_Atomic unsigned users;
-	unsigned fork_generation;
 	int fd; /* -1 under FI_WAIT_NONE */
 	pthread_mutex_t mutex;
 	struct weft_list events;
@@ -188,7 +187,7 @@ static int eq_close(struct fid *fid)
 	struct weft_eq *eq = eq_of(fid);
 	struct event *event;
 
-	if (eq->fork_generation != weft_fork_generation())
+	if (eq->fabric->parent.fork_generation != weft_fork_generation())
 		return 0;
 	if (eq->users)
 		return -FI_EBUSY;
@@ -256,7 +255,6 @@ int weft_eq_open(struct fid_fabric *fabric, struct fi_eq_attr *attr, struct fid_
 	eq->fid.ops = &eq_ops;
 	eq->fabric = weft_container_of(fabric, struct weft_fabric, fid);
 	eq->fabric->users++;
-	eq->fork_generation = weft_fork_generation();
 	pthread_mutex_init(&eq->mutex, NULL);
 	weft_list_init(&eq->events);
 	*fid = &eq->fid;

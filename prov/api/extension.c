@@ -1,7 +1,7 @@
 /* Pointers into peers' regions, peers' health, and statistics. */
 #include "api/extension.h"
 
-#include "api/context.h"
+#include "api/post.h"
 #include "api/wait.h"
 #include "core/progress.h"
 #include "core/window.h"
@@ -11,7 +11,7 @@
 /* Returns 0 for a peer that has a link, -FI_EAGAIN for one that may yet get one, or its error. */
 static int reach(struct weft_context *context, fi_addr_t address, struct weft_peer **peer)
 {
-	int error = weft_peer_route(context->tx.endpoint, address, peer);
+	int error = weft_route(context->tx.endpoint, address, peer);
 
 	if (error)
 		return error;

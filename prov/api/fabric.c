@@ -1,12 +1,11 @@
 /* The provider's entry point, and the fabric object. */
-#include "api/fabric.h"
-
 #include "api/cntr.h"
 #include "api/cq.h"
 #include "api/domain.h"
 #include "api/eq.h"
 #include "api/info.h"
 #include "api/named_av.h"
+#include "api/parent.h"
 #include "api/unsupported.h"
 #include "base/fork.h"
 #include "base/log.h"
@@ -24,10 +23,11 @@ static int fabric_close(struct fid *fid)
 {
 	struct weft_fabric *fabric = weft_container_of(fid, struct weft_fabric, fid.fid);
 
-	if (fabric->fork_generation != weft_fork_generation())
+	if (fabric->parent.fork_generation != weft_fork_generation())
 		return 0;
 	if (fabric->users)
 		return -FI_EBUSY;
+	weft_parent_remove(&fabric->parent);
 	free(fabric);
 	return 0;
 }
@@ -77,7 +77,7 @@ static int provider_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fid,
 		return -FI_ENOMEM;
 	fabric->fid.fid = (struct fid){ FI_CLASS_FABRIC, context, &fabric_fid_ops };
 	fabric->fid.ops = &fabric_ops;
-	fabric->fork_generation = weft_fork_generation();
+	weft_parent_add(&fabric->parent, &fabric->fid.fid);
 	*fid = &fabric->fid;
 	return 0;
 }

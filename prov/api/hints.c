@@ -12,6 +12,9 @@
 #define PROGRESS_CONTROL_UNIFIED 3
 #define SOCKADDR_IP 17
 
+/* Every receive completes with its data in place, which meets both. */
+#define RX_LEVELS (FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE)
+
 /* Only memory and descriptors limit the objects of a domain. */
 #define OBJECT_COUNT 65536
 
@@ -190,7 +193,8 @@ static bool flags_fit(const struct weft_hints *hints, uint64_t caps)
 	fit &= bits_fit("tx_attr->msg_order", tx->msg_order, WEFT_ORDERS, FI_TYPE_MSG_ORDER);
 	fit &= bits_fit("tx_attr->comp_order", tx->comp_order, 0, FI_TYPE_MSG_ORDER);
 	fit &= bits_fit("rx_attr->caps", rx->caps, caps, FI_TYPE_CAPS);
-	fit &= bits_fit("rx_attr->op_flags", rx->op_flags, WEFT_RX_OP_FLAGS, FI_TYPE_OP_FLAGS);
+	fit &= bits_fit("rx_attr->op_flags", rx->op_flags, WEFT_RX_OP_FLAGS | RX_LEVELS,
+			FI_TYPE_OP_FLAGS);
 	fit &= bits_fit("rx_attr->msg_order", rx->msg_order, WEFT_ORDERS, FI_TYPE_MSG_ORDER);
 	fit &= bits_fit("rx_attr->comp_order", rx->comp_order, 0, FI_TYPE_MSG_ORDER);
 	return fit;
@@ -234,4 +238,21 @@ bool weft_hints_can_be_met(const struct weft_hints *hints, uint64_t caps)
 	fit &= flags_fit(hints, caps);
 	fit &= sizes_fit(hints);
 	return fit;
+}
+
+bool weft_later_hints_can_be_met(const struct fi_info *hints, uint32_t version)
+{
+	struct later_domain_attr {
+		size_t max_ep_auth_key;
+		uint32_t max_group_id;
+	} later;
+
+	if (!hints || !hints->domain_attr || FI_VERSION_LT(version, FI_VERSION(2, 0)))
+		return true;
+	memcpy(&later,
+	       (const char *)hints->domain_attr +
+		       weft_align_up(WEFT_DOMAIN_ATTR_SIZE, sizeof(size_t)),
+	       sizeof(later));
+	return size_fits("domain_attr->max_ep_auth_key", later.max_ep_auth_key, 0) &&
+	       size_fits("domain_attr->max_group_id", later.max_group_id, 0);
 }

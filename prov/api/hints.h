@@ -34,4 +34,7 @@ struct weft_hints weft_hints_read(const struct fi_info *info);
 /* Logs each hint that cannot be met. `caps` are the capabilities on offer. */
 bool weft_hints_can_be_met(const struct weft_hints *hints, uint64_t caps);
 
+/* The same for fields that the API gained after 1.17, as far as `version` has them. */
+bool weft_later_hints_can_be_met(const struct fi_info *hints, uint32_t version);
+
 #endif

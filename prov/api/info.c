@@ -1,9 +1,9 @@
 /* Builds the one fi_info that answers a set of hints. */
 #include "api/info.h"
 
-#include "api/domain.h"
 #include "api/hints.h"
 #include "api/offer.h"
+#include "api/parent.h"
 #include "api/resolve.h"
 #include "base/log.h"
 #include "base/settings.h"
@@ -20,16 +20,10 @@
 
 #define MESSAGE_CAPS (FI_MSG | FI_TAGGED)
 #define MEMORY_CAPS (FI_RMA | FI_ATOMIC)
-#define TRANSFER_CAPS (MESSAGE_CAPS | MEMORY_CAPS)
 #define MESSAGE_MODIFIERS (FI_SEND | FI_RECV)
 #define MEMORY_MODIFIERS (FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE)
 #define REACH_CAPS (FI_LOCAL_COMM | FI_REMOTE_COMM)
 #define DOMAIN_CAPS (REACH_CAPS | FI_SHARED_AV)
-#define TX_CAPS                                                                                    \
-	(TRANSFER_CAPS | FI_SEND | FI_READ | FI_WRITE | FI_NAMED_RX_CTX | FI_TRIGGER | FI_FENCE)
-#define RX_CAPS                                                                                    \
-	(TRANSFER_CAPS | FI_RECV | FI_REMOTE_READ | FI_REMOTE_WRITE | FI_DIRECTED_RECV |           \
-	 FI_MULTI_RECV | FI_SOURCE | FI_SOURCE_ERR | FI_RMA_EVENT | FI_TRIGGER)
 
 /* Whether a provider list, as libfabric reads one, includes weft. */
 static bool names_weft(const char *list)
@@ -68,8 +62,8 @@ static uint64_t imply_caps(uint64_t asked, uint64_t parent)
 {
 	uint64_t caps = asked ? asked : parent;
 
-	if (!(caps & TRANSFER_CAPS))
-		caps |= parent & TRANSFER_CAPS;
+	if (!(caps & WEFT_TRANSFER_CAPS))
+		caps |= parent & WEFT_TRANSFER_CAPS;
 	if (caps & MESSAGE_CAPS && !(caps & MESSAGE_MODIFIERS))
 		caps |= parent & MESSAGE_MODIFIERS;
 	if (caps & MEMORY_CAPS && !(caps & MEMORY_MODIFIERS))
@@ -82,8 +76,8 @@ static void answer_caps(struct fi_info *info, const struct weft_hints *hints, ui
 	/* FI_SOURCE_ERR turns messages from strangers into errors, so it is never implied. */
 	uint64_t caps = imply_caps(hints->info.caps, offer & ~FI_SOURCE_ERR);
 
-	info->tx_attr->caps = imply_caps(hints->tx_attr.caps, caps) & TX_CAPS;
-	info->rx_attr->caps = imply_caps(hints->rx_attr.caps, caps) & RX_CAPS;
+	info->tx_attr->caps = imply_caps(hints->tx_attr.caps, caps) & WEFT_TX_CAPS;
+	info->rx_attr->caps = imply_caps(hints->rx_attr.caps, caps) & WEFT_RX_CAPS;
 	info->domain_attr->caps = offer & DOMAIN_CAPS;
 	info->caps = caps | info->tx_attr->caps | info->rx_attr->caps | (offer & REACH_CAPS) |
 		     (hints->domain_attr.caps & DOMAIN_CAPS);
@@ -131,7 +125,6 @@ static void answer_domain(struct fi_domain_attr *domain, const struct fi_domain_
 			  uint32_t version)
 {
 	memcpy(domain, &weft_limits.domain_attr, WEFT_DOMAIN_ATTR_SIZE);
-	domain->domain = asked->domain;
 	domain->threading = asked->threading ? asked->threading : FI_THREAD_SAFE;
 	domain->control_progress =
 		asked->control_progress ? asked->control_progress : FI_PROGRESS_AUTO;
@@ -215,12 +208,49 @@ static int answer_destination(struct fi_info *info, const struct fi_info *hints,
 }
 
 /* prov_name stays NULL: libfabric would append the name to it. */
-static int answer_names(struct fi_info *info, const struct weft_hints *hints)
+static int answer_names(struct fi_info *info)
 {
-	info->fabric_attr->fabric = hints->fabric_attr.fabric;
 	info->fabric_attr->name = strdup(weft_provider.name);
 	info->domain_attr->name = strdup(weft_provider.name);
 	return info->fabric_attr->name && info->domain_attr->name ? 0 : -FI_ENOMEM;
+}
+
+/* What the hints name may be another provider's, or closed, so only its address is used. */
+static bool is_named(struct fid *fid, const void *named)
+{
+	return !named || fid == named;
+}
+
+static bool serves_as_it_is(struct fid *fid, const void *answer)
+{
+	const struct weft_domain_fid *open = weft_domain_fid_of(fid);
+	const struct fi_info *info = answer;
+
+	return &open->fabric->fid == info->fabric_attr->fabric &&
+	       open->mr_mode == weft_mr_mode_bits(info->domain_attr->mr_mode) &&
+	       open->core.address_format == info->addr_format &&
+	       (open->core.automatic || info->domain_attr->data_progress != FI_PROGRESS_AUTO);
+}
+
+/* Names the open fabric and domain: those of the hints, or else the first that fit the answer. */
+static int answer_parents(struct fi_info *info, const struct weft_hints *hints)
+{
+	struct fid_fabric *fabric = hints->fabric_attr.fabric;
+	struct fid_domain *domain = hints->domain_attr.domain;
+
+	if (domain && !fabric)
+		fabric = &weft_domain_fid_of(&domain->fid)->fabric->fid;
+	info->fabric_attr->fabric =
+		(struct fid_fabric *)weft_parent_find(FI_CLASS_FABRIC, is_named, fabric);
+	if (fabric && !info->fabric_attr->fabric) {
+		weft_info("cannot meet fabric_attr->fabric: it is closed, or another provider's");
+		return -FI_ENODATA;
+	}
+	if (!domain)
+		domain = (struct fid_domain *)weft_parent_find(FI_CLASS_DOMAIN, serves_as_it_is,
+							       info);
+	info->domain_attr->domain = domain;
+	return 0;
 }
 
 /*
@@ -230,16 +260,16 @@ static int answer_names(struct fi_info *info, const struct weft_hints *hints)
 static bool narrow_to_open_domain(struct weft_hints *hints)
 {
 	struct fi_domain_attr *asked = &hints->domain_attr;
-	const struct weft_domain_fid *open = weft_domain_recognise(asked->domain);
+	struct fid *fid = weft_parent_find(FI_CLASS_DOMAIN, is_named, asked->domain);
+	const struct weft_domain_fid *open = fid ? weft_domain_fid_of(fid) : NULL;
 
 	if (!open || open->mr_mode & ~weft_mr_mode_bits(asked->mr_mode) ||
 	    (asked->mr_mode == WEFT_MR_BASIC &&
 	     open->mr_mode != weft_mr_mode_bits(WEFT_MR_BASIC)) ||
 	    (hints->info.addr_format && !open->core.address_format) ||
 	    (asked->data_progress == FI_PROGRESS_AUTO && !open->core.automatic)) {
-		weft_info(
-			"cannot meet domain_attr->domain: it is another provider's, or differs in "
-			"mr_mode, addr_format or data_progress");
+		weft_info("cannot meet domain_attr->domain: it is closed or another provider's, "
+			  "or differs in mr_mode, addr_format or data_progress");
 		return false;
 	}
 	if (asked->mr_mode != WEFT_MR_BASIC)
@@ -265,7 +295,7 @@ int weft_getinfo(uint32_t version, const char *node, const char *service, uint64
 		return -FI_ENODATA;
 	}
 	offer = caps_on_offer(&hints);
-	if (!weft_hints_can_be_met(&hints, offer) ||
+	if (!weft_hints_can_be_met(&hints, offer) || !weft_later_hints_can_be_met(given, version) ||
 	    (hints.domain_attr.domain && !narrow_to_open_domain(&hints)))
 		return -FI_ENODATA;
 	info = fi_allocinfo();
@@ -278,7 +308,9 @@ int weft_getinfo(uint32_t version, const char *node, const char *service, uint64
 	answer_endpoint(info->ep_attr, &hints.ep_attr);
 	answer_domain(info->domain_attr, &hints.domain_attr, version);
 	answer_caps(info, &hints, offer);
-	error = answer_names(info, &hints);
+	error = answer_names(info);
+	if (!error)
+		error = answer_parents(info, &hints);
 	if (!error)
 		error = answer_source(info, &hints.info, node, service, flags);
 	if (!error)

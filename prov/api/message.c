@@ -8,7 +8,6 @@
 #include "core/progress.h"
 #include "core/send.h"
 
-#define RECEIVE_FLAGS (FI_COMPLETION | FI_MULTI_RECV | FI_TRIGGER)
 #define PROBE_FLAGS (FI_PEEK | FI_CLAIM | FI_DISCARD)
 #define TOO_MANY_PARTS "the buffer has more parts than iov_limit"
 
@@ -99,7 +98,7 @@ static int post_any_receive(struct weft_context *context, const struct fi_msg_ta
 	if (!matcher || (flags & PROBE_FLAGS) == FI_DISCARD)
 		return matcher ? -FI_EBADFLAGS : -FI_EOPNOTSUPP;
 	if (context->directed && message->addr != FI_ADDR_UNSPEC && !claimed) {
-		int error = weft_peer_route(context->rx->endpoint, message->addr, &source);
+		int error = weft_route(context->rx->endpoint, message->addr, &source);
 
 		if (error)
 			return error;
@@ -190,7 +189,7 @@ weft_inline ssize_t receive_one(struct fid_ep *ep, void *buffer, size_t length, 
 
 static ssize_t receive_parts(struct fid_ep *ep, const struct fi_msg_tagged *message, uint64_t flags)
 {
-	if (message->iov_count != 1 || (flags & (PROBE_FLAGS | FI_TRIGGER)) || !message->msg_iov)
+	if (message->iov_count != 1 || (flags & PROBE_FLAGS) || !message->msg_iov)
 		return post_receive(weft_context_of(&ep->fid), message, flags);
 	return receive_one(ep, message->msg_iov->iov_base, message->msg_iov->iov_len, message->addr,
 			   message->tag, message->ignore, message->context, flags);
@@ -230,7 +229,7 @@ static ssize_t message_recvmsg(struct fid_ep *ep, const struct fi_msg *message, 
 
 	if (flags & PROBE_FLAGS)
 		return -FI_EBADFLAGS;
-	return receive_parts(ep, &tagged, FI_MSG | (flags & RECEIVE_FLAGS));
+	return receive_parts(ep, &tagged, FI_MSG | (flags & WEFT_RX_OP_FLAGS));
 }
 
 static ssize_t message_send(struct fid_ep *ep, const void *buffer, size_t length,
@@ -293,7 +292,7 @@ static ssize_t tagged_recv(struct fid_ep *ep, void *buffer, size_t length, weft_
 			   fi_addr_t address, uint64_t tag, uint64_t ignore, void *context)
 {
 	return receive_one(ep, buffer, length, address, tag, ignore, context,
-			   FI_TAGGED | (rx_flags(ep) & FI_COMPLETION));
+			   FI_TAGGED | (rx_flags(ep) & ~FI_MULTI_RECV));
 }
 
 static ssize_t tagged_recvv(struct fid_ep *ep, const struct iovec *iov, void **desc, size_t count,
@@ -301,7 +300,7 @@ static ssize_t tagged_recvv(struct fid_ep *ep, const struct iovec *iov, void **d
 {
 	return receive_parts(
 		ep, &(struct fi_msg_tagged){ iov, desc, count, address, tag, ignore, context, 0 },
-		FI_TAGGED | (rx_flags(ep) & FI_COMPLETION));
+		FI_TAGGED | (rx_flags(ep) & ~FI_MULTI_RECV));
 }
 
 static ssize_t tagged_recvmsg(struct fid_ep *ep, const struct fi_msg_tagged *message,
@@ -309,7 +308,7 @@ static ssize_t tagged_recvmsg(struct fid_ep *ep, const struct fi_msg_tagged *mes
 {
 	if ((flags & FI_MULTI_RECV) || ((flags & FI_TRIGGER) && (flags & PROBE_FLAGS)))
 		return -FI_EBADFLAGS;
-	return receive_parts(ep, message, FI_TAGGED | (flags & (RECEIVE_FLAGS | PROBE_FLAGS)));
+	return receive_parts(ep, message, FI_TAGGED | (flags & (WEFT_RX_OP_FLAGS | PROBE_FLAGS)));
 }
 
 static ssize_t tagged_send(struct fid_ep *ep, const void *buffer, size_t length,

@@ -2,8 +2,8 @@
 #include "api/mr.h"
 
 #include "api/cntr.h"
-#include "api/domain.h"
 #include "api/eq.h"
+#include "api/parent.h"
 #include "api/unsupported.h"
 #include "base/log.h"
 #include "core/grant.h"
@@ -24,22 +24,20 @@ static struct mr *mr_of(struct fid *fid)
 	return weft_container_of(fid, struct mr, fid.fid);
 }
 
-static int mr_close(struct fid *fid)
+static int release_mr(struct fid *fid)
 {
 	struct mr *mr = mr_of(fid);
-	struct weft_domain *domain = mr->domain;
-	struct weft_seat *seat;
 
-	if (weft_domain_is_inherited(domain))
-		return 0;
-	seat = weft_lock_enter(&domain->lock);
-	weft_region_remove(domain, &mr->region);
-	weft_region_recall(domain, &mr->region);
+	weft_region_remove(mr->domain, &mr->region);
+	weft_region_recall(mr->domain, &mr->region);
 	weft_cntr_unbind(&mr->region.counter);
-	domain->users--;
-	weft_lock_leave(&domain->lock, seat);
 	free(mr);
 	return 0;
+}
+
+static int mr_close(struct fid *fid)
+{
+	return weft_domain_close_user(mr_of(fid)->domain, fid, release_mr);
 }
 
 static int mr_bind(struct fid *fid, struct fid *bound, uint64_t flags)
@@ -61,21 +59,44 @@ static int mr_bind(struct fid *fid, struct fid *bound, uint64_t flags)
 	return error;
 }
 
-static int mr_control(struct fid *fid, int command, void *argument)
+/* Peers lose their mappings and windows of the old pages, and ask anew. */
+static int refresh(struct mr *mr)
 {
-	struct fi_mr_raw_attr *raw = argument;
-	struct mr *mr = mr_of(fid);
-	size_t room;
+	struct weft_seat *seat = weft_lock_enter(&mr->domain->lock);
 
-	if (command != FI_GET_RAW_MR)
-		return command == FI_ENABLE || command == FI_REFRESH ? 0 : -FI_ENOSYS;
-	room = *raw->key_size;
+	/* A region that is not wholly mapped is neither shared nor pinned. */
+	mr->region.inspected = true;
+	mr->region.wholly_mapped = false;
+	weft_region_recall(mr->domain, &mr->region);
+	mr->region.inspected = false;
+	weft_lock_leave(&mr->domain->lock, seat);
+	return 0;
+}
+
+static int get_raw_key(const struct mr *mr, const struct fi_mr_raw_attr *raw)
+{
+	size_t room = *raw->key_size;
+
 	*raw->key_size = sizeof(mr->region.key);
 	if (room < sizeof(mr->region.key))
 		return -FI_ETOOSMALL;
 	memcpy(raw->raw_key, &mr->region.key, sizeof(mr->region.key));
 	*raw->base_addr = mr->region.extent.start;
 	return 0;
+}
+
+static int mr_control(struct fid *fid, int command, void *argument)
+{
+	switch (command) {
+	case FI_GET_RAW_MR:
+		return get_raw_key(mr_of(fid), argument);
+	case FI_REFRESH:
+		return refresh(mr_of(fid));
+	case FI_ENABLE:
+		return 0;
+	default:
+		return -FI_ENOSYS;
+	}
 }
 
 int weft_mr_map_control(int command, void *argument)
@@ -153,6 +174,10 @@ static int mr_regattr(struct fid *fid, const struct fi_mr_attr *attr, uint64_t f
 {
 	if (flags & ~REGISTER_FLAGS)
 		return -FI_EBADFLAGS;
+	if (FI_VERSION_GE(weft_api_version(fid), FI_VERSION(1, 5)) && attr->auth_key_size) {
+		weft_warn("a region cannot be limited to an authorization key");
+		return -FI_EINVAL;
+	}
 	return mr_regv(fid, attr->mr_iov, attr->iov_count, attr->access, attr->offset,
 		       attr->requested_key, flags, mr, attr->context);
 }

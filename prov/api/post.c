@@ -5,10 +5,22 @@
 #include "api/wait.h"
 #include "base/log.h"
 #include "core/backlog.h"
+#include "core/lifecycle.h"
 #include "core/progress.h"
 
 /* A sender that never polls must still hear soon that its receiver is out of memory. */
 #define PACKETS_PER_PROGRESS 1024
+
+/* Another process may have given an index of a named AV to a new address. */
+int weft_route_slowly(struct weft_endpoint *endpoint, fi_addr_t address, struct weft_peer **peer)
+{
+	fi_addr_t index;
+
+	while (endpoint->table &&
+	       (index = weft_address_table_next_removal(endpoint->table)) != FI_ADDR_NOTAVAIL)
+		weft_peers_address_removed(endpoint->domain, endpoint->table, index);
+	return weft_peer_route_slowly(endpoint, address, peer);
+}
 
 ssize_t weft_post_refuse(struct weft_draft draft, int error, const char *why)
 {
@@ -53,7 +65,7 @@ ssize_t weft_post(struct weft_draft draft, fi_addr_t address)
 	if (weft_unlikely(operation->flags & FI_COMMIT_COMPLETE))
 		return weft_post_refuse(draft, -FI_EBADFLAGS,
 					"FI_COMMIT_COMPLETE is not supported");
-	error = weft_peer_route(endpoint, address, &operation->peer);
+	error = weft_route(endpoint, address, &operation->peer);
 	if (weft_unlikely(error))
 		return weft_post_refuse(draft, error, NULL);
 	if (weft_unlikely(endpoint->context_bits)) {

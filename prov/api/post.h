@@ -46,6 +46,16 @@ weft_inline bool weft_post_begin(struct weft_draft *draft, struct weft_context *
 	return weft_post_open(draft, context, flags, data, user_context);
 }
 
+int weft_route_slowly(struct weft_endpoint *endpoint, fi_addr_t address, struct weft_peer **peer);
+
+/* Finds the peer at an address of the AV. Needs the lock. */
+weft_inline int weft_route(struct weft_endpoint *endpoint, fi_addr_t address,
+			   struct weft_peer **peer)
+{
+	*peer = weft_peer_routed(endpoint, address);
+	return weft_likely(*peer) ? 0 : weft_route_slowly(endpoint, address, peer);
+}
+
 /* Returns false, having done nothing, if the call needs a draft. */
 weft_inline bool weft_post_access(struct weft_context *context, const struct weft_access_call *call)
 {

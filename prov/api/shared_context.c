@@ -6,10 +6,10 @@
 
 #include "api/alias.h"
 #include "api/binding.h"
-#include "api/domain.h"
 #include "api/offer.h"
+#include "api/options.h"
+#include "api/parent.h"
 #include "api/unsupported.h"
-#include "core/lifecycle.h"
 #include "core/matcher.h"
 
 #include <rdma/fi_errno.h>
@@ -20,27 +20,23 @@ struct shared_context {
 	struct weft_matcher matcher;
 };
 
-static int shared_close(struct fid *fid)
+static int release_shared(struct fid *fid)
 {
 	struct weft_context *context = weft_context_of(fid);
-	struct weft_domain *domain = context->tx.domain;
-	struct weft_seat *seat;
-	bool busy;
 
-	if (weft_domain_is_inherited(domain))
-		return 0;
-	seat = weft_lock_enter(&domain->lock);
-	busy = context->users;
-	if (!busy) {
-		weft_context_unbind_all(context);
-		if (context->matcher)
-			weft_matcher_destroy(context->matcher);
-		weft_copies_destroy(&context->copies);
-		domain->users--;
-		free(context);
-	}
-	weft_lock_leave(&domain->lock, seat);
-	return busy ? -FI_EBUSY : 0;
+	if (context->users)
+		return -FI_EBUSY;
+	weft_context_unbind_all(context);
+	if (context->matcher)
+		weft_matcher_destroy(context->matcher);
+	weft_copies_destroy(&context->copies);
+	free(context);
+	return 0;
+}
+
+static int shared_close(struct fid *fid)
+{
+	return weft_domain_close_user(weft_context_of(fid)->tx.domain, fid, release_shared);
 }
 
 static int shared_control(struct fid *fid, int command, void *argument)

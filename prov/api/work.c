@@ -1,9 +1,8 @@
 /* Queues, cancels and ends deferred work. */
 #include "api/work.h"
 
-#include "api/binding.h"
 #include "api/cntr.h"
-#include "api/domain.h"
+#include "api/parent.h"
 #include "base/log.h"
 #include "core/progress.h"
 

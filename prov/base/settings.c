@@ -13,7 +13,6 @@
 
 struct weft_settings weft_settings = {
 	.transports = "shm,verbs",
-	.eager_limit = 16 * KIB,
 	.unexpected_limit = 64 * MIB,
 	.ring_memory = 2 * MIB,
 	.cma = true,
@@ -25,8 +24,9 @@ static const struct weft_setting common[] = {
 	  "the device too (default: shm,verbs)",
 	  0, 0 },
 	{ "eager_limit", WEFT_SETTING_SIZE, &weft_settings.eager_limit,
-	  "Largest message whose send completes before a receive is posted (default: 16K)", 256,
-	  WEFT_EAGER_LIMIT },
+	  "Largest message whose send completes before a receive is posted (default: 16K within a "
+	  "host, 32K over verbs)",
+	  256, WEFT_EAGER_LIMIT },
 	{ "unexpected_limit", WEFT_SETTING_SIZE, &weft_settings.unexpected_limit,
 	  "Memory that an endpoint gives to unmatched messages before it slows their senders "
 	  "(default: 64M)",

@@ -24,7 +24,7 @@ struct weft_setting {
 
 struct weft_settings {
 	const char *transports;
-	size_t eager_limit;
+	size_t eager_limit; /* 0: each link's own */
 	size_t unexpected_limit;
 	size_t ring_memory;
 	bool cma;

@@ -2,16 +2,28 @@
 #include "core/address_table.h"
 
 #include "base/hash.h"
+#include "base/list.h"
 
 #include <rdma/fi_errno.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* A shared index's stamp modulo PHASES. It is 0 until first used, and indices are tried in order.
+ */
+enum phase {
+	FREE,
+	CLAIMED,
+	PRESENT,
+	PHASES = 4,
+};
 
 struct entry {
 	struct weft_hash_node node;
 	struct weft_identity identity;
 	struct weft_address address;
 	fi_addr_t index;
+	uint32_t stamp;
+	struct weft_list removed;
 };
 
 struct weft_address_table {
@@ -21,6 +33,8 @@ struct weft_address_table {
 	struct weft_hash by_identity;
 	struct weft_shared_addresses *shared;
 	uint64_t insertions_mirrored;
+	uint64_t removals_mirrored;
+	struct weft_list removed; /* entries that other processes took out */
 };
 
 struct weft_address_table *weft_address_table_create(struct weft_shared_addresses *shared)
@@ -30,12 +44,17 @@ struct weft_address_table *weft_address_table_create(struct weft_shared_addresse
 	if (!table)
 		return NULL;
 	weft_hash_init(&table->by_identity);
+	weft_list_init(&table->removed);
 	table->shared = shared;
 	return table;
 }
 
 void weft_address_table_destroy(struct weft_address_table *table)
 {
+	struct entry *entry;
+
+	weft_list_for_each_safe(entry, &table->removed, removed)
+		free(entry);
 	for (size_t index = 0; index < table->capacity; index++)
 		free(table->entries[index]);
 	weft_hash_destroy(&table->by_identity);
@@ -65,7 +84,7 @@ static bool make_room(struct weft_address_table *table, fi_addr_t index)
 }
 
 static int add_entry(struct weft_address_table *table, const struct weft_address *address,
-		     fi_addr_t index)
+		     fi_addr_t index, uint32_t stamp)
 {
 	struct entry *entry = make_room(table, index) ? malloc(sizeof(*entry)) : NULL;
 
@@ -74,6 +93,7 @@ static int add_entry(struct weft_address_table *table, const struct weft_address
 	entry->address = *address;
 	entry->identity = weft_address_identity(&entry->address);
 	entry->index = index;
+	entry->stamp = stamp;
 	weft_hash_insert(&table->by_identity, &entry->node, weft_identity_hash(&entry->identity));
 	table->entries[index] = entry;
 	while (entry_at(table, table->first_free))
@@ -81,70 +101,123 @@ static int add_entry(struct weft_address_table *table, const struct weft_address
 	return 0;
 }
 
-/* Partner: the release in publish. Any process of a named AV may have removed the address. */
-static bool is_present(const struct weft_address_table *table, fi_addr_t index)
+static void take_out(struct weft_address_table *table, struct entry *entry)
 {
-	return !table->shared || weft_load_acquire(&table->shared->present[index]);
+	weft_hash_remove(&table->by_identity, &entry->node);
+	table->entries[entry->index] = NULL;
+	table->first_free = weft_min(table->first_free, entry->index);
 }
 
-/* Copies what other processes have inserted. */
+/* Returns false if memory is out. */
+static bool mirror_index(struct weft_address_table *table, fi_addr_t index, uint32_t stamp)
+{
+	struct entry *entry = entry_at(table, index);
+	struct weft_address address;
+
+	if (entry && entry->stamp == stamp)
+		return true;
+	if (entry) {
+		take_out(table, entry);
+		weft_list_append(&table->removed, &entry->removed);
+	}
+	if (stamp % PHASES != PRESENT)
+		return true;
+	address = table->shared->addresses[index];
+	/* Partner: the exchange in insert_shared, which comes before the address is overwritten. */
+	atomic_thread_fence(memory_order_acquire);
+	return stamp != atomic_load(&table->shared->stamps[index]) ||
+	       !add_entry(table, &address, index, stamp);
+}
+
+/* Follows what other processes have inserted and removed. */
 static void mirror(struct weft_address_table *table)
 {
 	struct weft_shared_addresses *shared = table->shared;
-	uint64_t insertions, claimed;
+	uint64_t insertions, removals;
 
 	if (!shared)
 		return;
 	insertions = atomic_load(&shared->insertions);
-	if (insertions == table->insertions_mirrored)
+	removals = atomic_load(&shared->removals);
+	if (insertions == table->insertions_mirrored && removals == table->removals_mirrored)
 		return;
-	claimed = weft_min(atomic_load(&shared->claimed), WEFT_SHARED_ADDRESS_LIMIT);
-	for (fi_addr_t index = table->first_free; index < claimed; index++)
-		if (!entry_at(table, index) && is_present(table, index) &&
-		    add_entry(table, &shared->addresses[index], index))
+	for (fi_addr_t index = removals == table->removals_mirrored ? table->first_free : 0;
+	     index < WEFT_SHARED_ADDRESS_LIMIT; index++) {
+		uint32_t stamp = atomic_load(&shared->stamps[index]);
+
+		if (!stamp)
+			break;
+		if (!mirror_index(table, index, stamp))
 			return;
+	}
 	table->insertions_mirrored = insertions;
+	table->removals_mirrored = removals;
 }
 
-static void publish(struct weft_shared_addresses *shared, const struct weft_address *address,
-		    fi_addr_t index)
+static int insert_shared(struct weft_address_table *table, const struct weft_address *address,
+			 fi_addr_t *inserted)
 {
-	shared->addresses[index] = *address;
-	shared->handles[index] = index;
-	weft_store_release(&shared->present[index], true);
-	atomic_fetch_add(&shared->insertions, 1);
+	struct weft_shared_addresses *shared = table->shared;
+
+	mirror(table);
+	for (fi_addr_t index = table->first_free; index < WEFT_SHARED_ADDRESS_LIMIT; index++) {
+		uint32_t stamp = atomic_load(&shared->stamps[index]);
+
+		if (stamp % PHASES != FREE ||
+		    !atomic_compare_exchange_strong(&shared->stamps[index], &stamp,
+						    stamp + CLAIMED))
+			continue;
+		mirror_index(table, index, stamp);
+		if (add_entry(table, address, index, stamp + PRESENT)) {
+			atomic_store(&shared->stamps[index], stamp + PHASES);
+			return -FI_ENOMEM;
+		}
+		shared->addresses[index] = *address;
+		shared->handles[index] = index;
+		atomic_store(&shared->stamps[index], stamp + PRESENT);
+		atomic_fetch_add(&shared->insertions, 1);
+		*inserted = index;
+		return 0;
+	}
+	return -FI_ENOSPC;
 }
 
 int weft_address_table_insert(struct weft_address_table *table, const struct weft_address *address,
 			      fi_addr_t *index)
 {
-	struct weft_shared_addresses *shared = table->shared;
-	fi_addr_t chosen = shared ? atomic_fetch_add(&shared->claimed, 1) : table->first_free;
-	int error;
+	fi_addr_t chosen = table->first_free;
+	int error = table->shared ? insert_shared(table, address, &chosen)
+				  : add_entry(table, address, chosen, 0);
 
-	if (shared && chosen >= WEFT_SHARED_ADDRESS_LIMIT)
-		return -FI_ENOSPC;
-	error = add_entry(table, address, chosen);
-	if (error)
-		return error;
-	if (shared)
-		publish(shared, address, chosen);
-	*index = chosen;
-	return 0;
+	if (!error)
+		*index = chosen;
+	return error;
+}
+
+/* Of two processes that remove one address, only the first frees its index. */
+static void remove_shared(struct weft_address_table *table, const struct entry *entry)
+{
+	struct weft_shared_addresses *shared = table->shared;
+	_Atomic uint32_t *stamp = &shared->stamps[entry->index];
+	uint32_t present = entry->stamp;
+
+	if (!atomic_compare_exchange_strong(stamp, &present, present + 1))
+		return;
+	shared->handles[entry->index] = FI_ADDR_NOTAVAIL;
+	/* 0 would end every search. */
+	atomic_store(stamp, weft_max(present - PRESENT + PHASES, PHASES));
+	if (atomic_fetch_add(&shared->removals, 1) == table->removals_mirrored)
+		table->removals_mirrored++;
 }
 
 void weft_address_table_remove(struct weft_address_table *table, fi_addr_t index)
 {
 	struct entry *entry = table->entries[index];
 
-	if (table->shared) {
-		weft_store_release(&table->shared->present[index], false);
-		table->shared->handles[index] = FI_ADDR_NOTAVAIL;
-	}
-	weft_hash_remove(&table->by_identity, &entry->node);
+	if (table->shared)
+		remove_shared(table, entry);
+	take_out(table, entry);
 	free(entry);
-	table->entries[index] = NULL;
-	table->first_free = weft_min(table->first_free, index);
 }
 
 const struct weft_address *weft_address_table_get(struct weft_address_table *table, fi_addr_t index)
@@ -153,7 +226,7 @@ const struct weft_address *weft_address_table_get(struct weft_address_table *tab
 
 	mirror(table);
 	entry = entry_at(table, index);
-	return entry && is_present(table, index) ? &entry->address : NULL;
+	return entry ? &entry->address : NULL;
 }
 
 fi_addr_t weft_address_table_find(struct weft_address_table *table,
@@ -163,8 +236,28 @@ fi_addr_t weft_address_table_find(struct weft_address_table *table,
 
 	mirror(table);
 	weft_hash_for_each(entry, &table->by_identity, weft_identity_hash(identity), node)
-		if (!memcmp(&entry->identity, identity, sizeof(*identity)) &&
-		    is_present(table, entry->index))
+		if (!memcmp(&entry->identity, identity, sizeof(*identity)))
 			return entry->index;
 	return FI_ADDR_NOTAVAIL;
+}
+
+bool weft_address_table_is_shared(const struct weft_address_table *table)
+{
+	return table->shared;
+}
+
+fi_addr_t weft_address_table_next_removal(struct weft_address_table *table)
+{
+	struct weft_list *first;
+	struct entry *entry;
+	fi_addr_t index;
+
+	mirror(table);
+	first = weft_list_pop(&table->removed);
+	if (!first)
+		return FI_ADDR_NOTAVAIL;
+	entry = weft_container_of(first, struct entry, removed);
+	index = entry->index;
+	free(entry);
+	return index;
 }

@@ -10,17 +10,15 @@
 
 struct weft_address_table;
 
-/*
- * The addresses of a named AV, in memory that its processes share. An index is handed out once
- * and never reused, since another process may still hold a peer under it.
- */
+/* The addresses of a named AV, in memory that its processes share. */
 struct weft_shared_addresses {
 	/* An inserted address's own index. This is what fi_av_attr.map_addr points at. */
 	fi_addr_t handles[WEFT_SHARED_ADDRESS_LIMIT];
-	_Atomic bool present[WEFT_SHARED_ADDRESS_LIMIT];
+	_Atomic uint32_t stamps[WEFT_SHARED_ADDRESS_LIMIT]; /* count the phases of each index */
 	struct weft_address addresses[WEFT_SHARED_ADDRESS_LIMIT];
-	_Atomic uint64_t claimed; /* indices handed out, of which the last may not be present yet */
-	_Atomic uint64_t insertions; /* moves after `present` does */
+	/* Each moves after a stamp does. */
+	_Atomic uint64_t insertions;
+	_Atomic uint64_t removals;
 };
 
 /* `shared` is NULL for a private table. Returns NULL without memory. */
@@ -39,5 +37,10 @@ const struct weft_address *weft_address_table_get(struct weft_address_table *tab
 /* An index that holds the endpoint, or FI_ADDR_NOTAVAIL. Takes constant time. */
 fi_addr_t weft_address_table_find(struct weft_address_table *table,
 				  const struct weft_identity *identity);
+
+bool weft_address_table_is_shared(const struct weft_address_table *table);
+/* Each index that another process has emptied, once; it may be in use again. Then FI_ADDR_NOTAVAIL.
+ */
+fi_addr_t weft_address_table_next_removal(struct weft_address_table *table);
 
 #endif

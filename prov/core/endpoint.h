@@ -44,7 +44,9 @@ struct weft_rx {
 
 struct weft_endpoint {
 	struct weft_peer **routes; /* by AV index; NULL until first used */
-	size_t route_count;        /* 0 until the endpoint is enabled */
+	/* `route_room`, or 0 for a named AV, where another process may change what an index means.
+	 */
+	size_t route_count;
 	struct weft_rx *rx;
 	size_t rx_count;
 	uint64_t orders;
@@ -55,6 +57,7 @@ struct weft_endpoint {
 	struct weft_address address;
 	struct weft_port *ports[WEFT_TRANSPORT_LIMIT + 1]; /* ends with NULL */
 	struct weft_address_table *table;
+	size_t route_room;     /* 0 until the endpoint is enabled */
 	unsigned context_bits; /* high bits of an fi_addr_t that name a receive context */
 	bool enabled;
 

@@ -328,7 +328,7 @@ void weft_peers_address_inserted(struct weft_domain *domain, struct weft_address
 	weft_list_for_each(endpoint, &domain->endpoints, entry) {
 		struct weft_peer *peer;
 
-		if (endpoint->table != table || weft_list_empty(&endpoint->peers))
+		if (!address || endpoint->table != table || weft_list_empty(&endpoint->peers))
 			continue;
 		peer = weft_peer_find(endpoint, address);
 		/* The link may lead to a server that has just been replaced. */
@@ -348,7 +348,7 @@ void weft_peers_address_removed(struct weft_domain *domain, struct weft_address_
 
 	weft_list_for_each(endpoint, &domain->endpoints, entry) {
 		struct weft_peer *peer =
-			endpoint->table == table ? weft_peer_routed(endpoint, index) : NULL;
+			endpoint->table == table ? weft_peer_at(endpoint, index) : NULL;
 
 		if (!peer)
 			continue;

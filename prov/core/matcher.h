@@ -31,7 +31,7 @@ weft_inline bool weft_matcher_is_plain(struct weft_matcher *matcher, uint64_t fl
 				       const struct weft_peer *source)
 {
 	return weft_list_empty(&weft_queue_of(matcher, flags & FI_TAGGED)->arrived) &&
-	       !(flags & FI_MULTI_RECV) && (!source || source->link) &&
+	       !(flags & (FI_MULTI_RECV | FI_TRIGGER)) && (!source || source->link) &&
 	       !matcher->domain->throttling;
 }
 

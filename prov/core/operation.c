@@ -3,19 +3,46 @@
 
 #include <stdlib.h>
 
+static void join(char *copy, const struct weft_buffer *first, const struct weft_buffer *second)
+{
+	weft_buffer_gather(copy, first, 0, first->length);
+	weft_buffer_gather(copy + first->length, second, 0, second->length);
+}
+
+/* The application may write such data until the trigger fires. */
+static bool joins_late(const struct weft_operation *operation)
+{
+	return (operation->flags & (FI_TRIGGER | FI_INJECT)) == FI_TRIGGER;
+}
+
+/* Until a late join, the copy holds the two buffers in place of their data. */
 bool weft_operation_join_body(struct weft_operation *operation, const struct weft_buffer *more)
 {
 	struct weft_buffer *body = &operation->body;
 	size_t length = body->length + more->length;
-	char *copy = malloc(weft_max(length, 1));
+	struct weft_buffer *copy = malloc(weft_max(length, 2 * sizeof(*copy)));
 
 	if (!copy)
 		return false;
-	weft_buffer_gather(copy, body, 0, body->length);
-	weft_buffer_gather(copy + body->length, more, 0, more->length);
+	if (joins_late(operation)) {
+		weft_buffer_assign(&copy[0], body);
+		weft_buffer_assign(&copy[1], more);
+	} else {
+		join((char *)copy, body, more);
+	}
 	weft_buffer_set(body, copy, length);
 	operation->marks.owns_body = true;
 	return true;
+}
+
+void weft_operation_finish_join(struct weft_operation *operation)
+{
+	struct weft_buffer sources[2];
+
+	if (!operation->marks.owns_body || !joins_late(operation))
+		return;
+	memcpy(sources, operation->body.parts[0].iov_base, sizeof(sources));
+	join(operation->body.parts[0].iov_base, &sources[0], &sources[1]);
 }
 
 bool weft_operation_keep_body(struct weft_operation *operation)

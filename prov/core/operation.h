@@ -120,6 +120,8 @@ weft_inline uint16_t weft_kind_of(enum weft_kind kind, uint64_t flags, unsigned 
 /* Both replace the body by a copy; the first appends `more` to it. */
 bool weft_operation_join_body(struct weft_operation *operation, const struct weft_buffer *more);
 bool weft_operation_keep_body(struct weft_operation *operation);
+/* Comes when a trigger fires, before which the data of a join is not read. */
+void weft_operation_finish_join(struct weft_operation *operation);
 void weft_operation_set_loose(struct weft_operation *operation, bool loose);
 
 /* These three free an operation that is on no list. */

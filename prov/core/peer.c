@@ -2,6 +2,7 @@
 #include "core/peer.h"
 
 #include "base/log.h"
+#include "base/settings.h"
 
 #include <stdlib.h>
 
@@ -70,15 +71,15 @@ void weft_peer_release(struct weft_peer *peer)
 
 static bool grow_routes(struct weft_endpoint *endpoint, fi_addr_t index)
 {
-	size_t count = weft_max(index + 1, endpoint->route_count * 2);
+	size_t count = weft_max(index + 1, endpoint->route_room * 2);
 	struct weft_peer **routes = reallocarray(endpoint->routes, count, sizeof(*routes));
 
 	if (!routes)
 		return false;
-	memset(routes + endpoint->route_count, 0,
-	       (count - endpoint->route_count) * sizeof(*routes));
+	memset(routes + endpoint->route_room, 0, (count - endpoint->route_room) * sizeof(*routes));
 	endpoint->routes = routes;
-	endpoint->route_count = count;
+	endpoint->route_room = count;
+	endpoint->route_count = weft_address_table_is_shared(endpoint->table) ? 0 : count;
 	return true;
 }
 
@@ -90,7 +91,7 @@ int weft_peer_route_slowly(struct weft_endpoint *endpoint, fi_addr_t address,
 
 	if (!endpoint->enabled)
 		return -FI_EOPBADSTATE;
-	*peer = weft_peer_routed(endpoint, index);
+	*peer = weft_peer_at(endpoint, index);
 	if (*peer)
 		return 0;
 	entry = weft_address_table_get(endpoint->table, index);
@@ -98,14 +99,14 @@ int weft_peer_route_slowly(struct weft_endpoint *endpoint, fi_addr_t address,
 		weft_warn("address %#llx is not in the AV", (unsigned long long)address);
 		return -FI_EINVAL;
 	}
-	if (index >= endpoint->route_count && !grow_routes(endpoint, index))
+	if (index >= endpoint->route_room && !grow_routes(endpoint, index))
 		return -FI_ENOMEM;
 	*peer = weft_peer_get(endpoint, entry);
 	if (!*peer)
 		return -FI_ENOMEM;
 	endpoint->routes[index] = *peer;
 	(*peer)->routes++;
-	if ((*peer)->index == FI_ADDR_NOTAVAIL)
+	if ((*peer)->index == FI_ADDR_NOTAVAIL && endpoint->route_count)
 		(*peer)->index = index;
 	return 0;
 }
@@ -119,7 +120,8 @@ fi_addr_t weft_peer_source(struct weft_peer *peer)
 		return peer->index;
 	index = weft_address_table_find(peer->endpoint->table, &peer->identity);
 	/* The route is how a later removal from the AV finds the peer. */
-	if (index != FI_ADDR_NOTAVAIL && !weft_peer_route(peer->endpoint, index, &routed))
+	if (index != FI_ADDR_NOTAVAIL && !weft_address_table_is_shared(peer->endpoint->table) &&
+	    !weft_peer_route_slowly(peer->endpoint, index, &routed))
 		peer->index = index;
 	return index;
 }
@@ -137,6 +139,8 @@ void weft_peer_adopt_link(struct weft_peer *peer, struct weft_link *link)
 	struct weft_endpoint *endpoint = peer->endpoint;
 
 	link->owner = peer;
+	if (weft_settings.eager_limit)
+		link->eager_limit = weft_settings.eager_limit;
 	peer->link = link;
 	peer->rx = endpoint->rx;
 	peer->matcher = endpoint->rx->matcher;

@@ -86,11 +86,10 @@ weft_inline struct weft_peer *weft_peer_routed(const struct weft_endpoint *endpo
 	return weft_likely(address < endpoint->route_count) ? endpoint->routes[address] : NULL;
 }
 
-weft_inline int weft_peer_route(struct weft_endpoint *endpoint, fi_addr_t address,
-				struct weft_peer **peer)
+/* Also under a named AV, where the route may be out of date. */
+weft_inline struct weft_peer *weft_peer_at(const struct weft_endpoint *endpoint, fi_addr_t index)
 {
-	*peer = weft_peer_routed(endpoint, address);
-	return weft_likely(*peer) ? 0 : weft_peer_route_slowly(endpoint, address, peer);
+	return index < endpoint->route_room ? endpoint->routes[index] : NULL;
 }
 
 /* Brings `packets_sent` up to date. */

@@ -143,7 +143,7 @@ static bool send_offer(struct weft_operation *operation, bool small)
 	offer->id = ++endpoint->domain->last_id;
 	offer->small = small;
 	offer->part_count = 0;
-	if (offer->length > weft_settings.eager_limit && peer->link->transport->expose)
+	if (offer->length > peer->link->eager_limit && peer->link->transport->expose)
 		expose(operation);
 	packet = weft_link_reserve(peer->link, weft_offer_size(offer->part_count));
 	if (!packet) {
@@ -178,7 +178,7 @@ bool weft_send_start(struct weft_operation *operation)
 		return send_in_pieces(operation, link->packet_limit);
 	if (operation->flags & WEFT_SILENT)
 		return send_whole(operation);
-	if (length > weft_settings.eager_limit || (operation->flags & FI_MATCH_COMPLETE))
+	if (length > link->eager_limit || (operation->flags & FI_MATCH_COMPLETE))
 		return send_offer(operation, false);
 	if (peer->flow == WEFT_FLOW_STOP ||
 	    (peer->flow == WEFT_FLOW_HEADERS && length > COMPACT_LENGTH))

@@ -2,7 +2,6 @@
 #ifndef WEFT_CORE_SEND_H
 #define WEFT_CORE_SEND_H
 
-#include "base/settings.h"
 #include "core/operation.h"
 
 /* Flags that rule out completing a send as soon as it is in the ring. */
@@ -37,7 +36,7 @@ weft_inline struct weft_link *weft_send_at_once(struct weft_tx *tx, const void *
 	link = peer->clear_link;
 	if (weft_unlikely(!link ||
 			  (length > WEFT_INJECT_LIMIT &&
-			   ((flags & FI_INJECT) || length > weft_settings.eager_limit ||
+			   ((flags & FI_INJECT) || length > link->eager_limit ||
 			    size > link->packet_limit || weft_send_gains_by_pieces(link, length)))))
 		return NULL;
 	if (weft_unlikely(!weft_ring_has_room(&link->ring, size) || !weft_tx_can_report(tx, flags)))

@@ -47,12 +47,14 @@ static void fire(struct weft_trigger *trigger)
 {
 	struct deferred *deferred = weft_container_of(trigger, struct deferred, trigger);
 
-	if (deferred->operation)
+	if (deferred->operation) {
+		weft_operation_finish_join(deferred->operation);
 		weft_backlog_post(deferred->operation, false);
-	else if (deferred->peer && !deferred->peer->routes)
+	} else if (deferred->peer && !deferred->peer->routes) {
 		cancel(deferred, "the source was removed from the AV");
-	else
+	} else {
 		weft_matcher_post(deferred->matcher, deferred->receive);
+	}
 	destroy(deferred);
 }
 

@@ -5,9 +5,11 @@ prov_sources += \
 	prov/verbs/copy.c prov/verbs/copy.h \
 	prov/verbs/expose.c prov/verbs/expose.h \
 	prov/verbs/interface.c prov/verbs/interface.h \
+	prov/verbs/knock.c prov/verbs/knock.h \
 	prov/verbs/link.c prov/verbs/link.h \
 	prov/verbs/pin.c prov/verbs/pin.h \
 	prov/verbs/progress.c prov/verbs/progress.h \
+	prov/verbs/pulse.c prov/verbs/pulse.h \
 	prov/verbs/queues.c prov/verbs/queues.h \
 	prov/verbs/receive.c prov/verbs/receive.h \
 	prov/verbs/send.c prov/verbs/send.h \

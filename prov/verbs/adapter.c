@@ -53,7 +53,7 @@ static int open_adapter(const char *name, struct verbs_adapter *adapter)
 		error = weft_verbs_set_nonblocking(adapter->context->async_fd);
 	if (error)
 		goto close;
-	adapter->retries_for_ever = adapter->limits.vendor_id == SOFT_ROCE_VENDOR;
+	adapter->is_soft_roce = adapter->limits.vendor_id == SOFT_ROCE_VENDOR;
 	adapter->pd = ibv_alloc_pd(adapter->context);
 	if (!adapter->pd) {
 		error = -errno;

@@ -17,7 +17,7 @@ struct verbs_adapter {
 	 * Soft-RoCE takes the highest retry count to mean for ever. A lower one will not do: it
 	 * counts retries that made headway too, so that mild loss would end a long write.
 	 */
-	bool retries_for_ever;
+	bool is_soft_roce;
 	struct verbs_pin_cache pins;
 	pthread_mutex_t event_order;
 	verbs_events events;
@@ -36,6 +36,12 @@ void weft_verbs_collect_events(struct verbs_adapter *adapter);
 static inline const char *weft_verbs_adapter_name(const struct verbs_adapter *adapter)
 {
 	return ibv_get_device_name(adapter->context->device);
+}
+
+/* It has failed or been removed, and reports nothing more. */
+static inline bool weft_verbs_adapter_is_lost(const struct verbs_adapter *adapter)
+{
+	return adapter->events & VERBS_EVENT(IBV_EVENT_DEVICE_FATAL);
 }
 
 int weft_verbs_set_nonblocking(int fd);

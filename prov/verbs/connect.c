@@ -5,6 +5,7 @@
 #include "verbs/connect.h"
 
 #include "base/log.h"
+#include "verbs/knock.h"
 #include "verbs/send.h"
 #include "verbs/settings.h"
 
@@ -61,19 +62,13 @@ static void become_ready(struct verbs_link *link)
 {
 	link->state = VERBS_READY;
 	link->heard = true;
+	weft_verbs_drop_id(&link->knock);
 	weft_verbs_make_due(link);
 }
 
-static bool is_window(uint32_t credits)
+static uint32_t terms_of(const struct verbs_link *link)
 {
-	return credits && credits < VERBS_CREDIT_MASK;
-}
-
-static socklen_t socket_of(const struct in6_addr *ip, uint16_t port,
-			   struct sockaddr_storage *socket_address)
-{
-	return weft_address_to_socket(&(struct weft_address){ .ip = *ip, .port = port },
-				      socket_address);
+	return link->granted | (link->pulse.qp ? link->pulse.qp->qp_num << VERBS_PULSE_SHIFT : 0);
 }
 
 /* The loopback address leads to no device, so the device's own stands in for it. */
@@ -87,24 +82,15 @@ static const struct in6_addr *destination_of(const struct verbs_link *link)
 	return ip;
 }
 
-static int timeout_in_milliseconds(void)
-{
-	return (int)(weft_verbs_timeout() / WEFT_MILLISECOND);
-}
-
 void weft_verbs_call(struct verbs_link *link)
 {
-	struct sockaddr_storage source;
-	struct sockaddr_storage destination;
+	int error = weft_verbs_resolve(link, destination_of(link), link->peer.port, &link->id);
 
-	socket_of(&link->port->ip, 0, &source);
-	socket_of(destination_of(link), link->peer.port, &destination);
 	link->state = VERBS_RESOLVING;
-	if (rdma_create_id(link->domain->channel, &link->id, link, RDMA_PS_TCP))
-		break_on_errno(link, errno);
-	else if (rdma_resolve_addr(link->id, (struct sockaddr *)&source,
-				   (struct sockaddr *)&destination, timeout_in_milliseconds()))
+	if (error && link->id)
 		weft_verbs_break_link(link, -FI_EHOSTUNREACH, no_route);
+	else if (error)
+		break_on_errno(link, -error);
 }
 
 int weft_verbs_connect(struct weft_port *port, const struct weft_address *peer,
@@ -125,12 +111,20 @@ int weft_verbs_connect(struct weft_port *port, const struct weft_address *peer,
 	return 0;
 }
 
+void weft_verbs_give_up_calling(struct verbs_link *link)
+{
+	weft_verbs_break_link(
+		link, -FI_EHOSTUNREACH,
+		"the peer did not answer the request for an RDMA connection: its host "
+		"or the network is down (see FI_WEFT_VERBS_TIMEOUT)");
+}
+
 static void send_request(struct verbs_link *link)
 {
 	struct rdma_conn_param parameters = parameters_of(link, NULL);
 	struct verbs_request request = { .token = link->peer.token,
 					 .id = link->peer.id,
-					 .credits = link->granted };
+					 .terms = terms_of(link) };
 
 	memcpy(request.source, &link->port->address, sizeof(request.source));
 	parameters.private_data = &request;
@@ -145,13 +139,13 @@ static void take_acceptance(struct verbs_link *link, const struct message *messa
 	struct rdma_conn_param parameters = parameters_of(link, &message->depths);
 	int error;
 
-	if (message->reply.verdict != VERBS_ACCEPTED || !is_window(message->reply.credits)) {
+	if (message->reply.verdict != VERBS_ACCEPTED ||
+	    !(message->reply.terms & VERBS_WINDOW_MASK)) {
 		weft_verbs_break_link(link, -FI_ECONNREFUSED,
 				      "what listens at the peer's address is no weft endpoint");
 		return;
 	}
-	link->credits = link->window = message->reply.credits;
-	error = weft_verbs_start_link(link, link->id, &parameters, false);
+	error = weft_verbs_start_link(link, link->id, &parameters, message->reply.terms, false);
 	if (!error && rdma_establish(link->id))
 		error = -errno;
 	if (error)
@@ -196,15 +190,16 @@ static void take_rejection(struct verbs_link *link, const struct message *messag
 		weft_verbs_break_link(link, -FI_ECONNREFUSED, why);
 		return;
 	}
-	weft_verbs_drop_id(link);
+	weft_verbs_drop_id(&link->id);
 	link->state = VERBS_WAITING;
+	link->heard = true;
 }
 
 static void advance(struct verbs_link *link, const struct message *message)
 {
 	switch (message->type) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
-		if (rdma_resolve_route(link->id, timeout_in_milliseconds()))
+		if (rdma_resolve_route(link->id, weft_verbs_timeout_in_milliseconds()))
 			weft_verbs_break_link(link, -FI_EHOSTUNREACH, no_route);
 		break;
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
@@ -225,8 +220,7 @@ static void advance(struct verbs_link *link, const struct message *message)
 		break;
 	case RDMA_CM_EVENT_UNREACHABLE:
 	case RDMA_CM_EVENT_CONNECT_ERROR:
-		weft_verbs_break_link(link, -FI_EHOSTUNREACH,
-				      "the peer did not answer the request for an RDMA connection");
+		weft_verbs_give_up_calling(link);
 		break;
 	case RDMA_CM_EVENT_DISCONNECTED:
 		weft_verbs_break_link(link, -FI_ECONNRESET,
@@ -290,6 +284,8 @@ void weft_verbs_read_channel(struct verbs_domain *domain)
 		rdma_ack_cm_event(event);
 		if (message.type == RDMA_CM_EVENT_CONNECT_REQUEST)
 			keep_call(port_of_listener(domain, listener), &message);
+		else if (link && message.id == link->knock)
+			weft_verbs_advance_knock(link, message.type);
 		else if (link && link->state != VERBS_BROKEN)
 			advance(link, &message);
 	}
@@ -308,7 +304,7 @@ static enum verbs_verdict vet(const struct verbs_port *port, const struct messag
 {
 	const struct verbs_request *request = &message->request;
 
-	if (!weft_address_is_valid(caller) || !is_window(request->credits))
+	if (!weft_address_is_valid(caller) || !(request->terms & VERBS_WINDOW_MASK))
 		return VERBS_WRONG_VERSION;
 	if (request->token != port->address.token || request->id != port->address.id ||
 	    (port->host_only && !is_from_this_host(message->id)))
@@ -324,17 +320,17 @@ static void take_up(struct verbs_link *link, const struct message *message)
 {
 	int error = link->state == VERBS_CALLING ? weft_verbs_renumber_link(link) : 0;
 	struct rdma_conn_param parameters = parameters_of(link, &message->depths);
-	struct verbs_reply reply = { .verdict = VERBS_ACCEPTED, .credits = link->granted };
+	struct verbs_reply reply = { .verdict = VERBS_ACCEPTED, .terms = terms_of(link) };
 
-	weft_verbs_drop_id(link);
+	weft_verbs_drop_id(&link->id);
 	link->id = message->id;
 	link->id->context = link;
-	link->credits = link->window = message->request.credits;
 	link->state = VERBS_ANSWERED;
 	parameters.private_data = &reply;
 	parameters.private_data_len = sizeof(reply);
 	if (!error)
-		error = weft_verbs_start_link(link, link->id, &parameters, false);
+		error = weft_verbs_start_link(link, link->id, &parameters, message->request.terms,
+					      false);
 	if (!error && rdma_accept(link->id, &parameters))
 		error = -errno;
 	if (error)
@@ -349,9 +345,8 @@ static void loop_back(struct verbs_link *link, const struct message *message)
 
 	parameters.initiator_depth = parameters.responder_resources =
 		weft_min(parameters.initiator_depth, parameters.responder_resources);
-	error = weft_verbs_start_link(link, message->id, &parameters, true);
-	weft_verbs_drop_id(link);
-	link->credits = link->window = link->granted;
+	error = weft_verbs_start_link(link, message->id, &parameters, link->granted, true);
+	weft_verbs_drop_id(&link->id);
 	if (error)
 		break_on_errno(link, -error);
 	else

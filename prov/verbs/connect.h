@@ -8,6 +8,7 @@ int weft_verbs_connect(struct weft_port *port, const struct weft_address *peer,
 		       struct weft_link **connected, const char **why);
 /* For a link that is VERBS_WAITING. */
 void weft_verbs_call(struct verbs_link *link);
+void weft_verbs_give_up_calling(struct verbs_link *link);
 
 /* Handles the events of rdma_cm, and keeps connection requests for later. Makes no upcall. */
 void weft_verbs_read_channel(struct verbs_domain *domain);

@@ -9,6 +9,8 @@
 #include <sys/eventfd.h>
 
 #define MOST_CREDITS 128
+/* Up to here, two packets cost the wire less than a rendezvous. */
+#define EAGER_LIMIT (32 << 10)
 #define REMOTE_ACCESS (IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE)
 #define RETRIES 7
 #define ENDLESS_ATTEMPTS 32
@@ -18,8 +20,11 @@
 /* 0.64 ms, where rdma_cm would choose 655 ms. */
 #define RNR_TIMER 12
 #define ACK_TIMEOUT_UNIT 4096ULL
-/* Soft-RoCE never reports that a queue pair has taken its last receive buffer. */
-#define STOP_PATIENCE (5 * WEFT_MILLISECOND)
+/* For the report that a queue pair has taken its last receive buffer; Soft-RoCE makes none. */
+#define STOP_PATIENCE (200 * WEFT_MILLISECOND)
+#define SOFT_ROCE_STOP_PATIENCE (5 * WEFT_MILLISECOND)
+
+_Static_assert(MOST_CREDITS <= VERBS_WINDOW_MASK, "the window fits into the terms");
 
 int weft_verbs_watch(struct verbs_domain *domain, int fd)
 {
@@ -105,19 +110,25 @@ int weft_verbs_create_link(struct verbs_port *port, const struct weft_address *p
 
 	if (!error) {
 		link->domain = domain;
-		error = create_queue_pair(link);
+		if (domain->adapter->is_soft_roce)
+			error = weft_verbs_open_pulse(&link->pulse, domain->adapter, &link->events);
 	}
+	if (!error)
+		error = create_queue_pair(link);
 	if (error) {
 		*why = error == -FI_ENOMEM || error == -EPERM
 			       ? "too little lockable memory for an RDMA connection: raise "
 				 "ulimit -l (RLIMIT_MEMLOCK) or FI_WEFT_VERBS_PIN_LIMIT"
 			       : weft_errno_text(-error);
 		weft_warn("cannot create a queue pair: %s", *why);
+		if (link)
+			weft_verbs_close_pulse(&link->pulse);
 		free(link);
 		return error;
 	}
 	link->base.transport = domain->base.transport;
 	link->base.packet_limit = VERBS_PACKET_SIZE;
+	link->base.eager_limit = EAGER_LIMIT;
 	link->granted = weft_min(MOST_CREDITS, domain->queues.receive_count / 2);
 	link->port = port;
 	link->port_number = port->listener->port_num;
@@ -149,15 +160,15 @@ int weft_verbs_renumber_link(struct verbs_link *link)
 /* The exponent with which all attempts at one packet fit into the timeout. */
 static uint8_t ack_timeout(const struct verbs_link *link)
 {
-	unsigned attempts =
-		link->domain->adapter->retries_for_ever ? ENDLESS_ATTEMPTS : RETRIES + 1;
+	unsigned attempts = link->domain->adapter->is_soft_roce ? ENDLESS_ATTEMPTS : RETRIES + 1;
 
 	return 63 - __builtin_clzll(weft_verbs_timeout() / attempts / ACK_TIMEOUT_UNIT);
 }
 
 /* Each transition's mask admits only the fields that belong to it. */
-static int enter_state(struct verbs_link *link, struct rdma_cm_id *id, enum ibv_qp_state state,
-		       const struct rdma_conn_param *depths, bool to_itself)
+static int enter_state(struct verbs_link *link, struct ibv_qp *qp, struct rdma_cm_id *id,
+		       enum ibv_qp_state state, const struct rdma_conn_param *depths,
+		       uint32_t partner)
 {
 	struct ibv_qp_attr attributes = { .qp_state = state };
 	int mask;
@@ -171,28 +182,45 @@ static int enter_state(struct verbs_link *link, struct rdma_cm_id *id, enum ibv_
 	attributes.rnr_retry = RNR_RETRY_FOR_EVER;
 	attributes.retry_cnt = RETRIES;
 	attributes.timeout = ack_timeout(link);
-	if (to_itself) {
-		attributes.dest_qp_num = link->number;
+	if (partner) {
+		attributes.dest_qp_num = partner;
 		attributes.rq_psn = attributes.sq_psn = 0;
 	}
-	return -ibv_modify_qp(link->qp, &attributes, mask);
+	return -ibv_modify_qp(qp, &attributes, mask);
+}
+
+/* `partner` is 0 for the queue pair that rdma_cm has introduced. */
+static int start_queue_pair(struct verbs_link *link, struct ibv_qp *qp, struct rdma_cm_id *id,
+			    const struct rdma_conn_param *depths, uint32_t partner)
+{
+	static const enum ibv_qp_state states[] = { IBV_QPS_INIT, IBV_QPS_RTR, IBV_QPS_RTS };
+	int error = 0;
+
+	for (size_t i = 0; i < weft_array_size(states) && !error; i++)
+		error = enter_state(link, qp, id, states[i], depths, partner);
+	return error;
 }
 
 int weft_verbs_start_link(struct verbs_link *link, struct rdma_cm_id *id,
-			  const struct rdma_conn_param *depths, bool to_itself)
+			  const struct rdma_conn_param *depths, uint32_t terms, bool to_itself)
 {
-	static const enum ibv_qp_state states[] = { IBV_QPS_INIT, IBV_QPS_RTR, IBV_QPS_RTS };
+	uint32_t pulse = terms >> VERBS_PULSE_SHIFT;
 	struct ibv_port_attr port;
 	int error = -ibv_query_port(link->qp->context, id->port_num, &port);
 
-	for (size_t i = 0; i < weft_array_size(states) && !error; i++)
-		error = enter_state(link, id, states[i], depths, to_itself);
+	link->credits = link->window = terms & VERBS_WINDOW_MASK;
+	if (!pulse)
+		weft_verbs_close_pulse(&link->pulse);
+	if (!error && link->pulse.qp)
+		error = start_queue_pair(link, link->pulse.qp, id, depths, pulse);
+	if (!error)
+		error = start_queue_pair(link, link->qp, id, depths, to_itself ? link->number : 0);
 	if (error)
 		return error;
 	/* Where silence alone shows a death, no request may take long. */
-	link->largest_request = weft_min(port.max_msg_sz, link->domain->adapter->retries_for_ever
-								  ? ENDLESS_LARGEST_REQUEST
-								  : 1 << 30);
+	link->largest_request =
+		weft_min(port.max_msg_sz,
+			 link->domain->adapter->is_soft_roce ? ENDLESS_LARGEST_REQUEST : 1 << 30);
 	return 0;
 }
 
@@ -204,12 +232,27 @@ int weft_verbs_allow_rdma(struct verbs_link *link, bool allowed)
 	return -ibv_modify_qp(link->qp, &attributes, IBV_QP_STATE | IBV_QP_ACCESS_FLAGS);
 }
 
-/* Destroying a connected identifier tells the peer. */
-void weft_verbs_drop_id(struct verbs_link *link)
+int weft_verbs_resolve(struct verbs_link *link, const struct in6_addr *ip, uint16_t port,
+		       struct rdma_cm_id **id)
 {
-	if (link->id)
-		rdma_destroy_id(link->id);
-	link->id = NULL;
+	struct sockaddr_storage source;
+	struct sockaddr_storage destination;
+
+	weft_address_to_socket(&(struct weft_address){ .ip = link->port->ip }, &source);
+	weft_address_to_socket(&(struct weft_address){ .ip = *ip, .port = port }, &destination);
+	if (rdma_create_id(link->domain->channel, id, link, RDMA_PS_TCP) ||
+	    rdma_resolve_addr(*id, (struct sockaddr *)&source, (struct sockaddr *)&destination,
+			      weft_verbs_timeout_in_milliseconds()))
+		return -errno;
+	return 0;
+}
+
+/* Destroying a connected identifier tells the peer. */
+void weft_verbs_drop_id(struct rdma_cm_id **id)
+{
+	if (*id)
+		rdma_destroy_id(*id);
+	*id = NULL;
 }
 
 void weft_verbs_break_link(struct verbs_link *link, int error, const char *why)
@@ -252,16 +295,21 @@ void weft_verbs_stop_link(struct verbs_link *link)
 		return;
 	weft_verbs_break_link(link, -FI_ECONNABORTED, "the connection was closed from this side");
 	ibv_modify_qp(link->qp, &attributes, IBV_QP_STATE);
-	weft_verbs_drop_id(link);
+	weft_verbs_close_pulse(&link->pulse);
+	weft_verbs_drop_id(&link->knock);
+	weft_verbs_drop_id(&link->id);
 	link->stopped_at = weft_now();
 }
 
 void weft_verbs_await_stop(struct verbs_link *link)
 {
+	uint64_t patience =
+		link->domain->adapter->is_soft_roce ? SOFT_ROCE_STOP_PATIENCE : STOP_PATIENCE;
 	bool ever_started = link->largest_request;
 
 	while (ever_started && !(link->events & VERBS_EVENT(IBV_EVENT_QP_LAST_WQE_REACHED)) &&
-	       weft_now() - link->stopped_at < STOP_PATIENCE) {
+	       weft_now() - link->stopped_at < patience &&
+	       !weft_verbs_adapter_is_lost(link->domain->adapter)) {
 		weft_nap();
 		weft_verbs_collect_events(link->domain->adapter);
 	}
@@ -271,7 +319,7 @@ void weft_verbs_destroy_link(struct verbs_link *link)
 {
 	struct verbs_domain *domain = link->domain;
 
-	weft_verbs_drop_id(link);
+	weft_verbs_close_pulse(&link->pulse);
 	ibv_destroy_qp(link->qp);
 	domain->queues.send_room += link->posted - link->completed;
 	domain->recent = NULL;

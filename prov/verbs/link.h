@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/pool.h"
+#include "verbs/pulse.h"
 #include "verbs/queues.h"
 
 #include <rdma/rdma_cma.h>
@@ -110,6 +111,8 @@ struct verbs_link {
 
 	struct verbs_port *port; /* NULL once that is closed */
 	struct rdma_cm_id *id;
+	struct rdma_cm_id *knock;
+	struct verbs_pulse pulse;
 	struct weft_address peer;
 	uint8_t port_number;
 	int error;
@@ -179,12 +182,16 @@ int weft_verbs_create_link(struct verbs_port *port, const struct weft_address *p
 			   struct verbs_link **created, const char **why);
 /* Replaces a queue pair that has not been started. */
 int weft_verbs_renumber_link(struct verbs_link *link);
-/* Takes the queue pair to the ready-to-send state, on the path that `id` has found. */
+/* Takes the queue pairs to the ready-to-send state, on the path that `id` has found. */
 int weft_verbs_start_link(struct verbs_link *link, struct rdma_cm_id *id,
-			  const struct rdma_conn_param *depths, bool to_itself);
+			  const struct rdma_conn_param *depths, uint32_t terms, bool to_itself);
 /* Lets the peer's RDMA in, or makes it fatal to the link. */
 int weft_verbs_allow_rdma(struct verbs_link *link, bool allowed);
-void weft_verbs_drop_id(struct verbs_link *link);
+
+/* Makes `*id`, one of the link's, and starts to look for a path. `*id` stays after a failure. */
+int weft_verbs_resolve(struct verbs_link *link, const struct in6_addr *ip, uint16_t port,
+		       struct rdma_cm_id **id);
+void weft_verbs_drop_id(struct rdma_cm_id **id);
 
 /* Records the first failure, which `progress` then reports. */
 void weft_verbs_break_link(struct verbs_link *link, int error, const char *why);
@@ -193,7 +200,7 @@ void weft_verbs_break_on_status(struct verbs_link *link, enum ibv_wc_status stat
 void weft_verbs_stop_link(struct verbs_link *link);
 /* Waits a moment for the device to have finished with a stopped link. */
 void weft_verbs_await_stop(struct verbs_link *link);
-/* Follows weft_verbs_abandon_works. */
+/* For a link that was never used, or else follows weft_verbs_abandon_works. */
 void weft_verbs_destroy_link(struct verbs_link *link);
 
 #endif

@@ -5,13 +5,17 @@
 #include "verbs/connect.h"
 #include "verbs/copy.h"
 #include "verbs/expose.h"
+#include "verbs/knock.h"
 #include "verbs/receive.h"
 #include "verbs/send.h"
 #include "verbs/settings.h"
 
+#include <sys/epoll.h>
 #include <sys/eventfd.h>
 
 #define GOODBYE_PATIENCE WEFT_SECOND
+/* In one timeout. rdma_cm repeats a lost request only after seconds. */
+#define KNOCKS 8
 
 #define LINK_FAULTS                                                                                \
 	(VERBS_EVENT(IBV_EVENT_QP_FATAL) | VERBS_EVENT(IBV_EVENT_QP_REQ_ERR) |                     \
@@ -92,6 +96,14 @@ static void catch_up(struct verbs_domain *domain)
 	weft_verbs_progress(&domain->base, true);
 }
 
+/* The descriptors of a device that has been removed stay readable for good. */
+static void stop_watching(struct verbs_domain *domain)
+{
+	epoll_ctl(domain->base.wait_fd, EPOLL_CTL_DEL, domain->adapter->context->async_fd, NULL);
+	if (domain->queues.channel)
+		epoll_ctl(domain->base.wait_fd, EPOLL_CTL_DEL, domain->queues.channel->fd, NULL);
+}
+
 /* Packets are left to `progress`, whose result tells core that the waking was of use. */
 void weft_verbs_attend(struct weft_device *device)
 {
@@ -102,6 +114,8 @@ void weft_verbs_attend(struct weft_device *device)
 	if (!domain->adapter)
 		return;
 	weft_verbs_collect_events(domain->adapter);
+	if (weft_verbs_adapter_is_lost(domain->adapter))
+		stop_watching(domain);
 	weft_verbs_read_channel(domain);
 	if (domain->queues.receive_cq) {
 		weft_verbs_attend_queues(&domain->queues);
@@ -123,15 +137,43 @@ void weft_verbs_arm(struct weft_device *device, unsigned flags)
 	weft_verbs_arm_queues(&domain->queues, flags);
 }
 
-/* Only a sender learns that a host has gone, so a link that has been silent is probed. */
-static void check_silence(struct verbs_link *link)
+/* Counts the link's silence, and returns whether it is long enough to ask after the peer. */
+static bool is_quiet(struct verbs_link *link)
 {
 	link->silence = link->heard ? 0 : link->silence + WEFT_TICK;
 	link->heard = false;
-	if (link->silence > weft_verbs_timeout() / 2)
+	return link->silence > weft_verbs_timeout() / 2;
+}
+
+static bool has_had_its_time(const struct verbs_link *link)
+{
+	return link->silence > weft_verbs_timeout() / 2 * 3;
+}
+
+/* Only a sender learns that a host has gone, so a link that has been silent is probed. */
+static void check_silence(struct verbs_link *link)
+{
+	link->heard |= weft_verbs_pulse_returned(&link->pulse);
+	if (!is_quiet(link))
+		return;
+	if (link->pulse.qp)
+		weft_verbs_send_pulse(&link->pulse);
+	else
 		weft_verbs_probe(link);
-	if (link->silence > weft_verbs_timeout() / 2 * 3 && link->domain->adapter->retries_for_ever)
+	if (has_had_its_time(link) && link->domain->adapter->is_soft_roce)
 		weft_verbs_break_on_status(link, IBV_WC_RETRY_EXC_ERR);
+}
+
+static void check_handshake(struct verbs_link *link)
+{
+	uint64_t interval = weft_max(weft_verbs_timeout() / KNOCKS, 2 * WEFT_TICK);
+
+	if (!is_quiet(link))
+		return;
+	if (has_had_its_time(link))
+		weft_verbs_give_up_calling(link);
+	else if (!link->knock || link->silence % interval < WEFT_TICK)
+		weft_verbs_knock(link);
 }
 
 static void check_health(struct verbs_link *link, uint64_t now)
@@ -152,6 +194,8 @@ static void check_health(struct verbs_link *link, uint64_t now)
 		weft_verbs_call(link);
 	} else if (link->state == VERBS_READY) {
 		check_silence(link);
+	} else if (link->state == VERBS_CALLING || link->state == VERBS_ANSWERED) {
+		check_handshake(link);
 	}
 }
 
@@ -189,8 +233,11 @@ static void see_off(struct verbs_link *link)
 	weft_verbs_ring(link->domain);
 }
 
+/* A bar keeps out the peer's next RDMA, but not one that the device has begun to serve. */
 static bool touches_user_memory(const struct verbs_link *link)
 {
+	if (!weft_list_empty(&link->barred))
+		return true;
 	for (uint32_t at = link->retired; at != link->posted; at++)
 		if (link->works[at % VERBS_SEND_DEPTH].flags & VERBS_WORK_PIN)
 			return true;

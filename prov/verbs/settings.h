@@ -24,4 +24,9 @@ static inline uint64_t weft_verbs_timeout(void)
 	return weft_verbs_settings.timeout * WEFT_SECOND;
 }
 
+static inline int weft_verbs_timeout_in_milliseconds(void)
+{
+	return (int)(weft_verbs_timeout() / WEFT_MILLISECOND);
+}
+
 #endif

@@ -30,12 +30,16 @@ enum verbs_descriptor_word {
 
 #define VERBS_ADDRESS_SIZE offsetof(struct weft_address, reserved)
 
+/* Each end's terms: the credits that it grants, under the number of its pulse or 0. */
+#define VERBS_PULSE_SHIFT 8
+#define VERBS_WINDOW_MASK 0xffU
+
 /* The private data of a connection request. */
 struct verbs_request {
 	uint8_t source[VERBS_ADDRESS_SIZE]; /* starts with the wire version */
 	uint64_t token;                     /* from the address that was called */
 	uint32_t id;
-	uint32_t credits;
+	uint32_t terms;
 };
 
 _Static_assert(sizeof(struct verbs_request) == 56, "rdma_connect carries 56 bytes");
@@ -52,7 +56,7 @@ enum verbs_verdict {
 /* The private data of an acceptance or a rejection. Its layout holds across wire versions. */
 struct verbs_reply {
 	uint32_t verdict;
-	uint32_t credits;
+	uint32_t terms;
 };
 
 #endif

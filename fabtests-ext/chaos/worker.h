@@ -1,6 +1,6 @@
 /* What the workers of the chaos test and their keepers share, outside the provider. */
-#ifndef WEFT_TEST_CHAOS_H
-#define WEFT_TEST_CHAOS_H
+#ifndef WEFT_TEST_WORKER_H
+#define WEFT_TEST_WORKER_H
 
 #include "../harness/memory.h"
 

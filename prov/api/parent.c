@@ -1,0 +1,61 @@
+/* Keeps the open fabrics and domains in the order of their opening, and counts a domain's users. */
+#include "api/parent.h"
+
+#include "core/lifecycle.h"
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct weft_list parents = { &parents, &parents };
+
+void weft_parent_add(struct weft_parent *parent, struct fid *fid)
+{
+	parent->fid = fid;
+	parent->fork_generation = weft_fork_generation();
+	pthread_mutex_lock(&mutex);
+	weft_list_append(&parents, &parent->entry);
+	pthread_mutex_unlock(&mutex);
+}
+
+void weft_parent_remove(struct weft_parent *parent)
+{
+	pthread_mutex_lock(&mutex);
+	weft_list_unlink(&parent->entry);
+	pthread_mutex_unlock(&mutex);
+}
+
+struct fid *weft_parent_find(size_t class, bool (*suits)(struct fid *fid, const void *argument),
+			     const void *argument)
+{
+	struct weft_parent *parent;
+	struct fid *found = NULL;
+
+	pthread_mutex_lock(&mutex);
+	weft_list_for_each(parent, &parents, entry)
+		if (!found && parent->fork_generation == weft_fork_generation() &&
+		    parent->fid->fclass == class && suits(parent->fid, argument))
+			found = parent->fid;
+	pthread_mutex_unlock(&mutex);
+	return found;
+}
+
+void weft_domain_add_user(struct weft_domain *domain)
+{
+	struct weft_seat *seat = weft_lock_enter(&domain->lock);
+
+	domain->users++;
+	weft_lock_leave(&domain->lock, seat);
+}
+
+int weft_domain_close_user(struct weft_domain *domain, struct fid *fid,
+			   int (*release)(struct fid *fid))
+{
+	struct weft_seat *seat;
+	int error;
+
+	if (weft_domain_is_inherited(domain))
+		return 0;
+	seat = weft_lock_enter(&domain->lock);
+	error = release(fid);
+	domain->users -= !error;
+	weft_lock_leave(&domain->lock, seat);
+	return error;
+}
