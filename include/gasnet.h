@@ -154,6 +154,8 @@ gasnet_register_value_t gasnet_wait_syncnb_valget(gasnet_valget_handle_t handle)
 #define gasnet_wait_syncnb_all(handles, count) gex_Event_WaitAll(handles, count, 0)
 #define gasnet_wait_syncnb_some(handles, count) gex_Event_WaitSome(handles, count, 0)
 #define gasnet_try_syncnb_nopoll gex_Event_Test
+#define gasnet_try_syncnb_all_nopoll(handles, count) gex_Event_TestAll(handles, count, 0)
+#define gasnet_try_syncnb_some_nopoll(handles, count) gex_Event_TestSome(handles, count, 0)
 #define gasnet_try_syncnb(handle) (gasnet_AMPoll(), gex_Event_Test(handle))
 #define gasnet_try_syncnb_all(handles, count)                                                      \
 	(gasnet_AMPoll(), gex_Event_TestAll(handles, count, 0))

@@ -17,6 +17,7 @@
 #define GASNET_PSHM 1
 #define GASNET_SEGMENT_FAST 1
 #define GASNET_ALIGNED_SEGMENTS 0
+#define GASNET_NULL_ARGV_OK 1
 
 /* Results of GASNet's configure that clients have come to use. */
 #ifndef SIZEOF_INT

@@ -12,7 +12,8 @@ typedef struct gexi_atomic_domain {
 	gex_TM_t tm;
 	gex_DT_t type;
 	gex_OP_t ops;
-	gex_OP_t inline_ops; /* none if the processor and the provider might disagree */
+	gex_OP_t inline_ops;   /* none if the processor and the provider might disagree */
+	gex_OP_t quick_ops[6]; /* the same, under its type, if all ranks of `tm` are quick */
 	gex_Flags_t flags;
 	int uses_provider; /* else messages reach the segments that are not mapped */
 	const void *client_data;
@@ -113,14 +114,20 @@ gex_Event_t gexi_atomic_unmapped(gex_AD_t ad, void *result, gex_Rank_t rank,
 GEXI_INLINE int gexi_atomic_maps(gex_AD_t ad, gex_DT_t type, gex_OP_t op, gex_Rank_t rank,
 				 void *target, size_t size, gex_Flags_t flags, char **local)
 {
-	if (ad->type != type || !(ad->inline_ops & op) || (op & (op - 1)) ||
-	    (uintptr_t)target % size ||
+	if ((op & (op - 1)) || __builtin_expect((uintptr_t)target % size, 0) ||
 	    (flags & (GEX_FLAG_SELF_SEG_OFFSET | GEX_FLAG_PEER_SEG_OFFSET)))
+		return 0;
+	if (__builtin_expect(ad->quick_ops[__builtin_ctz(type)] & op, 1) &&
+	    __builtin_expect(rank < GEXI_QUICK_RANKS, 1) && gexi_word_maps(rank, target, local))
+		return 1;
+	if (ad->type != type || !(ad->inline_ops & op))
 		return 0;
 	if (flags & GEX_FLAG_RANK_IS_JOBRANK)
 		return rank < gasneti_nodes &&
 		       gexi_segment_maps(&ad->tm->segments[rank], target, size, local);
-	return gexi_maps(ad->tm, rank, target, size, local);
+	return rank < ad->tm->size &&
+	       gexi_segment_maps(&ad->tm->segments[gexi_jobrank(ad->tm, rank)], target, size,
+				 local);
 }
 
 #define GEXI_ATOMIC_PARAMETERS(suffix)                                                             \
@@ -145,6 +152,10 @@ GEXI_INLINE int gexi_atomic_maps(gex_AD_t ad, gex_DT_t type, gex_OP_t op, gex_Ra
 			memcpy(&atomic.operands[1], &second, sizeof(type));                        \
 			return gexi_atomic_unmapped(ad, result, rank, &atomic, flags, sync);       \
 		}                                                                                  \
+		/* A locked instruction does not fetch ahead, but this overlaps its forerunners.   \
+		 */                                                                                \
+		if (sync == GEXI_IMPLICIT && op != GEX_OP_GET)                                     \
+			gexi_prefetch_to_write(local);                                             \
 		old = gexi_apply_##suffix((gexi_type_##suffix *)(void *)local, op, first, second); \
 		if (op & GEXI_FETCHING_OPS)                                                        \
 			*result = old;                                                             \

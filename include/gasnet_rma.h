@@ -43,6 +43,16 @@ gex_Event_t gex_NBI_EndAccessRegion(gex_Flags_t flags);
 
 /* The mapped path */
 
+/* For plain x86-64, compilers turn the built-in into a prefetch for reading. */
+GEXI_INLINE void gexi_prefetch_to_write(const void *address)
+{
+#ifdef __x86_64__
+	__asm__ volatile("prefetchw %0" : : "m"(*(const char *)address));
+#else
+	__builtin_prefetch(address, 1);
+#endif
+}
+
 /* Returns nonzero, with the range at *local, if it lies in `segment` and that is mapped. */
 GEXI_INLINE int gexi_segment_maps(const struct gexi_bound_segment *segment, const void *address,
 				  size_t size, char **local)
@@ -50,20 +60,29 @@ GEXI_INLINE int gexi_segment_maps(const struct gexi_bound_segment *segment, cons
 	uintptr_t offset = (uintptr_t)address - segment->base;
 
 	*local = (char *)((uintptr_t)address + segment->shift);
-	if (__builtin_constant_p(size) && size <= 8 &&
-	    __builtin_expect(offset < segment->word_limit, 1))
-		return 1;
 	return __builtin_expect(
 		offset < segment->mapped_size && size <= segment->mapped_size - offset, 1);
+}
+
+/* The same for up to 8 bytes of an attached segment, by three loads that wait for no other. */
+GEXI_INLINE int gexi_word_maps(gex_Rank_t jobrank, const void *address, char **local)
+{
+	const struct gexi_bound_segment *segment = &gexi_attached_segments[jobrank];
+	uintptr_t offset = (uintptr_t)address - segment->base;
+
+	if (__builtin_expect(offset >= segment->word_limit, 0))
+		return 0;
+	*local = segment->local + offset;
+	return 1;
 }
 
 /* Bad arguments count as unmapped: the calls that take over then report them. */
 GEXI_INLINE int gexi_maps(gex_TM_t tm, gex_Rank_t rank, const void *address, size_t size,
 			  char **local)
 {
-	/* Naming the usual team takes one load out of the chain that leads to the address. */
-	if (__builtin_expect(tm == &gexi_whole_job && rank < gasneti_nodes, 1))
-		return gexi_segment_maps(&gexi_attached_segments[rank], address, size, local);
+	if (__builtin_constant_p(size) && size <= 8 &&
+	    __builtin_expect(rank < tm->quick_ranks, 1) && gexi_word_maps(rank, address, local))
+		return 1;
 	return rank < tm->size &&
 	       gexi_segment_maps(&tm->segments[gexi_jobrank(tm, rank)], address, size, local);
 }

@@ -138,7 +138,8 @@ struct gexi_bound_segment {
 struct gexi_team {
 	gex_Rank_t size;
 	gex_Rank_t rank;
-	const gex_Rank_t *jobranks;                /* by rank; NULL if ranks are job ranks */
+	gex_Rank_t quick_ranks;     /* those below this index gexi_attached_segments */
+	const gex_Rank_t *jobranks; /* by rank; NULL if ranks are job ranks */
 	const struct gexi_bound_segment *segments; /* by job rank */
 	gex_EP_t endpoint;
 	uint8_t route; /* local endpoint index << 4 | remote endpoint index */
@@ -147,8 +148,9 @@ struct gexi_team {
 	struct gexi_collectives *collectives; /* NULL in a pair */
 };
 
-extern struct gexi_team gexi_whole_job;
-extern const struct gexi_bound_segment *gexi_attached_segments; /* that team's */
+/* The first endpoints' segments, at an address that the compiler knows. Unused in a larger job. */
+#define GEXI_QUICK_RANKS 4096
+extern struct gexi_bound_segment gexi_attached_segments[GEXI_QUICK_RANKS];
 
 GEXI_INLINE gex_Rank_t gexi_jobrank(gex_TM_t tm, gex_Rank_t rank)
 {
@@ -254,7 +256,7 @@ gex_EP_Index_t gex_EP_QueryIndex(gex_EP_t ep);
 void gex_EP_SetCData(gex_EP_t ep, const void *data);
 void *gex_EP_QueryCData(gex_EP_t ep);
 
-/* Naming endpoints. Teams are made and destroyed in gasnet_coll.h. */
+/* Naming endpoints. Teams are made and destroyed in gasnet_team.h. */
 
 gex_TM_t gex_TM_Pair(gex_EP_t local, gex_EP_Index_t remote_index);
 gex_Client_t gex_TM_QueryClient(gex_TM_t tm);
@@ -326,7 +328,6 @@ int gex_HSL_Trylock(gex_HSL_t *lock);
 
 #include <gasnet_am.h>
 #include <gasnet_rma.h>
-
-#include <gasnet_coll.h>
+#include <gasnet_team.h>
 
 #endif

@@ -23,16 +23,17 @@ shim_libgasnet_weft_a_CPPFLAGS = $(SHIM_PAR_CPPFLAGS) -I$(srcdir)/shim $(HWLOC_C
 shim_libgasnet_weft_a_CFLAGS = $(AM_CFLAGS) -fPIC -fno-semantic-interposition \
 	-ftls-model=initial-exec
 shim_libgasnet_weft_a_SOURCES = $(shim_tools_sources) \
-	shim/core/atomic.c shim/core/binding.c shim/core/core.h \
-	shim/core/credit.c shim/core/deliver.c \
-	shim/core/endpoint.c shim/core/error.c shim/core/event.c shim/core/exit.c shim/core/init.c \
-	shim/core/internal.h shim/core/lane.c shim/core/lane.h \
-	shim/core/legacy.c shim/core/loan.c shim/core/loan.h \
-	shim/core/lock.c shim/core/message.h \
-	shim/core/negotiate.c shim/core/places.c shim/core/progress.c shim/core/rma.c \
-	shim/core/segment.c shim/core/send.c shim/core/survival.c \
+	shim/base/base.h shim/base/bounds.c shim/base/error.c shim/base/event.c shim/base/event.h \
+	shim/base/health.c shim/base/job.c shim/base/lock.c \
+	shim/core/ask.c shim/core/atomic.c shim/core/binding.c shim/core/client.c shim/core/core.h \
+	shim/core/credit.c shim/core/credit.h shim/core/deliver.c shim/core/endpoint.c \
+	shim/core/exit.c shim/core/flow.c shim/core/internal.h shim/core/lane.c shim/core/lane.h \
+	shim/core/legacy.c shim/core/loan.c shim/core/loan.h shim/core/message.h \
+	shim/core/negotiate.c shim/core/pending.c shim/core/pending.h shim/core/places.c \
+	shim/core/post.c shim/core/post.h shim/core/progress.c shim/core/rma.c shim/core/segment.c \
+	shim/core/send.c shim/core/survival.c shim/core/sync.c shim/core/tagged.c \
 	shim/fabric/fabric.h shim/fabric/inbox.c shim/fabric/open.c shim/fabric/operation.c \
-	shim/fabric/tagged.c \
+	shim/setup/attach.c shim/setup/init.c \
 	shim/launch/launcher.h shim/launch/local.c shim/launch/pmix.c shim/launch/supervisor.c \
 	shim/launch/supervisor.h
 

@@ -8,4 +8,8 @@
 #define GASNET_CONDUIT_NAME_STR "SMP"
 #define GEXI_CONDUIT_MAPS_ALL 1
 
+/* A handler reads a large Medium in the very buffer that the prepare gave out. */
+#define GASNET_NATIVE_NP_ALLOC_REQ_MEDIUM 1
+#define GASNET_NATIVE_NP_ALLOC_REP_MEDIUM 1
+
 #endif

@@ -3,3 +3,8 @@ shim_bench_gasnet_bench_SOURCES = shim/bench/gasnet_bench.c
 shim_bench_gasnet_bench_CPPFLAGS = $(SHIM_SMP_CPPFLAGS)
 shim_bench_gasnet_bench_LDADD = $(SHIM_LIBS)
 EXTRA_DIST += shim/bench/compare
+
+noinst_PROGRAMS += shim/bench/collective-counts
+shim_bench_collective_counts_SOURCES = shim/bench/collective_counts.c
+shim_bench_collective_counts_CPPFLAGS = $(SHIM_SEQ_CPPFLAGS) -I$(srcdir)/shim
+shim_bench_collective_counts_LDADD = shim/libgasnet-weft.a

@@ -24,7 +24,7 @@
 #define SIBLING_LIMIT_NS 35 /* a faster one means two threads of one core */
 #define FLOOR_LINES 64
 #define FLOOR_TRIPS 256
-#define STRIDED_COUNT 4096
+#define SCATTERED_BYTES 32768
 
 enum {
 	PING_SHORT = GEX_AM_INDEX_BASE,
@@ -33,6 +33,12 @@ enum {
 	PONG_SHORT,
 	PONG_DATA,
 	COUNT
+};
+enum shape {
+	STRIDED_GET,
+	STRIDED,
+	INDEXED,
+	VECTOR
 };
 enum placement {
 	NEAR,
@@ -245,19 +251,57 @@ static void put_block(size_t size, long iterations)
 		check_remote(&theirs->data[size / 8 - 1], iterations, "a put");
 }
 
-static void put_strided(size_t size, long iterations)
+/* `SCATTERED_BYTES` in pieces of `size` bytes, each followed by a gap of as many. */
+static void scatter(enum shape shape, size_t size, long iterations)
 {
+	static void *targets[SCATTERED_BYTES / 8], *sources[SCATTERED_BYTES / 8];
+	static gex_Memvec_t target_vectors[SCATTERED_BYTES / 8],
+		source_vectors[SCATTERED_BYTES / 8];
 	const ptrdiff_t stride = 2 * size;
-	const size_t count = STRIDED_COUNT, last = (count - 1) * stride / 8;
+	const size_t count = SCATTERED_BYTES / size, last = (count - 1) * stride / 8;
 
-	for (long i = 1; rank == 0 && i <= iterations; i++) {
-		heap_source[last] = i;
-		gex_VIS_StridedPutBlocking(team, peer, theirs->data, &stride, heap_source, &stride,
-					   size, &count, 1, 0);
+	if (rank != 0)
+		return;
+	for (size_t i = 0; shape >= INDEXED && target_vectors[0].gex_len != size && i < count;
+	     i++) {
+		size_t at = count - 1 - i;
+
+		targets[at] = (char *)theirs->data + at * stride;
+		sources[at] = (char *)heap_source + at * stride;
+		target_vectors[at] = (gex_Memvec_t){ targets[at], size };
+		source_vectors[at] = (gex_Memvec_t){ sources[at], size };
 	}
-	if (rank == 0)
-		check_remote(&theirs->data[last], iterations, "a strided put");
+	if (shape == STRIDED_GET)
+		gex_RMA_PutBlockingVal(team, peer, &theirs->data[last], iterations, 8, 0);
+	for (long i = 1; i <= iterations; i++) {
+		heap_source[last] = shape == STRIDED_GET ? 0 : i;
+		if (shape == STRIDED_GET)
+			gex_VIS_StridedGetBlocking(team, heap_source, &stride, peer, theirs->data,
+						   &stride, size, &count, 1, 0);
+		else if (shape == STRIDED)
+			gex_VIS_StridedPutBlocking(team, peer, theirs->data, &stride, heap_source,
+						   &stride, size, &count, 1, 0);
+		else if (shape == INDEXED)
+			gex_VIS_IndexedPutBlocking(team, peer, count, targets, size, count, sources,
+						   size, 0);
+		else
+			gex_VIS_VectorPutBlocking(team, peer, count, target_vectors, count,
+						  source_vectors, 0);
+	}
+	check(heap_source[last] == (uint64_t)iterations, "a strided get");
+	check_remote(&theirs->data[last], iterations, "a non-contiguous put");
 }
+
+#define SCATTER_ROW(name, shape)                                                                   \
+	static void name(size_t size, long iterations)                                             \
+	{                                                                                          \
+		scatter(shape, size, iterations);                                                  \
+	}
+
+SCATTER_ROW(get_strided, STRIDED_GET)
+SCATTER_ROW(put_strided, STRIDED)
+SCATTER_ROW(put_indexed, INDEXED)
+SCATTER_ROW(put_vector, VECTOR)
 
 static void named_barrier(size_t size, long iterations)
 {
@@ -344,15 +388,31 @@ static const struct row rows[] = {
 	{ "get-8", get_word, 8 },
 	{ "fetch-add-8", fetch_add, 8 },
 	{ "put-1M", put_block, MEBIBYTE },
-	{ "put-strided", put_strided, 8 },
+	{ "strided-put-8", put_strided, 8 },
+	{ "strided-put-64", put_strided, 64 },
+	{ "strided-put-2K", put_strided, 2048 },
+	{ "strided-get-8", get_strided, 8 },
+	{ "strided-get-2K", get_strided, 2048 },
+	{ "indexed-put-8", put_indexed, 8 },
+	{ "indexed-put-2K", put_indexed, 2048 },
+	{ "vector-put-8", put_vector, 8 },
+	{ "vector-put-2K", put_vector, 2048 },
 	{ "barrier-named", named_barrier, 0 },
 	{ "barrier-team", team_barrier, 0 },
 	{ "reduce-8", reduce_to_all, 8 },
+	{ "reduce-64", reduce_to_all, 64 },
+	{ "reduce-512", reduce_to_all, 512 },
 	{ "reduce-4K", reduce_to_all, 4096 },
+	{ "reduce-64K", reduce_to_all, 65536 },
 	{ "reduce-1M", reduce_to_all, MEBIBYTE },
 	{ "broadcast-8", broadcast, 8 },
+	{ "broadcast-64", broadcast, 64 },
+	{ "broadcast-512", broadcast, 512 },
 	{ "broadcast-4K", broadcast, 4096 },
+	{ "broadcast-16K", broadcast, 16384 },
+	{ "broadcast-64K", broadcast, 65536 },
 	{ "broadcast-1M", broadcast, MEBIBYTE },
+	{ "broadcast-64K-touched", broadcast_touched, 65536 },
 	{ "broadcast-1M-touched", broadcast_touched, MEBIBYTE },
 	{ "broadcast-1M-segment", broadcast_in_segment, MEBIBYTE },
 #ifdef GASNET_WEFT

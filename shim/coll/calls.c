@@ -16,9 +16,9 @@ void gex_Coll_BarrierBlocking(gex_TM_t tm, gex_Flags_t flags)
 	gex_Event_Wait(gex_Coll_BarrierNB(tm, flags));
 }
 
-static void check_buffer(const char *call, const char *role, const void *buffer)
+static void check_buffer(const char *call, const char *role, const void *buffer, size_t size)
 {
-	if (gexi_unlikely(!buffer))
+	if (gexi_unlikely(!buffer && size))
 		gexi_fatal(call, "the %s is NULL", role);
 }
 
@@ -37,11 +37,9 @@ gex_Event_t gex_Coll_BroadcastNB(gex_TM_t tm, gex_Rank_t root, void *target, con
 	(void)flags;
 	gexi_check_team(__func__, tm);
 	gexi_checked_jobrank(__func__, tm, root);
-	if (!size)
-		return GEX_EVENT_INVALID;
-	check_buffer(__func__, "destination", target);
+	check_buffer(__func__, "destination", target, size);
 	if (root == tm->rank)
-		check_buffer(__func__, "source", source);
+		check_buffer(__func__, "source", source, size);
 	return gexi_collective_start(tm, &request);
 }
 
@@ -76,48 +74,31 @@ static gex_Event_t reduce(const char *call, gex_TM_t tm, struct gexi_collective_
 	    bytes > PTRDIFF_MAX / 2)
 		gexi_fatal(call, "%zu elements of %zu bytes do not fit in memory", request->count,
 			   request->element_size);
-	if (!bytes)
-		return GEX_EVENT_INVALID;
-	check_buffer(call, "source", request->source);
+	check_buffer(call, "source", request->source, bytes);
 	if (request->kind == GEXI_REDUCE_TO_ALL || request->root == tm->rank)
-		check_buffer(call, "destination", request->target);
-	request->keeps_order = op == GEX_OP_USER_NC;
+		check_buffer(call, "destination", request->target, bytes);
 	return gexi_collective_start(tm, request);
 }
+
+/* The two reductions name their arguments alike. */
+#define REDUCTION(kind, root)                                                                      \
+	(&(struct gexi_collective_call){ kind, root, target, source, count, element_size,          \
+					 function, client_data, op == GEX_OP_USER_NC, NULL })
 
 gex_Event_t gex_Coll_ReduceToOneNB(gex_TM_t tm, gex_Rank_t root, void *target, const void *source,
 				   gex_DT_t type, size_t element_size, size_t count, gex_OP_t op,
 				   gex_Coll_ReduceFn_t function, void *client_data,
-				   gex_Flags_t flags)
+				   gex_Flags_t flags GEXI_UNUSED)
 {
-	struct gexi_collective_call request = { .kind = GEXI_REDUCE_TO_ONE,
-						.root = root,
-						.target = target,
-						.source = source,
-						.count = count,
-						.element_size = element_size,
-						.combine = function,
-						.client_data = client_data };
-
-	(void)flags;
-	return reduce(__func__, tm, &request, type, op);
+	return reduce(__func__, tm, REDUCTION(GEXI_REDUCE_TO_ONE, root), type, op);
 }
 
 gex_Event_t gex_Coll_ReduceToAllNB(gex_TM_t tm, void *target, const void *source, gex_DT_t type,
 				   size_t element_size, size_t count, gex_OP_t op,
 				   gex_Coll_ReduceFn_t function, void *client_data,
-				   gex_Flags_t flags)
+				   gex_Flags_t flags GEXI_UNUSED)
 {
-	struct gexi_collective_call request = { .kind = GEXI_REDUCE_TO_ALL,
-						.target = target,
-						.source = source,
-						.count = count,
-						.element_size = element_size,
-						.combine = function,
-						.client_data = client_data };
-
-	(void)flags;
-	return reduce(__func__, tm, &request, type, op);
+	return reduce(__func__, tm, REDUCTION(GEXI_REDUCE_TO_ALL, 0), type, op);
 }
 
 static void merge_bytes(const void *left, void *right, size_t count, const void *unused)

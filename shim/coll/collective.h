@@ -7,6 +7,8 @@
 
 #include "core/core.h"
 
+#include <sys/queue.h>
+
 enum gexi_collective_kind {
 	GEXI_BROADCAST = 1,
 	GEXI_REDUCE_TO_ONE,
@@ -42,8 +44,38 @@ struct gexi_action {
 	size_t size;
 };
 
+/* What the members' calls must have in common. */
+struct gexi_call_record {
+	uint64_t bytes;
+	uint32_t root : 30;
+	uint32_t kind : 2;
+	uint32_t digest; /* in a plan, of its call; in a history, of all calls up to this one */
+};
+
+/* One call in this many waits for all members, so none is further ahead than a history reaches. */
+#define GEXI_SYNCHRONISING_PERIOD 128
+#define GEXI_HISTORY_LENGTH (2 * GEXI_SYNCHRONISING_PERIOD)
+
+struct gexi_history {
+	uint64_t lineage;   /* the same at all members, and in no other team of theirs */
+	uint64_t offspring; /* calls that have made teams out of this one */
+	uint64_t calls;
+	uint32_t digest; /* of them all */
+	bool broken; /* a member has died, after which the others may well make different calls */
+	LIST_ENTRY(gexi_history) link;
+	struct gexi_call_record records[GEXI_HISTORY_LENGTH];
+};
+
+/* Of the running call. */
+struct gexi_stall {
+	uint64_t idle_steps;
+	uint64_t question_due_ns, patience_ns;
+};
+
 struct gexi_plan {
 	struct gexi_collective_call request; /* that the actions carry out; kind 0 if none */
+	bool ends_in_barrier;
+	struct gexi_call_record record;
 	struct gexi_action *actions;
 	size_t length, capacity;
 	char *scratch;
@@ -63,12 +95,14 @@ struct gexi_collectives {
 	gex_Event_t event;     /* of the running request; NULL when idle */
 	struct gexi_queued_collective *queue, *queue_end;
 	unsigned int deaths_seen;
-	bool broken; /* a member has died */
 	gex_Memvec_t client_scratch;
+	struct gexi_stall stall;
+	struct gexi_history history;
 };
 
 #define GEXI_TEAM_ID_BITS 23
 #define GEXI_JOBRANK_BITS 24
+#define GEXI_CHECK_SHIFT (GEXI_JOBRANK_BITS + GEXI_TEAM_ID_BITS + 1)
 
 static inline uint32_t gexi_member_id(const struct gexi_collectives *team, gex_Rank_t rank)
 {
@@ -81,19 +115,60 @@ static inline uint64_t gexi_team_tag(uint32_t id, gex_Rank_t source)
 	return (uint64_t)id << GEXI_JOBRANK_BITS | source;
 }
 
+/* Ends the job unless `tm` is a team, and this thread may communicate. */
+static inline void gexi_check_team(const char *call, gex_TM_t tm)
+{
+	if (gexi_unlikely(!tm))
+		gexi_fatal(call, gexi_job.team ? "the team is GEX_TM_INVALID"
+					       : "GASNet is not initialised");
+	if (gexi_unlikely(!tm->collectives))
+		gexi_fatal(call, "a pair from gex_TM_Pair is not a team");
+	if (gexi_unlikely(gexi_thread.in_handler))
+		gexi_fatal(call, "a handler may not make collective calls");
+}
+
+/* calls.c */
+
+/* Gathers `size` bytes from every member into `all`, in rank order. Blocks, polling. */
+void gexi_allgather(gex_TM_t tm, const void *mine, void *all, size_t size);
+
 /* plan.c */
 
+struct gexi_position {
+	gex_Rank_t rank, size;
+	bool crowded; /* the members share the processors of one host */
+};
+
 void gexi_plan_build(struct gexi_plan *plan, const struct gexi_collective_call *request,
-		     gex_Rank_t rank, gex_Rank_t size);
+		     bool ends_in_barrier, struct gexi_position position);
 
 /* Gives back the scratch space of a finished plan, if it is large. */
 void gexi_plan_trim(struct gexi_plan *plan);
 void gexi_plan_free(struct gexi_plan *plan);
 
-/* engine.c */
+/* history.c. These need the lock, once the job has started. */
 
-/* Set once ranks may die; sends then copy their data, since they may have to be abandoned. */
-extern bool gexi_collectives_may_fail;
+static inline uint64_t gexi_mix(uint64_t digest, uint64_t value)
+{
+	uint64_t product = (digest + value + 1) * UINT64_C(0x9e3779b97f4a7c15);
+
+	return product ^ product >> 32;
+}
+
+static inline void gexi_history_add(struct gexi_history *history, struct gexi_call_record record)
+{
+	record.digest = history->digest = gexi_mix(history->digest, record.digest);
+	history->records[++history->calls % GEXI_HISTORY_LENGTH] = record;
+}
+
+void gexi_histories_init(void);
+void gexi_history_open(struct gexi_history *history, uint64_t lineage);
+void gexi_history_close(struct gexi_history *history);
+
+/* Called whenever the running call cannot go on. Sees to it that differing calls end the job. */
+void gexi_history_note_stall(struct gexi_collectives *team);
+
+/* engine.c */
 
 gex_Event_t gexi_collective_start(gex_TM_t tm, const struct gexi_collective_call *request);
 
@@ -108,13 +183,13 @@ bool gexi_collective_finish(gex_Event_t event);
 /* The job again, for the named barrier, which is not ordered with the job's collectives. */
 extern gex_TM_t gexi_barrier_team;
 
-/* Ends the job unless `tm` is a team, and this thread may communicate. */
-void gexi_check_team(const char *call, gex_TM_t tm);
-
 void gexi_teams_init(void);
 uint32_t gexi_team_id_take(void);
 
-/* `members` lists ranks of `parent`, the caller's among them; `ids` is by rank of `parent`. */
+/*
+ * All members of `parent` call this. `members` lists ranks of `parent`, the caller's among them, or
+ * is NULL if the caller joins no team. `ids` is by rank of `parent`.
+ */
 gex_TM_t gexi_team_create(gex_TM_t parent, const gex_Rank_t *members, gex_Rank_t size,
 			  const uint32_t *ids, gex_Flags_t flags);
 

@@ -8,6 +8,7 @@
  * collective starts is cheaper than making an event and polling for it.
  */
 #define STARTING_SPINS 2000
+#define STARTING_YIELDS 3
 
 /* A client that only runs collectives must still serve its peers. */
 #define STARTS_BETWEEN_POLLS 16
@@ -18,8 +19,6 @@ struct gexi_queued_collective {
 	struct gexi_queued_collective *next;
 };
 
-bool gexi_collectives_may_fail;
-
 bool gexi_team_is_broken(struct gexi_collectives *team)
 {
 	unsigned int deaths = atomic_load_explicit(&gexi_job.deaths, memory_order_relaxed);
@@ -27,9 +26,9 @@ bool gexi_team_is_broken(struct gexi_collectives *team)
 	if (gexi_unlikely(deaths != team->deaths_seen)) {
 		team->deaths_seen = deaths;
 		for (gex_Rank_t rank = 0; rank < team->tm->size; rank++)
-			team->broken |= gexi_is_dead(gexi_jobrank(team->tm, rank));
+			team->history.broken |= gexi_is_dead(gexi_jobrank(team->tm, rank));
 	}
-	return team->broken;
+	return team->history.broken;
 }
 
 /* Counts a message on the team's transfers. */
@@ -48,19 +47,22 @@ static bool exchange(struct gexi_collectives *team, const struct gexi_action *ac
 	struct gexi_mailbox *mailbox = gexi_mailboxes[peer];
 
 	if (mailbox && action->size <= GEXI_MAILBOX_PAYLOAD) {
-		struct gexi_envelope envelope = { id, action->size,
+		struct gexi_envelope envelope = { id, action->size, team->history.digest,
 						  team->plan.request.kind == GEXI_REDUCE_TO_ALL };
 		unsigned int spins = team->event || gexi_job.crowded ? 0 : STARTING_SPINS;
 
 		return sends ? gexi_mailbox_send(mailbox, envelope, action->from)
 			     : gexi_mailbox_receive(mailbox, envelope, action->to, spins);
 	}
+	uint64_t check = (uint64_t)team->history.digest << GEXI_CHECK_SHIFT;
+
+	/* A send that may have to be abandoned copies its data. */
 	if (sends)
-		gexi_send_counted(peer, gexi_team_tag(id, gasneti_mynode), action->from,
-				  action->size, gexi_collectives_may_fail,
+		gexi_send_counted(peer, check | gexi_team_tag(id, gasneti_mynode), action->from,
+				  action->size, gexi_deaths_are_allowed(),
 				  transfer_leaf(team, GEX_EC_PUT));
 	else
-		gexi_receive_counted(gexi_team_tag(id, peer), action->to, action->size,
+		gexi_receive_counted(check | gexi_team_tag(id, peer), action->to, action->size,
 				     transfer_leaf(team, GEX_EC_GET));
 	return true;
 }
@@ -120,8 +122,17 @@ static bool same_request(const struct gexi_collective_call *a, const struct gexi
 
 static void begin(struct gexi_collectives *team, const struct gexi_collective_call *request)
 {
-	if (!same_request(&team->plan.request, request))
-		gexi_plan_build(&team->plan, request, team->tm->rank, team->tm->size);
+	bool ends_in_barrier = (team->history.calls + 1) % GEXI_SYNCHRONISING_PERIOD == 0 &&
+			       request->kind != GEXI_REDUCE_TO_ALL;
+
+	if (!same_request(&team->plan.request, request) ||
+	    ends_in_barrier != team->plan.ends_in_barrier)
+		gexi_plan_build(
+			&team->plan, request, ends_in_barrier,
+			(struct gexi_position){ team->tm->rank, team->tm->size,
+						gexi_job.all_mapped && gexi_job.any_crowded });
+	gexi_history_add(&team->history, team->plan.record);
+	team->stall.idle_steps = 0;
 	team->position = 0;
 }
 
@@ -155,16 +166,23 @@ static enum gexi_step step(struct gexi_task *task)
 		free(next);
 		position = SIZE_MAX;
 	}
-	return team->position == position ? GEXI_STEP_IDLE : GEXI_STEP_MOVED;
+	if (team->position != position)
+		return GEXI_STEP_MOVED;
+	gexi_history_note_stall(team);
+	return GEXI_STEP_IDLE;
 }
 
-/* Where ranks share cores, the brief wait for a neighbour is one turn of the scheduler. */
-static bool advance_after_yield(struct gexi_collectives *team)
+/* Where ranks share cores, the brief wait for a neighbour is a few turns of the scheduler. */
+static bool advance_after_yields(struct gexi_collectives *team)
 {
-	if (!gexi_job.crowded || gexi_job.threaded || team->unsettled)
+	if (!gexi_job.crowded || gexi_job.threaded)
 		return false;
-	gasnett_sched_yield();
-	return advance(team);
+	for (int turn = 0; turn < STARTING_YIELDS && !team->unsettled; turn++) {
+		gasnett_sched_yield();
+		if (advance(team))
+			return true;
+	}
+	return false;
 }
 
 static gex_Event_t pending_event(void)
@@ -198,7 +216,7 @@ gex_Event_t gexi_collective_start(gex_TM_t tm, const struct gexi_collective_call
 		event = enqueue(team, request);
 	} else {
 		begin(team, request);
-		if (gexi_team_is_broken(team) || !(advance(team) || advance_after_yield(team))) {
+		if (gexi_team_is_broken(team) || !(advance(team) || advance_after_yields(team))) {
 			event = team->event = pending_event();
 			team->task.step = step;
 			gexi_task_start(&team->task);

@@ -19,8 +19,9 @@ enum way {
 };
 
 struct label {
-	uint16_t sequence; /* from 1; stored last */
+	uint8_t sequence; /* from 1; stored last */
 	uint8_t size;
+	uint8_t check;
 	uint8_t team[3];
 };
 
@@ -29,12 +30,12 @@ struct ring {
 		alignas(64) struct label label;
 		unsigned char payload[GEXI_MAILBOX_PAYLOAD];
 	} lines[RING_LINES];
-	alignas(128) _Atomic uint16_t consumed;
+	alignas(128) _Atomic uint8_t consumed;
 };
 
 /* It lies in the segment of the pair's first rank. */
 struct pair {
-	alignas(128) _Atomic uint16_t consumed[2];
+	alignas(128) _Atomic uint8_t consumed[2];
 	struct {
 		struct label label;
 		unsigned char payload[WORD];
@@ -46,10 +47,10 @@ _Static_assert(offsetof(struct pair, slots[1][PAIR_SLOTS]) <= 64, "a pair is one
 /* One end's view of a queue. In each slot, the payload follows the label. */
 struct queue {
 	char *slots;
-	_Atomic uint16_t *consumed;
+	_Atomic uint8_t *consumed;
 	uint8_t slot_size, depth;
-	uint16_t count;          /* of letters that this end has sent or received */
-	uint16_t known_consumed; /* by the sender */
+	uint8_t count;          /* of letters that this end has sent or received */
+	uint8_t known_consumed; /* by the sender */
 };
 
 /* A letter that was in the way of another team's. */
@@ -144,11 +145,11 @@ static void copy_payload(void *to, const void *from, size_t size)
 
 static bool has_room(struct queue *queue)
 {
-	if ((uint16_t)(queue->count - queue->known_consumed) < queue->depth)
+	if ((uint8_t)(queue->count - queue->known_consumed) < queue->depth)
 		return true;
 	/* Pairs with the store in consume(): the receiver has finished with those slots. */
 	queue->known_consumed = atomic_load_explicit(queue->consumed, memory_order_acquire);
-	return (uint16_t)(queue->count - queue->known_consumed) < queue->depth;
+	return (uint8_t)(queue->count - queue->known_consumed) < queue->depth;
 }
 
 bool gexi_mailbox_send(struct gexi_mailbox *mailbox, struct gexi_envelope envelope,
@@ -160,6 +161,7 @@ bool gexi_mailbox_send(struct gexi_mailbox *mailbox, struct gexi_envelope envelo
 	if (!has_room(queue))
 		return false;
 	label->size = envelope.size;
+	label->check = envelope.check;
 	for (size_t i = 0; i < sizeof(label->team); i++)
 		label->team[i] = envelope.team >> 8 * i;
 	copy_payload(label + 1, data, envelope.size);
@@ -171,7 +173,7 @@ bool gexi_mailbox_send(struct gexi_mailbox *mailbox, struct gexi_envelope envelo
 static const struct label *next_letter(const struct queue *queue, unsigned int spins)
 {
 	const struct label *label = next_slot(queue);
-	uint16_t awaited = queue->count + 1;
+	uint8_t awaited = queue->count + 1;
 
 	while (__atomic_load_n(&label->sequence, __ATOMIC_ACQUIRE) != awaited)
 		if (!spins--)
@@ -184,12 +186,15 @@ static void consume(struct queue *queue)
 	atomic_store_explicit(queue->consumed, ++queue->count, memory_order_release);
 }
 
-static void open_letter(const struct label *label, void *data, size_t size)
+static void open_letter(const struct label *label, struct gexi_envelope envelope, void *data)
 {
-	if (gexi_unlikely(label->size != size))
-		gexi_fatal("collective", "the members' calls differ: %u bytes came, not %zu",
-			   label->size, size);
-	copy_payload(data, label + 1, size);
+	if (gexi_unlikely(label->size != envelope.size))
+		gexi_fatal("collective", "the members' calls differ: %u bytes came, not %u",
+			   label->size, envelope.size);
+	if (gexi_unlikely(label->check != envelope.check))
+		gexi_fatal("collective", "the members' calls differ in kind, root or size, at or "
+					 "before this one");
+	copy_payload(data, label + 1, envelope.size);
 }
 
 static void hold(struct gexi_mailbox *mailbox, enum way way, const struct label *label)
@@ -211,7 +216,7 @@ static bool receive_held(struct gexi_mailbox *mailbox, struct gexi_envelope enve
 
 		if (team_of(&held->label) != envelope.team)
 			continue;
-		open_letter(&held->label, data, envelope.size);
+		open_letter(&held->label, envelope, data);
 		*link = held->next;
 		if (!*link)
 			mailbox->held_end[way] = link;
@@ -231,7 +236,7 @@ bool gexi_mailbox_receive(struct gexi_mailbox *mailbox, struct gexi_envelope env
 		return true;
 	for (const struct label *label; (label = next_letter(queue, spins)); consume(queue)) {
 		if (gexi_likely(team_of(label) == envelope.team)) {
-			open_letter(label, data, envelope.size);
+			open_letter(label, envelope, data);
 			consume(queue);
 			return true;
 		}

@@ -5,7 +5,7 @@
 #ifndef SHIM_MAILBOX_H
 #define SHIM_MAILBOX_H
 
-#include "core/core.h"
+#include "base/base.h"
 
 #define GEXI_MAILBOX_PAYLOAD 56
 
@@ -16,6 +16,7 @@ struct gexi_mailbox;
 struct gexi_envelope {
 	uint32_t team; /* the receiver's id for it */
 	uint8_t size;
+	uint8_t check; /* part of the digest of the team's calls */
 	bool answered; /* the collective also sends the other way */
 };
 

@@ -6,6 +6,8 @@
 #include "coll/collective.h"
 
 #define WIDE_RADIX 8
+#define CROWDED_RADIX 1024 /* a step costs every rank a turn of the scheduler */
+#define EXCHANGE_LIMIT 8
 #define WIDE_RADIX_LIMIT 512 /* bytes, above which a tree is binary */
 #define SMALLEST_SLICE 8192
 #define SCRATCH_KEPT (4 << 20)
@@ -67,7 +69,7 @@ static void copy(struct builder *builder, char *to, const char *from, size_t siz
 		add(builder, (struct gexi_action){ GEXI_COPY, 0, to, from, size });
 }
 
-/* A plan asks once, before it adds actions. */
+/* A plan asks before it adds actions. A barrier at its end asks again, for nothing. */
 static char *reserve_scratch(struct builder *builder, size_t size)
 {
 	struct gexi_plan *plan = builder->plan;
@@ -122,7 +124,7 @@ static void descend(struct builder *builder, size_t stride, const char *data)
 static void fold_group(struct builder *builder, size_t stride, const char *own, char *result,
 		       char *scratch)
 {
-	const char *values[WIDE_RADIX];
+	const char *values[CROWDED_RADIX];
 	size_t first = group_leader(builder, stride), bytes = builder->bytes, count = 0;
 	size_t end = MIN(first + stride * builder->radix, builder->size);
 	char *last = result; /* gathers the others, from the right */
@@ -177,19 +179,23 @@ static void broadcast_by_tree(struct builder *builder)
 	}
 }
 
-/* The top group's members exchange their values, which saves the step to a root and back. */
+/* A small top group's members exchange their values, which saves the step to a root and back. */
 static void reduce_to_all_by_tree(struct builder *builder)
 {
 	size_t stride = highest_stride(builder), bytes = builder->bytes;
-	char *scratch = reserve_scratch(builder, (builder->radix - 1) * bytes);
+	char *scratch = reserve_scratch(builder, (MIN(builder->radix, builder->size) - 1) * bytes);
 	char *target = builder->request->target;
 	const char *value = ascend(builder, stride, target, scratch);
+	bool at_top = stride * builder->radix >= builder->size;
 
-	if (stride * builder->radix >= builder->size) {
+	if (at_top && stride * EXCHANGE_LIMIT >= builder->size) {
 		for (size_t place = 0; place < builder->size; place += stride)
 			if (place != builder->place)
 				send_to(builder, place, value, bytes);
 		fold_group(builder, stride, value, target, scratch);
+	} else if (builder->place == 0) {
+		fold_group(builder, stride, value, target, scratch);
+		stride *= builder->radix;
 	} else {
 		send_to(builder, group_leader(builder, stride), value, bytes);
 		settle(builder);
@@ -205,8 +211,9 @@ static void reduce_to_one_by_tree(struct builder *builder)
 	const struct gexi_collective_call *request = builder->request;
 	bool is_root = rank_at(builder, builder->place) == request->root;
 	size_t stride = highest_stride(builder), bytes = builder->bytes;
-	char *scratch = reserve_scratch(builder, builder->radix * bytes);
-	char *result = is_root ? request->target : scratch + (builder->radix - 1) * bytes;
+	size_t group = MIN(builder->radix, builder->size);
+	char *scratch = reserve_scratch(builder, group * bytes);
+	char *result = is_root ? request->target : scratch + (group - 1) * bytes;
 
 	if (builder->place == 0) {
 		const char *value = ascend(builder, builder->size, result, scratch);
@@ -332,8 +339,8 @@ static void reduce_to_one_by_ring(struct builder *builder)
 	}
 }
 
-void gexi_plan_build(struct gexi_plan *plan, const struct gexi_collective_call *request,
-		     gex_Rank_t rank, gex_Rank_t size)
+static void add_call(struct gexi_plan *plan, const struct gexi_collective_call *request,
+		     struct gexi_position position)
 {
 	static void (*const algorithms[][2])(struct builder *) = {
 		[GEXI_BROADCAST] = { broadcast_by_tree, broadcast_by_ring },
@@ -341,6 +348,8 @@ void gexi_plan_build(struct gexi_plan *plan, const struct gexi_collective_call *
 		[GEXI_REDUCE_TO_ALL] = { reduce_to_all_by_tree, reduce_to_all_by_ring },
 	};
 	size_t bytes = request->count * request->element_size;
+	size_t rank = position.rank, size = position.size;
+	size_t wide_radix = position.crowded ? CROWDED_RADIX : WIDE_RADIX;
 	size_t origin = request->keeps_order ? 0 : request->root;
 	struct builder builder = {
 		.plan = plan,
@@ -349,15 +358,31 @@ void gexi_plan_build(struct gexi_plan *plan, const struct gexi_collective_call *
 		.size = size,
 		.origin = origin,
 		.place = rank >= origin ? rank - origin : rank + size - origin,
-		.radix = bytes <= WIDE_RADIX_LIMIT ? WIDE_RADIX : 2,
+		.radix = bytes <= WIDE_RADIX_LIMIT ? wide_radix : 2,
 	};
 	bool ring = size > 1 && !request->keeps_order && request->count >= size &&
-		    bytes >= (size_t)size * SMALLEST_SLICE;
+		    bytes >= size * SMALLEST_SLICE;
 
-	plan->request = *request;
-	plan->length = 0;
 	algorithms[request->kind][ring](&builder);
 	settle(&builder);
+}
+
+void gexi_plan_build(struct gexi_plan *plan, const struct gexi_collective_call *request,
+		     bool ends_in_barrier, struct gexi_position position)
+{
+	size_t bytes = request->count * request->element_size;
+	uint64_t shape = (uint64_t)request->root << 3 | request->keeps_order << 2 | request->kind;
+
+	plan->request = *request;
+	plan->ends_in_barrier = ends_in_barrier;
+	plan->record = (struct gexi_call_record){ bytes, request->root, request->kind,
+						  gexi_mix(gexi_mix(gexi_mix(0, shape), bytes),
+							   request->count) };
+	plan->length = 0;
+	add_call(plan, request, position);
+	if (ends_in_barrier)
+		add_call(plan, &(struct gexi_collective_call){ .kind = GEXI_REDUCE_TO_ALL },
+			 position);
 }
 
 void gexi_plan_trim(struct gexi_plan *plan)

@@ -1,6 +1,8 @@
 /* The few of GASNet-1's prototype collectives that clients still call. */
 #include "coll/collective.h"
 
+#include <gasnet_coll.h>
+
 static gex_TM_t checked_team(const char *call, gasnet_team_handle_t team)
 {
 	gex_TM_t tm = team == GASNET_TEAM_ALL ? gexi_job.team : team;

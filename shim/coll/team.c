@@ -52,8 +52,11 @@ static void return_id(uint32_t id)
 	spare_ids = spare;
 }
 
-static void attach(gex_TM_t tm, struct gexi_collectives *collectives, uint32_t id)
+static void attach(gex_TM_t tm, struct gexi_collectives *collectives, uint32_t id, uint64_t lineage)
 {
+	gexi_lock();
+	gexi_history_open(&collectives->history, lineage);
+	gexi_unlock();
 	collectives->tm = tm;
 	collectives->id = id;
 	collectives->transfers = gexi_event_create();
@@ -70,29 +73,26 @@ void gexi_teams_init(void)
 			   (1U << GEXI_JOBRANK_BITS) - 1);
 	barrier_team = *gexi_job.team;
 	gexi_barrier_team = &barrier_team;
-	attach(gexi_job.team, &of_job, gexi_team_id_take());
-	attach(gexi_barrier_team, &of_barrier, gexi_team_id_take());
-}
-
-void gexi_check_team(const char *call, gex_TM_t tm)
-{
-	if (gexi_unlikely(!tm))
-		gexi_fatal(call, gexi_barrier_team ? "the team is GEX_TM_INVALID"
-						   : "GASNet is not initialised");
-	if (gexi_unlikely(!tm->collectives))
-		gexi_fatal(call, "a pair from gex_TM_Pair is not a team");
-	if (gexi_unlikely(gexi_thread.in_handler))
-		gexi_fatal(call, "a handler may not make collective calls");
+	attach(gexi_job.team, &of_job, gexi_team_id_take(), gexi_mix(0, 0));
+	attach(gexi_barrier_team, &of_barrier, gexi_team_id_take(), gexi_mix(1, 0));
+	gexi_histories_init();
 }
 
 gex_TM_t gexi_team_create(gex_TM_t parent, const gex_Rank_t *members, gex_Rank_t size,
 			  const uint32_t *ids, gex_Flags_t flags)
 {
+	struct gexi_history *history = &parent->collectives->history;
+	uint64_t lineage = gexi_mix(history->lineage, ++history->offspring);
+
+	if (!members)
+		return GEX_TM_INVALID;
+
 	struct team *team = gexi_allocate(1, sizeof(*team) + 2 * sizeof(uint32_t) * size);
 	uint32_t *jobranks = team->tables, *member_ids = team->tables + size;
 
 	team->tm = *gexi_job.team;
 	team->tm.size = size;
+	team->tm.quick_ranks = 0;
 	team->tm.jobranks = jobranks;
 	team->tm.flags = flags;
 	team->tm.client_data = NULL;
@@ -103,7 +103,7 @@ gex_TM_t gexi_team_create(gex_TM_t parent, const gex_Rank_t *members, gex_Rank_t
 			team->tm.rank = rank;
 	}
 	team->collectives.ids = member_ids;
-	attach(&team->tm, &team->collectives, ids[parent->rank]);
+	attach(&team->tm, &team->collectives, ids[parent->rank], lineage);
 	return &team->tm;
 }
 
@@ -137,12 +137,14 @@ size_t gex_TM_Split(gex_TM_t *team_p, gex_TM_t parent, int color, int key, void 
 		if (ballots[rank].color == color)
 			members[size++] = rank;
 	}
+	qsort_r(members, size, sizeof(*members), compare_keys, ballots);
+
+	gex_TM_t tm = gexi_team_create(parent, team_p ? members : NULL, size, ids, flags);
+
 	if (team_p) {
-		qsort_r(members, size, sizeof(*members), compare_keys, ballots);
-		*team_p = gexi_team_create(parent, members, size, ids, flags);
+		*team_p = tm;
 		if (!(flags & GEX_FLAG_TM_NO_SCRATCH))
-			(*team_p)->collectives->client_scratch =
-				(gex_Memvec_t){ scratch, scratch_size };
+			tm->collectives->client_scratch = (gex_Memvec_t){ scratch, scratch_size };
 	}
 	free(ids);
 	free(members);
@@ -209,19 +211,20 @@ size_t gex_TM_Create(gex_TM_t *teams, size_t team_count, gex_TM_t parent,
 		gexi_fatal(__func__, "num_new_tms is %zu, but this process has %d of the members",
 			   team_count, joins);
 	gexi_allgather(parent, &id, ids, sizeof(id));
+
+	gex_TM_t tm = gexi_team_create(parent, joins ? ranks : NULL, member_count, ids, flags);
+
 	if (joins) {
-		teams[0] = gexi_team_create(parent, ranks, member_count, ids, flags);
-		keep_scratch(teams[0], scratches, scratch_size, flags);
+		teams[0] = tm;
+		keep_scratch(tm, scratches, scratch_size, flags);
 	}
 	free(ids);
 	free(ranks);
 	return 0;
 }
 
-/* Finished collectives have consumed all that was sent to them, so this need not communicate. */
 int gex_TM_Destroy(gex_TM_t tm, gex_Memvec_t *scratch_p, gex_Flags_t flags)
 {
-	(void)flags;
 	gexi_check_team(__func__, tm);
 	if (tm == gexi_job.team)
 		gexi_fatal(__func__, "the primordial team cannot be destroyed");
@@ -231,9 +234,16 @@ int gex_TM_Destroy(gex_TM_t tm, gex_Memvec_t *scratch_p, gex_Flags_t flags)
 
 	if (gives_scratch)
 		*scratch_p = team->client_scratch;
-	gexi_lock();
+	if (gives_scratch && (flags & GEX_FLAG_SCRATCH_SEG_OFFSET))
+		scratch_p->gex_addr = (void *)((uintptr_t)scratch_p->gex_addr -
+					       tm->segments[gasneti_mynode].base);
 	if (team->event)
 		gexi_fatal(__func__, "a collective of the team has not completed");
+	/* A member that is still in a collective may need this one's history. */
+	if (!(flags & GEX_FLAG_GLOBALLY_QUIESCED))
+		gexi_collective_finish(gex_Coll_BarrierNB(tm, 0));
+	gexi_lock();
+	gexi_history_close(&team->history);
 	/* A broken team leaves messages behind, which its id must never match again. */
 	if (!gexi_team_is_broken(team))
 		return_id(team->id);

@@ -3,7 +3,7 @@
  * word: the processor, by instruction or by message, or else the provider. weft's atomics are the
  * processor's, so there the two mix.
  */
-#include "core/internal.h"
+#include "core/post.h"
 
 #include <gasnet_ratomic.h>
 #include <stdlib.h>
@@ -19,11 +19,6 @@ static const enum fi_datatype provider_types[] = { FI_INT32,  FI_UINT32, FI_INT6
 static const enum fi_op provider_ops[] = { FI_BAND, FI_BOR,  FI_BXOR,         FI_SUM,
 					   FI_SUM,  FI_PROD, FI_MIN,          FI_MAX,
 					   FI_SUM,  FI_SUM,  FI_ATOMIC_WRITE, FI_CSWAP };
-
-struct message {
-	struct gexi_atomic atomic;
-	struct gexi_request *request;
-};
 
 static size_t size_of(gex_DT_t type)
 {
@@ -89,6 +84,8 @@ void gex_AD_Create(gex_AD_t *ad_p, gex_TM_t tm, gex_DT_t type, gex_OP_t ops, gex
 	ad->uses_provider = (gexi_fabric.weft || !(favours_near || is_one_neighbourhood(tm))) &&
 			    provider_offers(type, ops);
 	ad->inline_ops = ad->uses_provider && !gexi_fabric.weft ? 0 : ops;
+	if (tm->quick_ranks)
+		ad->quick_ops[__builtin_ctz(type)] = ad->inline_ops;
 	*ad_p = ad;
 }
 
@@ -136,38 +133,18 @@ static void apply(struct gexi_atomic *atomic, void *word)
 	}
 }
 
-static void on_request(gex_Token_t token, void *payload, size_t size)
+static void on_request(gex_Token_t token, void *payload, size_t size, GEXI_TICKET)
 {
-	struct message *message = payload;
-
-	apply(&message->atomic, message->atomic.target);
-	gex_AM_ReplyMedium(token, GEXI_HANDLER_ATOMIC_DONE, message, size, GEX_EVENT_NOW,
-			   GEXI_FLAG_INTERNAL);
-}
-
-static void on_reply(gex_Token_t token, void *payload, size_t size)
-{
-	struct message *message = payload;
+	struct gexi_atomic *atomic = payload;
 
 	(void)size;
-	gexi_request_finish(token, message->request, message->atomic.operands,
-			    size_of(message->atomic.type));
+	apply(atomic, atomic->target);
+	gexi_answer(token, ticket_high, ticket_low, atomic->operands, size_of(atomic->type));
 }
 
 void gexi_atomics_init(void)
 {
 	gexi_register_handler(GEXI_HANDLER_ATOMIC, on_request);
-	gexi_register_handler(GEXI_HANDLER_ATOMIC_DONE, on_reply);
-}
-
-static void start_by_message(gex_Rank_t jobrank, const struct gexi_atomic *atomic, void *result,
-			     gex_Event_t event)
-{
-	struct message message = { *atomic, gexi_request_start(jobrank, event, result) };
-
-	if (message.request)
-		gex_AM_RequestMedium(gexi_job.team, jobrank, GEXI_HANDLER_ATOMIC, &message,
-				     sizeof(message), GEX_EVENT_NOW, GEXI_FLAG_INTERNAL);
 }
 
 /* An operation's data while the provider has it. */
@@ -276,6 +253,6 @@ gex_Event_t gexi_atomic_unmapped(gex_AD_t ad, void *result, gex_Rank_t rank,
 	if (ad->uses_provider)
 		started = start_by_provider(jobrank, &posting, result, event, flags);
 	else
-		start_by_message(jobrank, atomic, result, event);
+		gexi_ask(jobrank, GEXI_HANDLER_ATOMIC, atomic, sizeof(*atomic), result, event);
 	return gexi_sync_end(sync, event, started);
 }

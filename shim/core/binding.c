@@ -1,15 +1,12 @@
-/* Binds segments to endpoints, tells the other ranks, and maps the neighbours' segments. */
+/* Binds segments to endpoints, and maps the neighbours' segments. */
 #include "core/internal.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-void (*gasnet_client_attach_hook)(void *address, uintptr_t size);
 
 static void *map_through_weft(gex_Rank_t jobrank, const struct gexi_segment_record *record)
 {
@@ -98,90 +95,6 @@ int gex_EP_BindSegment(gex_EP_t ep, gex_Segment_t segment, gex_Flags_t flags)
 	return GASNET_OK;
 }
 
-/* `mine` has a record for each of the first `count` endpoint indices; a size of 0 means none. */
-static void publish(gex_TM_t tm, const struct gexi_segment_record *mine, gex_EP_Index_t count)
-{
-	struct gexi_segment_record *all = gexi_allocate(tm->size, count * sizeof(*all));
-
-	gexi_allgather(tm, mine, all, count * sizeof(*all));
-	for (size_t i = 0; i < (size_t)tm->size * count; i++) {
-		gex_Rank_t jobrank = gexi_jobrank(tm, i / count);
-
-		if (all[i].size)
-			gexi_segment_learn(i % count, jobrank, &all[i], gexi_is_neighbour(jobrank));
-	}
-	free(all);
-}
-
-int gex_EP_PublishBoundSegment(gex_TM_t tm, gex_EP_t *eps, size_t count, gex_Flags_t flags)
-{
-	struct gexi_segment_record records[GASNET_MAXEPS] = { 0 };
-
-	if (flags)
-		return gexi_refuse(GASNET_ERR_BAD_ARG, __func__, "the flags are %#x, not 0", flags);
-	for (size_t i = 0; i < count; i++)
-		if (eps[i]->segment)
-			records[eps[i]->index] = gexi_segment_describe(eps[i]->segment);
-	publish(tm, records, GASNET_MAXEPS);
-	/* A Long request may be answered with a Long reply, so every rank must know them all. */
-	gex_Event_Wait(gex_Coll_BarrierNB(tm, 0));
-	return GASNET_OK;
-}
-
-static int create_attached(gex_Segment_t *segment_p, uintptr_t size)
-{
-	uintptr_t limit = gasnet_getMaxLocalSegmentSize();
-
-	if (!size || size % GASNET_PAGESIZE || size > limit)
-		return gexi_refuse(GASNET_ERR_BAD_ARG, "gex_Segment_Attach",
-				   "cannot attach %" PRIuPTR
-				   " bytes; a multiple of %d up to %" PRIuPTR
-				   " would work (GASNET_MAX_SEGSIZE sets that limit)",
-				   size, (int)GASNET_PAGESIZE, limit);
-	return gexi_segment_create(segment_p, "gex_Segment_Attach", NULL, size);
-}
-
-/* All ranks fail if one does, so that none waits for the others, and all can try again. */
-static int agree_on_error(int error)
-{
-	int *errors = gexi_allocate(gasneti_nodes, sizeof(*errors));
-
-	gexi_allgather(gexi_job.team, &error, errors, sizeof(error));
-	for (gex_Rank_t rank = 0; rank < gasneti_nodes && !error; rank++)
-		error = errors[rank];
-	free(errors);
-	return error;
-}
-
-int gex_Segment_Attach(gex_Segment_t *segment_p, gex_TM_t tm, uintptr_t size)
-{
-	gex_Segment_t segment = GEX_SEGMENT_INVALID;
-	struct gexi_segment_record record;
-	int error;
-
-	if (!tm || tm != gexi_job.team || tm->endpoint->segment)
-		return gexi_refuse(GASNET_ERR_BAD_ARG, __func__,
-				   "needs the team of gex_Client_Init, with no segment yet");
-	error = agree_on_error(create_attached(&segment, size));
-	if (error) {
-		gex_Segment_Destroy(segment, 0);
-		return error;
-	}
-	if (gasnet_client_attach_hook)
-		gasnet_client_attach_hook(gex_Segment_QueryAddr(segment), size);
-	gex_EP_BindSegment(tm->endpoint, segment, 0);
-	record = gexi_segment_describe(segment);
-	publish(tm, &record, 1);
-	for (gex_Rank_t rank = 0; rank < gasneti_nodes; rank++)
-		if (gexi_is_neighbour(rank) && !tm->segments[rank].local && !gexi_is_dead(rank))
-			gexi_fatal(__func__, "cannot map the %" PRIuPTR " bytes of rank %u",
-				   tm->segments[rank].size, rank);
-	/* This barrier runs no handler, since the client may be about to register them. */
-	gexi_client.launcher->barrier();
-	*segment_p = segment;
-	return GASNET_OK;
-}
-
 int gex_Segment_QueryBound(gex_TM_t tm, gex_Rank_t rank, void **owner_p, void **local_p,
 			   uintptr_t *size_p)
 {
@@ -217,21 +130,4 @@ int gasnet_getSegmentInfo(gasnet_seginfo_t *table, int count)
 		table[rank].size = gexi_job.team->segments[rank].size;
 	}
 	return GASNET_OK;
-}
-
-const struct gexi_bound_segment *gexi_checked_range(const char *call, gex_TM_t tm, gex_Rank_t rank,
-						    const void *address, size_t size)
-{
-	gex_Rank_t jobrank = gexi_checked_jobrank(call, tm, rank);
-	const struct gexi_bound_segment *segment = &tm->segments[jobrank];
-	uintptr_t offset = (uintptr_t)address - segment->base;
-
-	if (gexi_likely(offset < segment->size && size <= segment->size - offset) || !size)
-		return segment;
-	if (!segment->size)
-		gexi_fatal(call, "rank %u has published no segment, so %p is outside it", jobrank,
-			   address);
-	gexi_fatal(call, "%zu bytes at %p are outside the segment of rank %u, %p to %p", size,
-		   address, jobrank, (void *)segment->base,
-		   (void *)(segment->base + segment->size));
 }

@@ -1,4 +1,5 @@
 /* Runs the handlers of Active Messages. */
+#include "core/credit.h"
 #include "core/lane.h"
 #include "core/message.h"
 
@@ -131,9 +132,8 @@ GEXI_INLINE bool take_from_lane(struct gexi_arrival *arrival)
 		return false;
 	arrival->size = slot->size;
 	memcpy(arrival->message, slot->message, first_line);
-	if (arrival->size > first_line)
-		memcpy(arrival->message + first_line, slot->message + first_line,
-		       sizeof(slot->message) - first_line);
+	for (size_t offset = first_line; offset < arrival->size; offset += 64)
+		memcpy(arrival->message + offset, slot->message + offset, 64);
 	gexi_lane_pop();
 	return true;
 }

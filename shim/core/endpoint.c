@@ -2,15 +2,7 @@
 #include "core/internal.h"
 
 gex_EP_t gexi_endpoints[GEXI_ENDPOINT_INDICES];
-struct gexi_team gexi_whole_job;
-const struct gexi_bound_segment *gexi_attached_segments;
-
-static struct gexi_bound_segment *bound_segments;
-
-struct gexi_bound_segment *gexi_bound_segments(gex_EP_Index_t index)
-{
-	return &bound_segments[(size_t)index * gasneti_nodes];
-}
+struct gexi_client gexi_client;
 
 static gex_EP_t create(gex_EP_Index_t index, gex_Flags_t flags)
 {
@@ -22,6 +14,9 @@ static gex_EP_t create(gex_EP_Index_t index, gex_Flags_t flags)
 		endpoint->pairs[remote] = (struct gexi_team){
 			.size = gasneti_nodes,
 			.rank = gasneti_mynode,
+			.quick_ranks = gexi_bound_segments(remote) == gexi_attached_segments
+					       ? gasneti_nodes
+					       : 0,
 			.segments = gexi_bound_segments(remote),
 			.endpoint = endpoint,
 			.route = index << 4 | remote,
@@ -32,11 +27,11 @@ static gex_EP_t create(gex_EP_Index_t index, gex_Flags_t flags)
 
 void gexi_endpoints_init(void)
 {
-	bound_segments = gexi_allocate((size_t)gasneti_nodes * GEXI_ENDPOINT_INDICES,
-				       sizeof(*bound_segments));
-	gexi_whole_job = create(0, 0)->pairs[0];
-	gexi_attached_segments = gexi_whole_job.segments;
-	gexi_job.team = &gexi_whole_job;
+	static struct gexi_team whole_job;
+
+	gexi_bounds_init();
+	whole_job = create(0, 0)->pairs[0];
+	gexi_job.team = &whole_job;
 	gexi_job.auxiliary = &create(GEXI_AUXILIARY_INDEX, 0)->pairs[GEXI_AUXILIARY_INDEX];
 }
 

@@ -17,7 +17,6 @@ static const int crashes[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, 0 };
 static pid_t rank_process; /* a child that the client forks is not a rank */
 static atomic_flag leaving = ATOMIC_FLAG_INIT;
 static _Thread_local bool leaving_here;
-static int exit_status;
 
 /* The interrupted code may be inside the provider, or inside malloc. */
 static bool in_signal_handler(void)
@@ -66,7 +65,7 @@ static void leave(int status, bool final)
 	/* The lock is kept, so that other threads stay out of the closed provider. */
 	if (may_use_fabric && lock_soon())
 		gexi_fabric_close();
-	exit_status = status;
+	gexi_thread.exit_status = status;
 	gexi_thread.has_left = true;
 	launcher->finish_exit(status & 0xff, final);
 }
@@ -77,11 +76,6 @@ void gasnet_exit(int status)
 	/* Unlike fflush(NULL), this does not wait for a thread that is blocked reading. */
 	fcloseall();
 	_exit(status);
-}
-
-void gexi_finish_exit(void)
-{
-	gasnet_exit(exit_status);
 }
 
 static void on_process_exit(int status, void *unused)

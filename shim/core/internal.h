@@ -6,12 +6,7 @@
 #include "fabric/fabric.h"
 #include "launch/launcher.h"
 
-/* The auxiliary segments take the index after the last that clients can have. */
-#define GEXI_AUXILIARY_INDEX GASNET_MAXEPS
-#define GEXI_ENDPOINT_INDICES (GASNET_MAXEPS + 1)
 #define GEXI_HANDLERS 256
-
-_Static_assert(GEXI_ENDPOINT_INDICES <= 16, "a route has four bits for each index");
 
 struct gexi_client {
 	char *name;
@@ -43,33 +38,21 @@ struct gexi_segment {
 	struct gexi_region region;
 };
 
-enum gexi_core_handler {
-	GEXI_HANDLER_CREDIT = 1,
-	GEXI_HANDLER_FENCE,
-	GEXI_HANDLER_FENCE_DONE,
-	GEXI_HANDLER_ATOMIC,
-	GEXI_HANDLER_ATOMIC_DONE,
-	GEXI_HANDLER_MEMSET,
-	GEXI_HANDLER_MEMSET_DONE,
-};
-
-/* Memory that starts on a cache line and is not cleared, or the end of the job. */
-void *gexi_allocate_aligned(size_t size) __attribute__((returns_nonnull, malloc));
-
-/* Ends the process when an exit handler tries to communicate after its rank has left the job. */
-_Noreturn void gexi_finish_exit(void);
-
 /* Start-up, in order */
 
 void gexi_catch_signals(void);
 void gexi_catch_exit(void);
 void gexi_endpoints_init(void);
-void gexi_credits_init(void);
+void gexi_answers_init(void);
+void gexi_flow_init(void);
 void gexi_atomics_init(void);
 void gexi_legacy_init(void);
 
-/* Learns the other ranks' addresses, hosts and neighbourhoods, and maps the auxiliary segments. */
-void gexi_meet_ranks(void);
+/*
+ * Learns the other ranks' addresses, hosts and neighbourhoods, and maps the auxiliary segments, of
+ * which the core leaves the first `reserved` bytes alone.
+ */
+void gexi_meet_ranks(size_t reserved);
 
 /* Segments */
 
@@ -82,9 +65,6 @@ struct gexi_segment_record {
 
 int gexi_segment_create(gex_Segment_t *segment_p, const char *call, void *address, size_t size);
 struct gexi_segment_record gexi_segment_describe(gex_Segment_t segment);
-
-/* The table, by job rank, of the segments bound to endpoints with this index. */
-struct gexi_bound_segment *gexi_bound_segments(gex_EP_Index_t index);
 
 /* Enters a rank's segment in the table. */
 void gexi_segment_learn(gex_EP_Index_t index, gex_Rank_t jobrank,
@@ -110,16 +90,11 @@ bool gexi_transfer_start(const struct gexi_transfer *transfer);
 
 /* Progress */
 
-bool gexi_mutex_try(void);
-
 /* Runs handlers and tasks if this thread may, else only moves data. True if anything happened. */
 bool gexi_poll(void);
 
 /* A step of waiting for the holder of the lock. */
 void gexi_wait_step_unlocking(struct gexi_wait *wait);
-
-/* Waits for `event`, and leaves it in place. */
-void gexi_event_await(gex_Event_t event);
 
 /* The event that an operation counts on, and what its call returns once it has or has not begun. */
 gex_Event_t gexi_sync_begin(enum gexi_sync sync, gex_EC_t category);
@@ -130,31 +105,7 @@ bool gexi_deliver(void);
 
 /* Failures. These need the lock. */
 
-/* Ends the job, unless it is to survive. `jobrank` is GEX_RANK_INVALID if it is not known. */
-void gexi_peer_failed(gex_Rank_t jobrank, int error, const char *detail);
-
 /* In survivor mode, looks for dead ranks. If it may, it also tells those who wait for them. */
 void gexi_watch_ranks(bool may_report);
-
-static inline bool gexi_is_lost(gex_Rank_t jobrank)
-{
-	return gexi_unlikely(atomic_load_explicit(&gexi_job.deaths, memory_order_relaxed)) &&
-	       gexi_is_dead(jobrank);
-}
-
-/* An operation that an internal request carries out, and that fails if its target dies first. */
-struct gexi_request {
-	gex_Rank_t jobrank;
-	gex_Event_t event;
-	void *result;
-	LIST_ENTRY(gexi_request) pending;
-};
-
-/* Takes the lock. Returns NULL, with `event` failed, if the rank is dead already. */
-struct gexi_request *gexi_request_start(gex_Rank_t jobrank, gex_Event_t event, void *result);
-
-/* For the handler of the reply. */
-void gexi_request_finish(gex_Token_t token, struct gexi_request *request, const void *result,
-			 size_t size);
 
 #endif

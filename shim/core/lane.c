@@ -1,7 +1,7 @@
-/* The slow paths of lanes: claiming one, waiting for room, and emptying them into the inbox. */
+/* The slow paths of lanes: claiming one, and emptying them into the inbox. */
 #include "core/lane.h"
 
-#include "core/internal.h"
+#include "fabric/fabric.h"
 
 struct gexi_lane_writer *gexi_lane_writers;
 struct gexi_lane_reader gexi_lane_reader;
@@ -39,23 +39,6 @@ bool gexi_lane_claim(gex_Rank_t jobrank)
 	writer->lane = &lanes_of(jobrank)->lanes[index];
 	writer->limit = GEXI_LANE_SLOTS;
 	return true;
-}
-
-bool gexi_lane_await_room(gex_Rank_t jobrank, gex_Flags_t flags)
-{
-	struct gexi_lane_writer *writer = &gexi_lane_writers[jobrank];
-	struct gexi_wait wait = { 0 };
-
-	for (;;) {
-		/* Pairs with the release in gexi_lane_report. */
-		writer->limit = atomic_load_explicit(&writer->lane->taken, memory_order_acquire) +
-				GEXI_LANE_SLOTS;
-		if (writer->limit != writer->written)
-			return true;
-		if ((flags & GEX_FLAG_IMMEDIATE) || gexi_is_lost(jobrank))
-			return false;
-		gexi_wait_step_unlocking(&wait);
-	}
 }
 
 void gexi_lane_report(void)

@@ -6,14 +6,14 @@
 #ifndef SHIM_LANE_H
 #define SHIM_LANE_H
 
-#include "core/core.h"
+#include "base/base.h"
 
 #define GEXI_LANES 32
-#define GEXI_LANE_SLOTS 512
-#define GEXI_LANE_MESSAGE 120
+#define GEXI_LANE_SLOTS 256
+#define GEXI_LANE_MESSAGE 248
 
 /* The reader reports its position this often, so the writer seldom has to fetch it. */
-#define GEXI_LANE_REPORT 64
+#define GEXI_LANE_REPORT 32
 
 struct gexi_slot {
 	_Atomic uint32_t number; /* of the message, from 1 */
@@ -59,8 +59,14 @@ static inline bool gexi_has_lane(gex_Rank_t jobrank)
 	       (!gexi_lane_writers[jobrank].asked && gexi_lane_claim(jobrank));
 }
 
-/* Gives up one level of the lock while it waits. False if the flags or a death stopped it. */
-bool gexi_lane_await_room(gex_Rank_t jobrank, gex_Flags_t flags);
+static inline bool gexi_lane_has_room(struct gexi_lane_writer *writer)
+{
+	/* Pairs with the release in gexi_lane_report. */
+	if (gexi_unlikely(writer->written == writer->limit))
+		writer->limit = atomic_load_explicit(&writer->lane->taken, memory_order_acquire) +
+				GEXI_LANE_SLOTS;
+	return writer->written != writer->limit;
+}
 
 static inline char *gexi_lane_next(const struct gexi_lane_writer *writer)
 {
@@ -74,7 +80,14 @@ static inline void gexi_lane_publish(struct gexi_lane_writer *writer, size_t siz
 	slot->size = size;
 	/* Pairs with the acquire in gexi_lane_peek. */
 	atomic_store_explicit(&slot->number, writer->written, memory_order_release);
-	gexi_prefetch_to_write(&writer->lane->slots[(writer->written + 2) % GEXI_LANE_SLOTS]);
+
+	const char *later =
+		(const char *)&writer->lane->slots[(writer->written + 2) % GEXI_LANE_SLOTS];
+
+	/* Messages tend to repeat their size. */
+	gexi_prefetch_to_write(later);
+	for (size_t offset = 64; offset < offsetof(struct gexi_slot, message) + size; offset += 64)
+		gexi_prefetch_to_write(later + offset);
 }
 
 /* The next message of the current lane or, failing that, of any other. NULL if there is none. */

@@ -6,29 +6,6 @@
 
 gex_TM_t gexi_legacy_team;
 
-int gasnet_attach(gasnet_handlerentry_t *table, int count, uintptr_t size, uintptr_t heap_offset)
-{
-	gex_AM_Entry_t *entries;
-	gex_Segment_t segment;
-	int error;
-
-	(void)heap_offset;
-	if (!gexi_job.team || count < 0)
-		return gexi_refuse(count < 0 ? GASNET_ERR_BAD_ARG : GASNET_ERR_NOT_INIT, __func__,
-				   "needs gasnet_init first, and a count that is not negative");
-	entries = gexi_allocate(count, sizeof(*entries));
-	for (int i = 0; i < count; i++)
-		entries[i] = (gex_AM_Entry_t){ .gex_index = table[i].index,
-					       .gex_fnptr = table[i].fnptr };
-	error = gex_EP_RegisterHandlers(gexi_endpoints[0], entries, count);
-	for (int i = 0; i < count; i++)
-		if (!table[i].index)
-			table[i].index = entries[i].gex_index;
-	free(entries);
-	return error ? error
-		     : gex_Segment_Attach(&segment, gexi_job.team, size ? size : GASNET_PAGESIZE);
-}
-
 void gasnet_QueryGexObjects(gex_Client_t *client_p, gex_EP_t *ep_p, gex_TM_t *tm_p,
 			    gex_Segment_t *segment_p)
 {
@@ -74,28 +51,22 @@ gasnet_register_value_t gasnet_wait_syncnb_valget(gasnet_valget_handle_t handle)
 struct fill {
 	void *target;
 	size_t size;
-	struct gexi_request *request;
+	int64_t value;
 };
 
-static void on_memset(gex_Token_t token, void *payload, size_t size, gex_AM_Arg_t value)
+static void on_memset(gex_Token_t token, void *payload, size_t size, GEXI_TICKET)
 {
 	const struct fill *fill = payload;
 
-	memset(fill->target, value, fill->size);
-	gex_AM_ReplyMedium(token, GEXI_HANDLER_MEMSET_DONE, fill, size, GEX_EVENT_NOW,
-			   GEXI_FLAG_INTERNAL);
-}
-
-static void on_memset_done(gex_Token_t token, void *payload, size_t size)
-{
 	(void)size;
-	gexi_request_finish(token, ((struct fill *)payload)->request, NULL, 0);
+	memset(fill->target, (int)fill->value, fill->size);
+	gexi_answer(token, ticket_high, ticket_low, NULL, 0);
 }
 
 gex_Event_t gexi_memset(gasnet_node_t node, void *target, int value, size_t size,
 			enum gexi_sync sync)
 {
-	struct fill fill = { target, size, NULL };
+	struct fill fill = { target, size, value };
 	gex_Event_t event;
 	char *local;
 
@@ -108,10 +79,7 @@ gex_Event_t gexi_memset(gasnet_node_t node, void *target, int value, size_t size
 		return GEX_EVENT_INVALID;
 	}
 	event = gexi_sync_begin(sync, GEX_EC_PUT);
-	fill.request = gexi_request_start(node, event, NULL);
-	if (fill.request)
-		gex_AM_RequestMedium(gexi_job.team, node, GEXI_HANDLER_MEMSET, &fill, sizeof(fill),
-				     GEX_EVENT_NOW, GEXI_FLAG_INTERNAL, value);
+	gexi_ask(node, GEXI_HANDLER_MEMSET, &fill, sizeof(fill), NULL, event);
 	return gexi_sync_end(sync, event, true);
 }
 
@@ -119,5 +87,4 @@ void gexi_legacy_init(void)
 {
 	gexi_legacy_team = gexi_job.team;
 	gexi_register_handler(GEXI_HANDLER_MEMSET, on_memset);
-	gexi_register_handler(GEXI_HANDLER_MEMSET_DONE, on_memset_done);
 }

@@ -5,7 +5,7 @@
 #ifndef SHIM_LOAN_H
 #define SHIM_LOAN_H
 
-#include "core/core.h"
+#include "base/base.h"
 
 /* As it travels in a message. */
 struct gexi_loan {

@@ -48,62 +48,6 @@ struct gexi_token {
 	bool replied;
 };
 
-/*
- * Flow control. A rank may have a window of requests at each peer whose handlers have not run.
- * The peer gives credit back half a window at a time. Replies are never held up.
- */
-
-#define GEXI_CREDIT_WINDOW (512 * 1024)
-
-struct gexi_credit {
-	atomic_int spent; /* by this rank, at the peer */
-	uint32_t owed;    /* to the peer */
-	bool unfenced; /* the peer has been sent a request of the client's since the last fence */
-};
-
-extern struct gexi_credit *gexi_credits;
-extern atomic_bool gexi_any_unfenced;
-
-static inline uint32_t gexi_message_cost(size_t size)
-{
-	return size + 256;
-}
-
-/* Needs the lock. Senders read the count without it. */
-static inline void gexi_spend_credit(gex_Rank_t jobrank, int amount)
-{
-	atomic_int *spent = &gexi_credits[jobrank].spent;
-
-	atomic_store_explicit(spent, atomic_load_explicit(spent, memory_order_relaxed) + amount,
-			      memory_order_relaxed);
-}
-
-static inline void gexi_charge(gex_Rank_t jobrank, size_t size, bool for_client)
-{
-	gexi_spend_credit(jobrank, gexi_message_cost(size));
-	if (gexi_unlikely(!gexi_credits[jobrank].unfenced) && for_client) {
-		gexi_credits[jobrank].unfenced = true;
-		atomic_store_explicit(&gexi_any_unfenced, true, memory_order_relaxed);
-	}
-}
-
-void gexi_repay(gex_Rank_t jobrank);
-
-/* Called once the handler of a charged request has run. */
-static inline void gexi_owe(gex_Rank_t jobrank, size_t size)
-{
-	gexi_credits[jobrank].owed += gexi_message_cost(size);
-	if (gexi_unlikely(gexi_credits[jobrank].owed >= GEXI_CREDIT_WINDOW / 2))
-		gexi_repay(jobrank);
-}
-
-static inline bool gexi_has_credit(gex_Rank_t jobrank)
-{
-	return gexi_likely(atomic_load_explicit(&gexi_credits[jobrank].spent,
-						memory_order_relaxed) < GEXI_CREDIT_WINDOW) ||
-	       gexi_is_lost(jobrank);
-}
-
 /* Polls until a request may go to `jobrank`. With GEX_FLAG_IMMEDIATE, only says if one may. */
 bool gexi_await_credit(gex_Rank_t jobrank, gex_Flags_t flags);
 
@@ -114,6 +58,14 @@ bool gexi_borrow(gex_Rank_t jobrank, size_t size, struct gexi_loan *loan);
 #define GEXI_FLAG_LENT (1U << 30)
 
 /* The name of the call that sends such a message, for errors. */
-const char *gexi_call_name(uint8_t kind);
+static inline const char *gexi_call_name(uint8_t kind)
+{
+	static const char *const names[2][3] = {
+		{ "gex_AM_RequestShort", "gex_AM_RequestMedium", "gex_AM_RequestLong" },
+		{ "gex_AM_ReplyShort", "gex_AM_ReplyMedium", "gex_AM_ReplyLong" },
+	};
+
+	return names[!!(kind & GEXI_KIND_REPLY)][kind & GEXI_KIND_CATEGORY];
+}
 
 #endif

@@ -1,4 +1,5 @@
 /* Negotiated payloads: a prepare notes where a message goes, and its commit sends it. */
+#include "core/credit.h"
 #include "core/lane.h"
 #include "core/message.h"
 

@@ -21,7 +21,8 @@ _Static_assert(sizeof(struct introduction) <= GEXI_EXCHANGE_LIMIT, "it must fit 
 /* And then, once it has tried to map them. */
 struct finding {
 	uint64_t segment_limit;
-	uint64_t first_neighbour;
+	uint32_t first_neighbour;
+	uint32_t crowded;
 };
 
 /* The ranks that share something with this one, and how many such groups the job has. */
@@ -33,7 +34,7 @@ static struct group {
 static gasnet_nodeinfo_t *places;
 static uintptr_t local_limit, global_limit;
 
-static void introduce(struct introduction *self)
+static void introduce(struct introduction *self, size_t reserved)
 {
 	const size_t identifier_size = 36;
 	int file = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
@@ -46,9 +47,9 @@ static void introduce(struct introduction *self)
 	if (sched_getaffinity(0, sizeof(self->processors), (cpu_set_t *)self->processors))
 		memset(self->processors, 0xff, sizeof(self->processors));
 	gexi_fabric_open(self->address);
-	if (gexi_segment_create(
-		    &auxiliary, "gex_Client_Init", NULL,
-		    gexi_lanes_place(gexi_loans_place(gexi_collectives_auxiliary_size()))))
+	gexi_inbox_open();
+	if (gexi_segment_create(&auxiliary, "gex_Client_Init", NULL,
+				gexi_lanes_place(gexi_loans_place(reserved))))
 		gexi_fatal("gex_Client_Init", "cannot create the auxiliary segment");
 	gexi_endpoints[GEXI_AUXILIARY_INDEX]->segment = auxiliary;
 	gexi_lanes_open(auxiliary->address);
@@ -124,6 +125,7 @@ static void find_neighbourhoods(const struct finding *ranks)
 		places[rank].supernode =
 			first == rank ? neighbourhood.count++ : places[first].supernode;
 		global_limit = MIN(global_limit, ranks[rank].segment_limit);
+		gexi_job.any_crowded |= ranks[rank].crowded;
 		if (neighbour != (gexi_auxiliary_pointer(rank) != NULL))
 			gexi_fatal("gex_Client_Init",
 				   "this rank and rank %u do not agree on which ranks share memory",
@@ -139,19 +141,20 @@ static void find_neighbourhoods(const struct finding *ranks)
 			   host.count, neighbourhood.count);
 }
 
-void gexi_meet_ranks(void)
+void gexi_meet_ranks(size_t reserved)
 {
 	struct introduction self = { 0 },
 			    *introductions = gexi_allocate(gasneti_nodes, sizeof(self));
 	struct finding mine, *findings = gexi_allocate(gasneti_nodes, sizeof(mine));
 
 	gexi_job.places = places = gexi_allocate(gasneti_nodes, sizeof(*places));
-	introduce(&self);
+	introduce(&self, reserved);
 	gexi_client.launcher->allgather(&self, introductions, sizeof(self));
 	for (gex_Rank_t rank = 0; rank < gasneti_nodes; rank++)
 		gexi_fabric_add_peer(rank, introductions[rank].address);
 	find_hosts(introductions);
 	mine.segment_limit = local_limit = gexi_segment_limit(host.size);
+	mine.crowded = gexi_job.crowded;
 	mine.first_neighbour = map_neighbours(introductions);
 	gexi_client.launcher->allgather(&mine, findings, sizeof(mine));
 	find_neighbourhoods(findings);
@@ -209,7 +212,7 @@ int gasnet_getNodeInfo(gasnet_nodeinfo_t *table, int count)
 		return gexi_refuse(GASNET_ERR_NOT_INIT, __func__, "called before start-up");
 	for (gex_Rank_t rank = 0; (int)rank < count && rank < gasneti_nodes; rank++) {
 		table[rank] = places[rank];
-		table[rank].offset = gexi_attached_segments[rank].shift;
+		table[rank].offset = gexi_bound_segments(0)[rank].shift;
 	}
 	return GASNET_OK;
 }

@@ -1,5 +1,5 @@
 /* Put and get when the inline path does not apply: through the provider, or with bad arguments. */
-#include "core/internal.h"
+#include "core/post.h"
 
 #include <rdma/fi_rma.h>
 

@@ -1,6 +1,8 @@
 /* Sends Active Messages: by a lane if there is one, and otherwise through the provider. */
+#include "core/credit.h"
 #include "core/lane.h"
 #include "core/message.h"
+#include "core/post.h"
 
 /* Messages up to this size are built on the stack. */
 #define SMALL_MESSAGE 256
@@ -21,16 +23,6 @@ struct outgoing {
 	size_t carried_size;
 	struct gexi_placement placement;
 };
-
-const char *gexi_call_name(uint8_t kind)
-{
-	static const char *const names[2][3] = {
-		{ "gex_AM_RequestShort", "gex_AM_RequestMedium", "gex_AM_RequestLong" },
-		{ "gex_AM_ReplyShort", "gex_AM_ReplyMedium", "gex_AM_ReplyLong" },
-	};
-
-	return names[!!(kind & GEXI_KIND_REPLY)][kind & GEXI_KIND_CATEGORY];
-}
 
 GEXI_INLINE bool is_long(const struct outgoing *out)
 {
@@ -83,12 +75,24 @@ static __attribute__((noinline)) bool send_by_provider(struct outgoing out, size
 	return to_self || gexi_fabric_inject(out.jobrank, message, size, out.flags);
 }
 
+/* Gives up one level of the lock while it waits. False if the flags or a death stopped it. */
+static __attribute__((noinline)) bool await_room(gex_Rank_t jobrank, gex_Flags_t flags)
+{
+	struct gexi_wait wait = { 0 };
+
+	while (!gexi_lane_has_room(&gexi_lane_writers[jobrank])) {
+		if ((flags & GEX_FLAG_IMMEDIATE) || gexi_is_lost(jobrank))
+			return false;
+		gexi_wait_step_unlocking(&wait);
+	}
+	return true;
+}
+
 GEXI_INLINE bool send_by_lane(const struct outgoing *out, size_t size)
 {
 	struct gexi_lane_writer *writer = &gexi_lane_writers[out->jobrank];
 
-	if (gexi_unlikely(writer->written == writer->limit) &&
-	    !gexi_lane_await_room(out->jobrank, out->flags))
+	if (gexi_unlikely(!gexi_lane_has_room(writer)) && !await_room(out->jobrank, out->flags))
 		return gexi_is_lost(out->jobrank);
 	write_message(gexi_lane_next(writer), out);
 	gexi_lane_publish(writer, size);
@@ -241,6 +245,14 @@ GEXI_INLINE bool send(gex_TM_t tm, gex_Rank_t rank, gex_AM_Index_t handler, gex_
 	};
 
 	return payload ? send_with_payload(tm, rank, out, payload) : transmit(&out);
+}
+
+bool gexi_await_credit(gex_Rank_t jobrank, gex_Flags_t flags)
+{
+	if (flags & GEX_FLAG_IMMEDIATE)
+		return gexi_has_credit(jobrank);
+	GASNET_BLOCKUNTIL(gexi_has_credit(jobrank));
+	return true;
 }
 
 static const char *call_name(const struct gexi_payload *payload, uint8_t kind)

@@ -11,8 +11,6 @@ struct timed_wait {
 	gasnett_tick_t start;
 };
 
-static gex_AM_Index_t notify_handler;
-
 static _Atomic uint32_t *notifications_of(gex_Rank_t jobrank)
 {
 	return (_Atomic uint32_t *)gexi_auxiliary_pointer(jobrank);
@@ -43,10 +41,9 @@ static void on_notify(gex_Token_t token, void *data, size_t size, gex_AM_Arg_t n
 	notify(gasneti_mynode, notification, value);
 }
 
-void gexi_notify_init(gex_AM_Index_t first_handler)
+void gexi_notify_init(void)
 {
-	notify_handler = first_handler;
-	gexi_register_handler(notify_handler, (gex_AM_Fn_t)on_notify);
+	gexi_register_handler(GEXI_HANDLER_NOTIFY, (gex_AM_Fn_t)on_notify);
 }
 
 void gexw_PutNotify(gex_TM_t tm, gex_Rank_t rank, void *target, const void *source, size_t size,
@@ -69,12 +66,12 @@ void gexw_PutNotify(gex_TM_t tm, gex_Rank_t rank, void *target, const void *sour
 		size = 0;
 	}
 	if (size)
-		gex_AM_RequestLong2(tm, rank, notify_handler, source, size, target, GEX_EVENT_NOW,
-				    GEXI_FLAG_INTERNAL, notification, value);
+		gex_AM_RequestLong2(tm, rank, GEXI_HANDLER_NOTIFY, source, size, target,
+				    GEX_EVENT_NOW, GEXI_FLAG_INTERNAL, notification, value);
 	else if (notifications_of(jobrank))
 		notify(jobrank, notification, value);
 	else
-		gex_AM_RequestMedium2(gexi_job.team, jobrank, notify_handler, NULL, 0,
+		gex_AM_RequestMedium2(gexi_job.team, jobrank, GEXI_HANDLER_NOTIFY, NULL, 0,
 				      GEX_EVENT_NOW, GEXI_FLAG_INTERNAL, notification, value);
 }
 

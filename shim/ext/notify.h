@@ -5,8 +5,7 @@
 #include <gasnet_weft.h>
 
 #define GEXI_NOTIFY_SPACE (GEXW_NOTIFICATIONS * sizeof(uint32_t))
-#define GEXI_NOTIFY_HANDLERS 1
 
-void gexi_notify_init(gex_AM_Index_t first_handler);
+void gexi_notify_init(void);
 
 #endif

@@ -20,9 +20,6 @@ bool gexi_has_unreported_death(void)
 void gexw_SurviveFailures(void)
 {
 	gexi_check_team(__func__, gexi_job.team);
-	gexi_lock();
-	gexi_collectives_may_fail = true;
-	gexi_unlock();
 	gexi_survive();
 	/* No rank returns, and so none may be killed, before all are ready for it. */
 	gexi_collective_finish(gex_Coll_BarrierNB(gexi_job.team, 0));

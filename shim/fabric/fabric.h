@@ -2,7 +2,7 @@
 #ifndef SHIM_FABRIC_H
 #define SHIM_FABRIC_H
 
-#include "core/core.h"
+#include "base/event.h"
 
 #include <rdma/fabric.h>
 #include <rdma/fi_atomic.h>
@@ -22,6 +22,7 @@ struct gexi_fabric {
 	struct fid_cq *queue;
 	fi_addr_t *addresses; /* by job rank */
 	size_t inject_size;
+	uint64_t tag_mask; /* the bits that the provider matches */
 	size_t operations; /* that exist now */
 	struct fi_info *info;
 	struct fid_fabric *fabric;
@@ -81,33 +82,11 @@ struct gexi_operation {
 struct gexi_operation *gexi_operation_create(gex_Rank_t jobrank, size_t size);
 void gexi_operation_destroy(struct gexi_operation *operation);
 
-/* Makes one attempt to post `operation`, and returns what the provider did. */
-typedef ssize_t gexi_post_function(struct gexi_operation *operation, const void *arguments);
-
-/*
- * Posts the operation, and takes it over. While the provider has no room this waits, giving up one
- * level of the lock meanwhile; with GEX_FLAG_IMMEDIATE it returns false instead.
- */
-bool gexi_operation_post(struct gexi_operation *operation, gexi_post_function *post,
-			 const void *arguments, gex_Flags_t flags);
-
 /* Ends an operation: well if `error` is 0, else with a negative FI_E* code. */
 void gexi_operation_complete(struct gexi_operation *operation, int error, const char *detail);
 
-/* Sends the first `size` bytes of the operation's data. */
-bool gexi_fabric_send(struct gexi_operation *operation, size_t size, gex_Flags_t flags);
-
-bool gexi_fabric_inject_again(gex_Rank_t jobrank, const void *message, size_t size,
-			      gex_Flags_t flags);
-
-/* Sends up to gexi_fabric.inject_size bytes. */
-static inline bool gexi_fabric_inject(gex_Rank_t jobrank, const void *message, size_t size,
-				      gex_Flags_t flags)
-{
-	return gexi_likely(!fi_inject(gexi_fabric.endpoint, message, size,
-				      gexi_fabric.addresses[jobrank])) ||
-	       gexi_fabric_inject_again(jobrank, message, size, flags);
-}
+/* Ends the job, unless it is to survive. `jobrank` is GEX_RANK_INVALID if it is not known. */
+void gexi_peer_failed(gex_Rank_t jobrank, int error, const char *detail);
 
 /* Messages that have arrived, and whose handlers have yet to run */
 

@@ -3,7 +3,6 @@
  * buffers are added as needed, so that a rank always takes in what it is sent: a reply is never
  * stuck behind requests. Senders' credits bound the memory.
  */
-#include "core/internal.h"
 #include "fabric/fabric.h"
 
 #include <stdlib.h>

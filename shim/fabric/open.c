@@ -88,6 +88,8 @@ void gexi_fabric_open(char name[GEXI_NAME_LIMIT])
 	self->info = choose_provider();
 	is_weft = !strcmp(self->info->fabric_attr->prov_name, "weft");
 	self->inject_size = self->info->tx_attr->inject_size;
+	self->tag_mask =
+		UINT64_MAX >> __builtin_clzll(self->info->ep_attr->mem_tag_format ?: UINT64_MAX);
 	self->registers_local = self->info->domain_attr->mr_mode & FI_MR_LOCAL;
 	self->addresses = gexi_allocate(gasneti_nodes, sizeof(fi_addr_t));
 	gexi_fabric_check(fi_fabric(self->info->fabric_attr, &self->fabric, NULL), "fi_fabric");
@@ -109,7 +111,6 @@ void gexi_fabric_open(char name[GEXI_NAME_LIMIT])
 			fi_open_ops(&endpoint->fid, FI_WEFT_OPS_1, 0, (void **)&self->weft, NULL),
 			"fi_open_ops");
 	self->endpoint = endpoint;
-	gexi_inbox_open();
 }
 
 void gexi_fabric_add_peer(gex_Rank_t jobrank, const char name[GEXI_NAME_LIMIT])

@@ -1,8 +1,11 @@
-/* The life of an operation given to the provider: its buffer, its post and its completion. */
-#include "core/internal.h"
+/* The life of an operation given to the provider: its buffer, and its completion or failure. */
 #include "fabric/fabric.h"
 
 #include <stdlib.h>
+#include <unistd.h>
+
+/* Long enough for the launcher to end the job with the status of the rank that really failed. */
+#define VERDICT_WAIT_US 500000
 
 static struct size_class {
 	size_t size;
@@ -50,6 +53,25 @@ void gexi_operation_destroy(struct gexi_operation *operation)
 	gexi_fabric.operations--;
 }
 
+void gexi_peer_failed(gex_Rank_t jobrank, int error, const char *detail)
+{
+	bool known = jobrank != GEX_RANK_INVALID;
+
+	if (error == -FI_ECANCELED && !known)
+		return;
+	if (gexi_deaths_are_allowed() && error != -FI_ENOKEY && error != -FI_EACCES &&
+	    error != -FI_EINVAL && error != -FI_ETRUNC) {
+		if (known)
+			gexi_mark_dead(jobrank);
+		return;
+	}
+	usleep(VERDICT_WAIT_US);
+	if (known)
+		gexi_fatal("libfabric", "an operation on rank %u failed: %s (%s)", jobrank,
+			   fi_strerror(-error), detail ? detail : "as it was posted");
+	gexi_fatal("libfabric", "a message failed: %s (%s)", fi_strerror(-error), detail);
+}
+
 void gexi_operation_complete(struct gexi_operation *operation, int error, const char *detail)
 {
 	if (gexi_unlikely(error)) {
@@ -64,51 +86,4 @@ void gexi_operation_complete(struct gexi_operation *operation, int error, const 
 	if (operation->event)
 		gexi_event_done(operation->event);
 	gexi_operation_destroy(operation);
-}
-
-bool gexi_operation_post(struct gexi_operation *operation, gexi_post_function *post,
-			 const void *arguments, gex_Flags_t flags)
-{
-	struct gexi_wait wait = { 0 };
-	ssize_t result;
-
-	for (;;) {
-		result = gexi_is_lost(operation->jobrank) ? -FI_EHOSTDOWN
-							  : post(operation, arguments);
-		if (gexi_likely(result != -FI_EAGAIN))
-			break;
-		if (flags & GEX_FLAG_IMMEDIATE) {
-			gexi_operation_destroy(operation);
-			return false;
-		}
-		gexi_wait_step_unlocking(&wait);
-	}
-	/* Completions are read under the lock, so none can come before these. */
-	if (operation->event)
-		gexi_event_add(operation->event);
-	if (operation->local_event)
-		gexi_event_add(operation->local_event);
-	if (gexi_unlikely(result))
-		gexi_operation_complete(operation, result, NULL);
-	return true;
-}
-
-static ssize_t post_send(struct gexi_operation *operation, const void *size)
-{
-	return fi_send(gexi_fabric.endpoint, operation->data, *(const size_t *)size,
-		       operation->descriptor, gexi_fabric.addresses[operation->jobrank], operation);
-}
-
-bool gexi_fabric_send(struct gexi_operation *operation, size_t size, gex_Flags_t flags)
-{
-	return gexi_operation_post(operation, post_send, &size, flags);
-}
-
-bool gexi_fabric_inject_again(gex_Rank_t jobrank, const void *message, size_t size,
-			      gex_Flags_t flags)
-{
-	struct gexi_operation *operation = gexi_operation_create(jobrank, size);
-
-	memcpy(operation->data, message, size);
-	return gexi_fabric_send(operation, size, flags);
 }

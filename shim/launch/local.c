@@ -1,5 +1,4 @@
 /* A rank's side of a job on one host. */
-#include "core/core.h"
 #include "fabric/fabric.h"
 #include "launch/supervisor.h"
 

@@ -1,5 +1,5 @@
 /* A rank's side of a job that mpirun or srun started. MPI may share the PMIx connection. */
-#include "core/core.h"
+#include "fabric/fabric.h"
 #include "launch/supervisor.h"
 
 #include <stdlib.h>
@@ -7,8 +7,11 @@
 #ifdef WEFT_HAVE_PMIX
 
 #include <pmix.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
+
+#define PROGRESS_PERIOD_US 5000
 
 static pmix_proc_t self, everyone;
 static uint64_t grace, deadline;
@@ -17,12 +20,47 @@ static atomic_bool all_exiting;
 static void check(pmix_status_t status, const char *step)
 {
 	if (status != PMIX_SUCCESS)
-		gexi_fatal("gex_Client_Init", "%s: %s", step, PMIx_Error_string(status));
+		gexi_fatal(step, "%s", PMIx_Error_string(status));
+}
+
+struct fence {
+	sem_t done;
+	pmix_status_t status;
+};
+
+static void on_fence(pmix_status_t status, void *context)
+{
+	struct fence *fence = context;
+
+	fence->status = status;
+	sem_post(&fence->done);
+}
+
+/* A rank that is still on its way here may need this one's provider to send, or to answer. */
+static void fence_all(const pmix_info_t *directives, size_t count)
+{
+	struct fence fence;
+	pmix_status_t status;
+
+	sem_init(&fence.done, 0, 0);
+	status = PMIx_Fence_nb(&everyone, 1, directives, count, on_fence, &fence);
+	if (status == PMIX_OPERATION_SUCCEEDED)
+		return;
+	check(status, "PMIx_Fence_nb");
+	for (;;) {
+		uint64_t until = gasnett_gettimeofday_us() + PROGRESS_PERIOD_US;
+
+		if (!sem_timedwait(&fence.done,
+				   &(struct timespec){ until / 1000000, until % 1000000 * 1000 }))
+			break;
+		gexi_fabric_progress_locking();
+	}
+	check(fence.status, "PMIx_Fence_nb");
 }
 
 static void barrier(void)
 {
-	check(PMIx_Fence(&everyone, 1, NULL, 0), "PMIx_Fence");
+	fence_all(NULL, 0);
 }
 
 static void allgather(const void *mine, void *all, size_t size)
@@ -37,7 +75,7 @@ static void allgather(const void *mine, void *all, size_t size)
 	snprintf(key, sizeof(key), "weft.gasnet.%u", round++);
 	check(PMIx_Put(PMIX_GLOBAL, key, &value), "PMIx_Put");
 	check(PMIx_Commit(), "PMIx_Commit");
-	check(PMIx_Fence(&everyone, 1, &collect, 1), "PMIx_Fence");
+	fence_all(&collect, 1);
 	for (peer.rank = 0; peer.rank < gasneti_nodes; peer.rank++) {
 		pmix_value_t *theirs;
 

@@ -14,7 +14,8 @@ shim_tests_core_SOURCES = shim/tests/job.c shim/tests/job.h shim/tests/test_core
 shim_tests_core_CPPFLAGS = $(AM_CPPFLAGS) $(CRITERION_CFLAGS)
 shim_tests_core_LDADD = $(CRITERION_LIBS)
 
-shim_tests_rank_smp_SOURCES = shim/tests/rank.c shim/tests/rank.h shim/tests/rank_faults.c \
+shim_tests_rank_smp_SOURCES = shim/tests/main.c shim/tests/scenarios.h \
+	shim/tests/rank.c shim/tests/rank.h shim/tests/rank_faults.c \
 	shim/tests/rank_memory.c shim/tests/rank_messages.c
 shim_tests_rank_smp_CPPFLAGS = $(SHIM_SMP_CPPFLAGS)
 shim_tests_rank_smp_LDADD = $(SHIM_LIBS)

@@ -1,51 +1,40 @@
-/* The program that the core's tests run as ranks: each argument names a scenario. */
+/* What the programs that the tests run as ranks have in common. Each argument names a scenario. */
 #ifndef SHIM_TESTS_RANK_H
 #define SHIM_TESTS_RANK_H
 
 #include <gasnet.h>
 #include <stdbool.h>
-#include <stdio.h>
-#include <stdlib.h>
 
-#define SEGMENT_SIZE ((size_t)4 << 20)
+#define SEGMENT_SIZE (4 << 20)
+#define COUNT(array) (sizeof(array) / sizeof(*(array)))
+#define CHECK(condition) ((condition) ? (void)0 : gasnett_fatalerror("failed: %s", #condition))
 
-#define REQUIRE(condition) require(condition, #condition, __FILE__, __LINE__)
-
-static inline void require(bool holds, const char *condition, const char *file, int line)
-{
-	if (holds)
-		return;
-	fprintf(stderr, "%s:%d: rank %u: not true: %s\n", file, line, gasnet_mynode(), condition);
-	_Exit(99);
-}
+struct scenario {
+	const char *name;
+	void (*run)(void);
+};
 
 extern gex_Client_t client;
 extern gex_EP_t endpoint;
-extern gex_TM_t team;
-extern gex_Rank_t rank, ranks, next, previous;
+extern gex_TM_t world;
+extern gex_Rank_t me, ranks, next_rank, previous_rank;
 
-void barrier(void);
-char *segment_of(gex_TM_t tm, gex_Rank_t owner);
+/* Joins the job, gives each argument to `run`, and prints "passed". */
+void run_rank(int argc, char **argv, void (*run)(const char *name));
+
+char *bound_segment_of(gex_TM_t tm, gex_Rank_t owner);
+char *segment_of(gex_Rank_t jobrank);
+void barrier(gex_TM_t tm);
+void *allocate(size_t size);
+
+/* The same sequence on every rank, as long as all draw alike. */
+size_t random_below(size_t limit);
+
+/* Bytes that depend on `seed` and on their position. */
+void fill_pattern(void *bytes, size_t size, uint64_t seed);
+bool has_pattern(const void *bytes, size_t size, uint64_t seed);
 
 /* Registers a handler on every rank, and returns its index. */
 gex_AM_Index_t add_handler(gex_EP_t ep, gex_AM_Fn_t handler, unsigned int count);
-
-void fill(void *bytes, size_t size, unsigned int seed);
-bool filled(const void *bytes, size_t size, unsigned int seed);
-
-void test_arguments(void);
-void test_payloads(void);
-void test_flood(void);
-void test_gather(void);
-void test_immediate(void);
-void test_threads(void);
-void test_transfers(void);
-void test_events(void);
-void test_atomics(void);
-void test_endpoints(void);
-void test_legacy(void);
-
-/* Returns false if there is no such way to end or to misuse the library. */
-bool run_fault(const char *name);
 
 #endif

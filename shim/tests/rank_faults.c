@@ -1,5 +1,5 @@
 /* Ways for the last rank to end the job, while the others compute or wait. */
-#include "rank.h"
+#include "scenarios.h"
 
 #include <gasnet_ratomic.h>
 #include <signal.h>
@@ -30,21 +30,21 @@ static void misuse_atomic(size_t offset, gex_OP_t op)
 {
 	gex_AD_t ad;
 
-	gex_AD_Create(&ad, team, GEX_DT_U64, GEX_OP_ADD, 0);
-	gex_AD_OpNBI_U64(ad, NULL, 0, segment_of(team, 0) + offset, op, 1, 0, 0);
+	gex_AD_Create(&ad, world, GEX_DT_U64, GEX_OP_ADD, 0);
+	gex_AD_OpNBI_U64(ad, NULL, 0, segment_of(0) + offset, op, 1, 0, 0);
 }
 
 static void call_self(void (*handler)(gex_Token_t token))
 {
 	gex_AM_Entry_t entry = { .gex_fnptr = (gex_AM_Fn_t)handler };
 
-	REQUIRE(!gex_EP_RegisterHandlers(endpoint, &entry, 1));
-	gex_AM_RequestShort(team, rank, entry.gex_index, 0);
+	CHECK(!gex_EP_RegisterHandlers(endpoint, &entry, 1));
+	gex_AM_RequestShort(world, me, entry.gex_index, 0);
 }
 
 static void commit_fault(const char *name)
 {
-	char *start = segment_of(team, 0), *end = start + SEGMENT_SIZE, bytes[16] = "";
+	char *start = segment_of(0), *end = start + SEGMENT_SIZE, bytes[16] = "";
 
 	if (!strcmp(name, "exit"))
 		gasnet_exit(7);
@@ -55,19 +55,19 @@ static void commit_fault(const char *name)
 	else if (!strncmp(name, "signal-", 7))
 		raise(strtol(name + 7, NULL, 10));
 	else if (!strcmp(name, "handler"))
-		gex_AM_RequestShort(team, rank, 1, 0, 0);
+		gex_AM_RequestShort(world, me, 1, 0, 0);
 	else if (!strcmp(name, "second-reply"))
 		call_self(reply_twice);
 	else if (!strcmp(name, "rank"))
-		gex_AM_RequestShort(team, ranks, 200, 0);
+		gex_AM_RequestShort(world, ranks, 200, 0);
 	else if (!strcmp(name, "size"))
-		gex_AM_RequestMedium(team, 0, 200, start, 65537, GEX_EVENT_NOW, 0);
+		gex_AM_RequestMedium(world, 0, 200, start, 65537, GEX_EVENT_NOW, 0);
 	else if (!strcmp(name, "long"))
-		gex_AM_RequestLong(team, 0, 200, bytes, 16, start - 1, GEX_EVENT_NOW, 0);
+		gex_AM_RequestLong(world, 0, 200, bytes, 16, start - 1, GEX_EVENT_NOW, 0);
 	else if (!strcmp(name, "put"))
-		gex_RMA_PutBlocking(team, 0, end - 15, bytes, 16, 0);
+		gex_RMA_PutBlocking(world, 0, end - 15, bytes, 16, 0);
 	else if (!strcmp(name, "get"))
-		gex_RMA_GetNB(team, bytes, GEX_RANK_INVALID, start, 16, 0);
+		gex_RMA_GetNB(world, bytes, GEX_RANK_INVALID, start, 16, 0);
 	else if (!strcmp(name, "alignment"))
 		misuse_atomic(4, GEX_OP_ADD);
 	else if (!strcmp(name, "operation"))
@@ -81,18 +81,18 @@ bool run_fault(const char *name)
 		return true;
 	}
 	if (!strcmp(name, "differ")) {
-		barrier();
-		exit(rank == ranks - 1 ? 5 : 0);
+		barrier(world);
+		exit(me == ranks - 1 ? 5 : 0);
 	}
 	if (strncmp(name, "fault=", 6) != 0)
 		return false;
-	printf("rank %u was here\n", rank);
-	barrier();
-	if (rank == ranks - 1) {
+	printf("rank %u was here\n", me);
+	barrier(world);
+	if (me == ranks - 1) {
 		dprintf(STDOUT_FILENO, "ready\n");
 		commit_fault(name + 6);
 	}
-	if (rank % 2)
+	if (me % 2)
 		GASNET_BLOCKUNTIL(false);
 	for (;;)
 		pause();

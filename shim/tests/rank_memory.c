@@ -1,5 +1,5 @@
 /* Scenarios for put, get, events, atomics and further endpoints. */
-#include "rank.h"
+#include "scenarios.h"
 
 #include <gasnet_ratomic.h>
 
@@ -25,11 +25,11 @@ static void put(enum way way, char *target, char *source, size_t size)
 	if (way == REGION)
 		gex_NBI_BeginAccessRegion(0);
 	if (way == BLOCKING)
-		REQUIRE(!gex_RMA_PutBlocking(team, next, target, source, size, 0));
+		CHECK(!gex_RMA_PutBlocking(world, next_rank, target, source, size, 0));
 	else if (way < IMPLICIT_NOW)
-		done = gex_RMA_PutNB(team, next, target, source, size, options[way], 0);
+		done = gex_RMA_PutNB(world, next_rank, target, source, size, options[way], 0);
 	else
-		REQUIRE(!gex_RMA_PutNBI(team, next, target, source, size, options[way], 0));
+		CHECK(!gex_RMA_PutNBI(world, next_rank, target, source, size, options[way], 0));
 	if (way == REGION) {
 		done = gex_NBI_EndAccessRegion(0);
 		freed = gex_Event_QueryLeaf(done, GEX_EC_LC);
@@ -45,11 +45,11 @@ static void put(enum way way, char *target, char *source, size_t size)
 static void get(enum way way, char *target, char *source, size_t size)
 {
 	if (way == BLOCKING) {
-		REQUIRE(!gex_RMA_GetBlocking(team, target, next, source, size, 0));
+		CHECK(!gex_RMA_GetBlocking(world, target, next_rank, source, size, 0));
 	} else if (way < IMPLICIT_NOW) {
-		gex_Event_Wait(gex_RMA_GetNB(team, target, next, source, size, 0));
+		gex_Event_Wait(gex_RMA_GetNB(world, target, next_rank, source, size, 0));
 	} else {
-		REQUIRE(!gex_RMA_GetNBI(team, target, next, source, size, 0));
+		CHECK(!gex_RMA_GetNBI(world, target, next_rank, source, size, 0));
 		gex_NBI_Wait(GEX_EC_GET, 0);
 	}
 }
@@ -57,26 +57,26 @@ static void get(enum way way, char *target, char *source, size_t size)
 void test_transfers(void)
 {
 	static const size_t sizes[] = { 0, 1, 8, 257, 8192, 8193, 300001 };
-	char *end = segment_of(team, next) + SEGMENT_SIZE;
+	char *end = segment_of(next_rank) + SEGMENT_SIZE;
 
 	for (size_t i = 0; i < sizeof(sizes) / sizeof(sizes[0]); i++)
 		for (enum way way = 0; way < WAYS; way++) {
 			size_t size = sizes[i];
 			char *heap = malloc(size + 1);
-			char *local = way % 2 ? heap : segment_of(team, rank);
+			char *local = way % 2 ? heap : segment_of(me);
 
-			fill(local, size, way + i);
+			fill_pattern(local, size, way + i);
 			put(way, end - size, local, size);
 			memset(local, 0, size);
 			get(way, local, end - size, size);
-			REQUIRE(filled(local, size, way + i));
+			CHECK(has_pattern(local, size, way + i));
 			free(heap);
 		}
-	gex_RMA_PutBlockingVal(team, next, end - 8, 0, 8, 0);
-	gex_RMA_PutBlockingVal(team, next, (void *)(SEGMENT_SIZE - 2), 0xabcdef, 2,
+	gex_RMA_PutBlockingVal(world, next_rank, end - 8, 0, 8, 0);
+	gex_RMA_PutBlockingVal(world, next_rank, (void *)(SEGMENT_SIZE - 2), 0xabcdef, 2,
 			       GEX_FLAG_PEER_SEG_OFFSET);
-	REQUIRE(gex_RMA_GetBlockingVal(team, next, end - 2, 2, 0) == 0xcdef);
-	REQUIRE(gex_RMA_GetBlockingVal(team, next, end - 6, 4, 0) == 0);
+	CHECK(gex_RMA_GetBlockingVal(world, next_rank, end - 2, 2, 0) == 0xcdef);
+	CHECK(gex_RMA_GetBlockingVal(world, next_rank, end - 6, 4, 0) == 0);
 }
 
 /* Each root comes before its leaf, which must not be read once the root is freed. */
@@ -86,26 +86,27 @@ void test_events(void)
 		COUNT = 32,
 		SIZE = 20000
 	};
-	char *target = segment_of(team, next), *source = malloc(SIZE);
+	char *target = segment_of(next_rank), *source = malloc(SIZE);
 	gex_Event_t events[2 * COUNT];
 	size_t left;
 
-	fill(source, SIZE, rank);
+	fill_pattern(source, SIZE, me);
 	for (int some = 0; some < 2; some++) {
 		for (size_t i = 0; i < COUNT; i++)
-			events[i] = gex_RMA_PutNB(team, next, target + (some * COUNT + i) * SIZE,
-						  source, SIZE, &events[COUNT + i], 0);
+			events[i] =
+				gex_RMA_PutNB(world, next_rank, target + (some * COUNT + i) * SIZE,
+					      source, SIZE, &events[COUNT + i], 0);
 		do {
 			(some ? gex_Event_WaitSome : gex_Event_WaitAll)(events, 2 * COUNT, 0);
 			left = 0;
 			for (size_t i = 0; i < 2 * COUNT; i++)
 				left += events[i] != GEX_EVENT_INVALID;
 		} while (some && left);
-		REQUIRE(!left && gex_Event_TestSome(events, 2 * COUNT, 0) == GASNET_OK);
+		CHECK(!left && gex_Event_TestSome(events, 2 * COUNT, 0) == GASNET_OK);
 	}
-	barrier();
+	barrier(world);
 	for (size_t i = 0; i < 2 * COUNT; i++)
-		REQUIRE(filled(segment_of(team, rank) + i * SIZE, SIZE, previous));
+		CHECK(has_pattern(segment_of(me) + i * SIZE, SIZE, previous_rank));
 	free(source);
 }
 
@@ -127,35 +128,35 @@ static const struct step {
 #define TRY_TYPE(suffix, type)                                                                     \
 	static void try_##suffix(size_t count, gex_Flags_t flags)                                  \
 	{                                                                                          \
-		char *word = segment_of(team, next) + 8, *shared = segment_of(team, 0);            \
+		char *word = segment_of(next_rank) + 8, *shared = segment_of(0);                   \
 		type now = 0, old = 0, seen = 0;                                                   \
 		gex_OP_t ops = GEX_OP_GET;                                                         \
 		gex_AD_t ad;                                                                       \
                                                                                                    \
 		for (size_t i = 0; i < count; i++)                                                 \
 			ops |= steps[i].op | GEX_OP_TO_FETCHING(steps[i].op);                      \
-		gex_AD_Create(&ad, team, GEX_DT_##suffix, ops, flags);                             \
-		memset(segment_of(team, rank), 0, 16);                                             \
-		barrier();                                                                         \
+		gex_AD_Create(&ad, world, GEX_DT_##suffix, ops, flags);                            \
+		memset(segment_of(me), 0, 16);                                                     \
+		barrier(world);                                                                    \
 		for (size_t i = 0; i < 2 * count; i++) {                                           \
 			const struct step *step = &steps[i % count];                               \
 			gex_OP_t op = i < count ? step->op : GEX_OP_TO_FETCHING(step->op);         \
                                                                                                    \
-			gex_AD_OpNBI_##suffix(ad, &old, next, word, op, step->first, step->second, \
-					      0);                                                  \
+			gex_AD_OpNBI_##suffix(ad, &old, next_rank, word, op, step->first,          \
+					      step->second, 0);                                    \
 			gex_NBI_Wait(op == GEX_OP_SET ? GEX_EC_PUT : GEX_EC_RMW, 0);               \
-			REQUIRE(old == (i < count ? 0 : now));                                     \
-			gex_Event_Wait(gex_AD_OpNB_##suffix(ad, &now, next, word, GEX_OP_GET, 0,   \
-							    0, GEX_FLAG_AD_ACQ));                  \
-			REQUIRE(now == (type)step->result);                                        \
+			CHECK(old == (i < count ? 0 : now));                                       \
+			gex_Event_Wait(gex_AD_OpNB_##suffix(ad, &now, next_rank, word, GEX_OP_GET, \
+							    0, 0, GEX_FLAG_AD_ACQ));               \
+			CHECK(now == (type)step->result);                                          \
 		}                                                                                  \
 		for (int i = 0; i < INCREMENTS; i++)                                               \
 			gex_AD_OpNBI_##suffix(ad, NULL, 0, shared, GEX_OP_INC, 0, 0, 0);           \
 		gex_NBI_Wait(GEX_EC_RMW, 0);                                                       \
-		barrier();                                                                         \
+		barrier(world);                                                                    \
 		gex_Event_Wait(gex_AD_OpNB_##suffix(ad, &seen, 0, shared, GEX_OP_GET, 0, 0, 0));   \
-		REQUIRE(seen == (type)(INCREMENTS * ranks));                                       \
-		barrier();                                                                         \
+		CHECK(seen == (type)(INCREMENTS * ranks));                                         \
+		barrier(world);                                                                    \
 		gex_AD_Destroy(ad);                                                                \
 	}
 _GEX_TYPES(TRY_TYPE)
@@ -179,7 +180,7 @@ static void on_visit(gex_Token_t token, void *payload, size_t size)
 	gex_Token_Info_t info;
 
 	gex_Token_Info(token, &info, GEX_TI_EP);
-	REQUIRE(filled(payload, size, previous));
+	CHECK(has_pattern(payload, size, previous_rank));
 	visited = info.gex_ep;
 }
 
@@ -194,22 +195,23 @@ void test_endpoints(void)
 		gex_AM_Index_t handler;
 		gex_TM_t pair;
 
-		REQUIRE(!gex_EP_Create(&ep, client, GEX_EP_CAPABILITY_ALL, 0));
-		REQUIRE(!gex_Segment_Create(&segment, client, own ? memory + 1 : NULL,
-					    sizeof(source), GEX_MK_HOST, 0));
-		REQUIRE(!gex_EP_BindSegment(ep, segment, 0));
-		REQUIRE(!gex_EP_PublishBoundSegment(team, eps, 1, 0));
+		CHECK(!gex_EP_Create(&ep, client, GEX_EP_CAPABILITY_ALL, 0));
+		CHECK(!gex_Segment_Create(&segment, client, own ? memory + 1 : NULL, sizeof(source),
+					  GEX_MK_HOST, 0));
+		CHECK(!gex_EP_BindSegment(ep, segment, 0));
+		CHECK(!gex_EP_PublishBoundSegment(world, eps, 1, 0));
 		handler = add_handler(own ? ep : endpoint, (gex_AM_Fn_t)on_visit, 0);
 		pair = gex_TM_Pair(endpoint, gex_EP_QueryIndex(ep));
-		fill(source, sizeof(source), rank);
-		gex_AM_RequestLong(pair, next, handler, source, sizeof(source),
-				   segment_of(pair, next), GEX_EVENT_NOW, 0);
+		fill_pattern(source, sizeof(source), me);
+		gex_AM_RequestLong(pair, next_rank, handler, source, sizeof(source),
+				   bound_segment_of(pair, next_rank), GEX_EVENT_NOW, 0);
 		GASNET_BLOCKUNTIL(visited == ep);
-		barrier();
+		barrier(world);
 		memset(source, 0, sizeof(source));
-		gex_RMA_GetBlocking(pair, source, next, segment_of(pair, next), sizeof(source), 0);
-		REQUIRE(filled(source, sizeof(source), rank));
-		barrier();
+		gex_RMA_GetBlocking(pair, source, next_rank, bound_segment_of(pair, next_rank),
+				    sizeof(source), 0);
+		CHECK(has_pattern(source, sizeof(source), me));
+		barrier(world);
 	}
 }
 
@@ -217,8 +219,8 @@ static gasnet_node_t greeter = GEX_RANK_INVALID;
 
 static void on_greeting(gasnet_token_t token, void *payload, size_t size, gasnet_handlerarg_t sent)
 {
-	REQUIRE(size == (size_t)sent && !strcmp(payload, "hello"));
-	REQUIRE(gasnet_AMGetMsgSource(token, &greeter) == GASNET_OK);
+	CHECK(size == (size_t)sent && !strcmp(payload, "hello"));
+	CHECK(gasnet_AMGetMsgSource(token, &greeter) == GASNET_OK);
 }
 
 void test_legacy(void)
@@ -227,15 +229,15 @@ void test_legacy(void)
 	gasnet_seginfo_t *segments = calloc(ranks, sizeof(*segments));
 	char *target, bytes[6];
 
-	REQUIRE(!gasnet_getSegmentInfo(segments, ranks) && segments[next].size == SEGMENT_SIZE);
-	target = segments[next].addr;
+	CHECK(!gasnet_getSegmentInfo(segments, ranks) && segments[next_rank].size == SEGMENT_SIZE);
+	target = segments[next_rank].addr;
 	free(segments);
-	gasnet_put_nbi(next, target, "hello", 6);
+	gasnet_put_nbi(next_rank, target, "hello", 6);
 	gasnet_wait_syncnbi_puts();
-	gasnet_wait_syncnb(gasnet_memset_nb(next, target + 1, 'x', 2));
-	gasnet_get(bytes, next, target, 6);
-	REQUIRE(!strcmp(bytes, "hxxlo"));
-	REQUIRE(gasnet_wait_syncnb_valget(gasnet_get_nb_val(next, target + 4, 1)) == 'o');
-	REQUIRE(gasnet_AMRequestLongAsync1(next, handler, "hello", 6, target, 6) == GASNET_OK);
-	GASNET_BLOCKUNTIL(greeter == previous);
+	gasnet_wait_syncnb(gasnet_memset_nb(next_rank, target + 1, 'x', 2));
+	gasnet_get(bytes, next_rank, target, 6);
+	CHECK(!strcmp(bytes, "hxxlo"));
+	CHECK(gasnet_wait_syncnb_valget(gasnet_get_nb_val(next_rank, target + 4, 1)) == 'o');
+	CHECK(gasnet_AMRequestLongAsync1(next_rank, handler, "hello", 6, target, 6) == GASNET_OK);
+	GASNET_BLOCKUNTIL(greeter == previous_rank);
 }

@@ -1,5 +1,5 @@
 /* Scenarios for Active Messages. */
-#include "rank.h"
+#include "scenarios.h"
 
 #include <stdatomic.h>
 #include <unistd.h>
@@ -20,25 +20,25 @@ static void check_token(gex_Token_t token, gex_Rank_t source, bool is_request)
 {
 	gex_Token_Info_t info;
 
-	REQUIRE(gex_Token_Info(token, &info, GEX_TI_ALL) == GEX_TI_ALL);
-	REQUIRE(info.gex_srcrank == source && info.gex_is_req == is_request);
-	REQUIRE(info.gex_ep == endpoint);
+	CHECK(gex_Token_Info(token, &info, GEX_TI_ALL) == GEX_TI_ALL);
+	CHECK(info.gex_srcrank == source && info.gex_is_req == is_request);
+	CHECK(info.gex_ep == endpoint);
 }
 
-#define CHECK_ARGUMENT(index) REQUIRE(arg##index == -(index)*1000003);
+#define CHECK_ARGUMENT(index) CHECK(arg##index == -(index)*1000003);
 #define MAKE_ARGUMENT(index) , -(index)*1000003
 #define ARITY_HANDLERS(count)                                                                      \
 	static void on_short##count(gex_Token_t token GEXI_PARAMETERS(count))                      \
 	{                                                                                          \
-		GEXI_EACH_##count(CHECK_ARGUMENT) check_token(token, previous, true);              \
+		GEXI_EACH_##count(CHECK_ARGUMENT) check_token(token, previous_rank, true);         \
 		gex_AM_ReplyMedium##count(token, reply_handler, "abc", 3, GEX_EVENT_NOW,           \
 					  0 GEXI_ARGUMENTS(count));                                \
 	}                                                                                          \
 	static void on_medium##count(gex_Token_t token, void *payload,                             \
 				     size_t size GEXI_PARAMETERS(count))                           \
 	{                                                                                          \
-		GEXI_EACH_##count(CHECK_ARGUMENT) check_token(token, next, false);                 \
-		REQUIRE(size == 3 && !memcmp(payload, "abc", 3) && (uintptr_t)payload % 8 == 0);   \
+		GEXI_EACH_##count(CHECK_ARGUMENT) check_token(token, next_rank, false);            \
+		CHECK(size == 3 && !memcmp(payload, "abc", 3) && (uintptr_t)payload % 8 == 0);     \
 		replies++;                                                                         \
 	}
 GEXI_ARITIES(ARITY_HANDLERS)
@@ -47,10 +47,10 @@ void test_arguments(void)
 {
 #define TRY_ARITY(count)                                                                           \
 	begin((gex_AM_Fn_t)on_short##count, (gex_AM_Fn_t)on_medium##count, count);                 \
-	gex_AM_RequestShort##count(team, next, request_handler,                                    \
+	gex_AM_RequestShort##count(world, next_rank, request_handler,                              \
 				   0 GEXI_EACH_##count(MAKE_ARGUMENT));                            \
 	GASNET_BLOCKUNTIL(replies == 1);                                                           \
-	barrier();
+	barrier(world);
 	GEXI_ARITIES(TRY_ARITY)
 }
 
@@ -65,11 +65,11 @@ enum {
 static void on_payload(gex_Token_t token, void *payload, size_t size, gex_AM_Arg_t way,
 		       gex_AM_Arg_t sent)
 {
-	char *target = segment_of(team, previous) + SEGMENT_SIZE / 2;
+	char *target = segment_of(previous_rank) + SEGMENT_SIZE / 2;
 	gex_AM_SrcDesc_t source;
 
-	REQUIRE(size == (size_t)sent && filled(payload, size, way));
-	REQUIRE(!(way & LONG) || payload == segment_of(team, rank) + 1);
+	CHECK(size == (size_t)sent && has_pattern(payload, size, way));
+	CHECK(!(way & LONG) || payload == segment_of(me) + 1);
 	if (way & LONG) {
 		gex_AM_ReplyLong(token, reply_handler, payload, size, target, GEX_EVENT_NOW, 0, way,
 				 sent);
@@ -84,7 +84,7 @@ static void on_echo(gex_Token_t token, void *payload, size_t size, gex_AM_Arg_t 
 		    gex_AM_Arg_t sent)
 {
 	(void)token;
-	REQUIRE(size == (size_t)sent && filled(payload, size, way));
+	CHECK(size == (size_t)sent && has_pattern(payload, size, way));
 	replies++;
 }
 
@@ -92,40 +92,39 @@ static void send_negotiated(int way, char *buffer, size_t size, char *target)
 {
 	gex_Event_t *lc_opt = buffer ? GEX_EVENT_NOW : NULL;
 	gex_AM_SrcDesc_t source =
-		gex_AM_PrepareRequestMedium(team, next, NULL, 0, size, NULL, 0, 0);
+		gex_AM_PrepareRequestMedium(world, next_rank, NULL, 0, size, NULL, 0, 0);
 
-	REQUIRE(gex_AM_CancelRequestMedium(source, 0) == GASNET_OK);
-	source = way & LONG ? gex_AM_PrepareRequestLong(team, next, buffer, size, size + 9, target,
-							lc_opt, 0, 2)
-			    : gex_AM_PrepareRequestMedium(team, next, buffer, size, size + 9,
+	CHECK(gex_AM_CancelRequestMedium(source, 0) == GASNET_OK);
+	source = way & LONG ? gex_AM_PrepareRequestLong(world, next_rank, buffer, size, size + 9,
+							target, lc_opt, 0, 2)
+			    : gex_AM_PrepareRequestMedium(world, next_rank, buffer, size, size + 9,
 							  lc_opt, 0, 2);
-	REQUIRE(gex_AM_SrcDescSize(source) >= size);
-	REQUIRE(buffer ? gex_AM_SrcDescAddr(source) == buffer
-		       : (uintptr_t)gex_AM_SrcDescAddr(source) % 16 == 0);
-	fill(gex_AM_SrcDescAddr(source), size, way);
+	CHECK(gex_AM_SrcDescSize(source) >= size);
+	CHECK(buffer ? gex_AM_SrcDescAddr(source) == buffer
+		     : (uintptr_t)gex_AM_SrcDescAddr(source) % 16 == 0);
+	fill_pattern(gex_AM_SrcDescAddr(source), size, way);
 	if (way & LONG)
 		gex_AM_CommitRequestLong(source, request_handler, size, target, way, size);
 	else
-		REQUIRE(!gex_AM_CommitRequestMedium_v2(source, request_handler, size, 0, way,
-						       size));
+		CHECK(!gex_AM_CommitRequestMedium_v2(source, request_handler, size, 0, way, size));
 }
 
 static void send_payload(int way, size_t size)
 {
-	char *buffer = malloc(size + 9), *target = segment_of(team, next) + 1;
+	char *buffer = malloc(size + 9), *target = segment_of(next_rank) + 1;
 	gex_Event_t freed = GEX_EVENT_NO_OP;
 	unsigned int before = replies;
 
-	fill(buffer, size, way);
+	fill_pattern(buffer, size, way);
 	if (way & NEGOTIATED) {
 		send_negotiated(way, way & OWN_BUFFER ? buffer : NULL, size, target);
 	} else if (way & LONG) {
-		gex_AM_RequestLong(team, next, request_handler, buffer, size, target, &freed, 0,
-				   way, size);
+		gex_AM_RequestLong(world, next_rank, request_handler, buffer, size, target, &freed,
+				   0, way, size);
 		gex_Event_Wait(freed);
 	} else {
-		gex_AM_RequestMedium(team, next, request_handler, buffer, size, GEX_EVENT_GROUP, 0,
-				     way, size);
+		gex_AM_RequestMedium(world, next_rank, request_handler, buffer, size,
+				     GEX_EVENT_GROUP, 0, way, size);
 		gex_NBI_Wait(GEX_EC_AM, 0);
 	}
 	memset(buffer, 0, size);
@@ -156,13 +155,13 @@ static void on_flood(gex_Token_t token, void *payload, size_t size, gex_AM_Arg_t
 static void *flood(void *count)
 {
 	static _Thread_local char buffer[20000];
-	unsigned int random = rank + 1;
+	unsigned int random = me + 1;
 
 	for (uintptr_t i = 0; i < (uintptr_t)count; i++) {
 		size_t size = rand_r(&random) % (i % 64 ? 600 : sizeof(buffer));
 
-		fill(buffer, size, i);
-		gex_AM_RequestMedium(team, rand_r(&random) % ranks, request_handler, buffer, size,
+		fill_pattern(buffer, size, i);
+		gex_AM_RequestMedium(world, rand_r(&random) % ranks, request_handler, buffer, size,
 				     GEX_EVENT_NOW, 0, i, size);
 	}
 	return NULL;
@@ -172,7 +171,7 @@ static void *flood(void *count)
 void test_flood(void)
 {
 	begin((gex_AM_Fn_t)on_flood, (gex_AM_Fn_t)on_echo, 2);
-	if (rank == 0)
+	if (me == 0)
 		usleep(30000);
 	flood((void *)4000);
 	GASNET_BLOCKUNTIL(replies == 4000);
@@ -185,12 +184,12 @@ void test_gather(void)
 
 	begin((gex_AM_Fn_t)on_flood, (gex_AM_Fn_t)on_echo, 2);
 	for (size_t size = 0; size < sizeof(buffer); size++) {
-		fill(buffer, size, rank);
-		gex_AM_RequestMedium(team, 0, request_handler, buffer, size, GEX_EVENT_NOW, 0, rank,
+		fill_pattern(buffer, size, me);
+		gex_AM_RequestMedium(world, 0, request_handler, buffer, size, GEX_EVENT_NOW, 0, me,
 				     size);
 	}
 	gasnet_barrier(0, GASNET_BARRIERFLAG_ANONYMOUS);
-	REQUIRE(requests == (rank ? 0 : ranks * sizeof(buffer)));
+	CHECK(requests == (me ? 0 : ranks * sizeof(buffer)));
 	GASNET_BLOCKUNTIL(replies == sizeof(buffer));
 }
 
@@ -200,15 +199,15 @@ void test_immediate(void)
 	unsigned int sent = 0;
 
 	begin((gex_AM_Fn_t)on_flood, (gex_AM_Fn_t)on_echo, 2);
-	if (rank == 0 && ranks > 1) {
-		while (!gex_AM_RequestMedium(team, 1, request_handler, NULL, 0, GEX_EVENT_NOW,
+	if (me == 0 && ranks > 1) {
+		while (!gex_AM_RequestMedium(world, 1, request_handler, NULL, 0, GEX_EVENT_NOW,
 					     GEX_FLAG_IMMEDIATE, 0, 0))
-			REQUIRE(++sent < 1000000);
+			CHECK(++sent < 1000000);
 		GASNET_BLOCKUNTIL(replies == sent);
 	}
-	barrier();
-	gex_Event_Wait(gex_Coll_BroadcastNB(team, 0, &sent, &sent, sizeof(sent), 0));
-	REQUIRE(requests == (rank == 1 ? sent : 0));
+	barrier(world);
+	gex_Event_Wait(gex_Coll_BroadcastNB(world, 0, &sent, &sent, sizeof(sent), 0));
+	CHECK(requests == (me == 1 ? sent : 0));
 }
 
 static gex_HSL_t lock = GEX_HSL_INITIALIZER;
@@ -225,13 +224,13 @@ static void on_guarded_echo(gex_Token_t token, void *payload, size_t size, gex_A
 
 static void *work(void *index)
 {
-	uint64_t *word = (uint64_t *)segment_of(team, next) + (uintptr_t)index;
+	uint64_t *word = (uint64_t *)segment_of(next_rank) + (uintptr_t)index;
 
 	flood((void *)500);
 	for (uint64_t value = 0; value < 50; value++) {
-		gex_RMA_PutNBIVal(team, next, word, value, sizeof(*word), 0);
+		gex_RMA_PutNBIVal(world, next_rank, word, value, sizeof(*word), 0);
 		gex_NBI_Wait(GEX_EC_PUT, 0);
-		REQUIRE(gex_RMA_GetBlockingVal(team, next, word, sizeof(*word), 0) == value);
+		CHECK(gex_RMA_GetBlockingVal(world, next_rank, word, sizeof(*word), 0) == value);
 	}
 	return NULL;
 }
@@ -243,10 +242,10 @@ void test_threads(void)
 
 	begin((gex_AM_Fn_t)on_flood, (gex_AM_Fn_t)on_guarded_echo, 2);
 	for (uintptr_t i = 1; i < count; i++)
-		REQUIRE(!pthread_create(&threads[i], NULL, work, (void *)i));
+		CHECK(!pthread_create(&threads[i], NULL, work, (void *)i));
 	work(NULL);
 	GASNET_BLOCKUNTIL(replies == count * 500);
 	for (uintptr_t i = 1; i < count; i++)
 		pthread_join(threads[i], NULL);
-	REQUIRE(guarded == count * 500);
+	CHECK(guarded == count * 500);
 }

@@ -1,28 +1,12 @@
 /* Reads settings as people type them, and reports them under GASNET_VERBOSEENV. */
+#include "tools/words.h"
+
 #include <gasnet_tools.h>
 #include <search.h>
-#include <stdbool.h>
-#include <strings.h>
 
 static const char size_prefixes[] = "KMGTPE";
 
 int gasneti_quiet_environment;
-
-static const char *skip_spaces(const char *text)
-{
-	while (isspace((unsigned char)*text))
-		text++;
-	return text;
-}
-
-/* Steps over `word`, in either case, and the spaces after it. */
-static bool skip_word(const char **text, const char *word)
-{
-	if (strncasecmp(*text, word, strlen(word)) != 0)
-		return false;
-	*text = skip_spaces(*text + strlen(word));
-	return true;
-}
 
 /* Gives the value of the longest start of `text` that is a number, and whether that is all. */
 static bool parse_integer(const char *text, uint64_t unit, int64_t *value)
@@ -103,21 +87,6 @@ static const char *typed_value(const char *key)
 	const char *text = gasnett_getenv(key);
 
 	return text && *skip_spaces(text) ? skip_spaces(text) : NULL;
-}
-
-/* Returns 1 for yes, 0 for no and -1 for anything else. */
-static int parse_answer(const char *text)
-{
-	static const char *const answers[] = { "0",   "1",   "n",  "y",     "no",
-					       "yes", "off", "on", "false", "true" };
-
-	for (size_t i = 0; i < sizeof(answers) / sizeof(*answers); i++) {
-		const char *rest = text;
-
-		if (skip_word(&rest, answers[i]) && !*rest)
-			return i % 2;
-	}
-	return -1;
 }
 
 int gasnett_verboseenv(void)

@@ -1,4 +1,6 @@
 /* Fatal errors, backtraces, and waiting for a debugger. */
+#include "tools/words.h"
+
 #include <execinfo.h>
 #include <gasnet_tools.h>
 #include <signal.h>
@@ -32,25 +34,35 @@ int gasnett_print_backtrace(int fd)
 	return 0;
 }
 
+/* A job that is failing has no use for a second error, about a mistyped setting. */
+static int is_set(const char *key)
+{
+	const char *text = getenv(key);
+
+	return text && parse_answer(text) > 0;
+}
+
 static int print_backtrace_if_enabled(int fd)
 {
-	return gasnett_getenv_yesno_withdefault("GASNET_BACKTRACE", 0) ? gasnett_print_backtrace(fd)
-								       : 1;
+	return is_set("GASNET_BACKTRACE") ? gasnett_print_backtrace(fd) : 1;
 }
 
 int (*gasnett_print_backtrace_ifenabled)(int fd) = print_backtrace_if_enabled;
 
 void gasnett_freezeForDebuggerNow(volatile int *flag, const char *flag_name)
 {
+	char host[HOST_NAME_MAX + 1] = "";
+
+	gethostname(host, sizeof(host) - 1);
 	fprintf(stderr, "Process %d on %s waits for a debugger. To go on, set '%s' to 0.\n",
-		(int)getpid(), gasnett_gethostname(), flag_name);
+		(int)getpid(), host, flag_name);
 	for (*flag = 1; *flag;)
 		sleep(1);
 }
 
 void gasnett_freezeForDebuggerErr(void)
 {
-	if (gasnett_getenv_yesno_withdefault("GASNET_FREEZE_ON_ERROR", 0))
+	if (is_set("GASNET_FREEZE_ON_ERROR"))
 		gasnett_freezeForDebuggerNow(&gasnet_frozen, "gasnet_frozen");
 }
 
@@ -63,7 +75,6 @@ char *gasneti_format_location(const char *function, const char *file, int line)
 
 void gasneti_fatalerror_at(const char *location, const char *format, ...)
 {
-	static __thread int nesting;
 	char message[4096];
 	va_list arguments;
 
@@ -74,11 +85,8 @@ void gasneti_fatalerror_at(const char *location, const char *format, ...)
 	fflush(stdout);
 	fprintf(stderr, "*** FATAL ERROR%s%s: %s\n", location ? " in " : "",
 		location ? location : "", message);
-	/* A mistyped GASNET_BACKTRACE is itself a fatal error. */
-	if (!nesting++) {
-		gasnett_freezeForDebuggerErr();
-		gasnett_print_backtrace_ifenabled(STDERR_FILENO);
-	}
+	gasnett_freezeForDebuggerErr();
+	gasnett_print_backtrace_ifenabled(STDERR_FILENO);
 	signal(SIGABRT, SIG_DFL);
 	abort();
 }

@@ -2,25 +2,15 @@
  * Packs the small pieces of a transfer to an unmapped rank into Active Messages. The rank that has
  * a packet's sources loads it, and the rank that has its targets unloads it.
  */
-#include "core/internal.h"
-#include "vis/transfer.h"
+#include "vis/vis.h"
 
 #define PACKET_BYTES 32768
 
-enum {
-	PUT_REQUEST,
-	GET_REQUEST,
-	ANSWER
-};
-
 struct gexi_vis_packet {
-	struct gexi_request *request;
 	size_t count;
 	size_t data_size;
 	struct gexi_vis_run runs[]; /* once loaded, their data follows them */
 };
-
-static gex_AM_Index_t handlers;
 
 static size_t unloaded_size(const struct gexi_vis_packet *packet)
 {
@@ -92,55 +82,41 @@ void gexi_vis_send_packet(struct gexi_vis_transfer *transfer)
 	gex_Rank_t jobrank = gexi_jobrank(transfer->call->tm, transfer->call->rank);
 	bool is_put = gexi_vis_is_put(transfer);
 
-	packet->request = gexi_request_start(jobrank, transfer->counted, NULL);
-	if (packet->request)
-		gex_AM_RequestMedium0(gexi_job.team, jobrank,
-				      handlers + (is_put ? PUT_REQUEST : GET_REQUEST), packet,
-				      is_put ? load(packet) : unloaded_size(packet), GEX_EVENT_NOW,
-				      GEXI_FLAG_INTERNAL);
+	gexi_ask(jobrank, is_put ? GEXI_HANDLER_VIS_PUT : GEXI_HANDLER_VIS_GET, packet,
+		 is_put ? load(packet) : unloaded_size(packet), NULL, transfer->counted);
 	free(packet);
 	transfer->packet = NULL;
 }
 
-static void answer(gex_Token_t token, struct gexi_vis_packet *packet)
+static void on_put(gex_Token_t token, void *packet, size_t size, GEXI_TICKET)
 {
-	gex_AM_ReplyMedium0(token, handlers + ANSWER, packet, load(packet), GEX_EVENT_NOW,
-			    GEXI_FLAG_INTERNAL);
-}
-
-static void on_put(gex_Token_t token, void *payload, size_t size)
-{
-	struct gexi_vis_packet *packet = payload;
-
 	(void)size;
 	unload(packet);
-	answer(token, &(struct gexi_vis_packet){ .request = packet->request });
+	gexi_answer(token, ticket_high, ticket_low, NULL, 0);
 }
 
-static void on_get(gex_Token_t token, void *payload, size_t size)
+static void on_get(gex_Token_t token, void *payload, size_t size, GEXI_TICKET)
 {
 	struct gexi_vis_packet *packet = memcpy(create_packet(), payload, size);
 
-	answer(token, packet);
+	gex_AM_ReplyMedium(token, GEXI_HANDLER_VIS_DATA, packet, load(packet), GEX_EVENT_NOW,
+			   GEXI_FLAG_INTERNAL, ticket_high, ticket_low);
 	free(packet);
 }
 
-static void on_answer(gex_Token_t token, void *payload, size_t size)
+static void on_data(gex_Token_t token, void *packet, size_t size, GEXI_TICKET)
 {
-	struct gexi_vis_packet *packet = payload;
-
 	(void)size;
 	/* The death fails the request, after which the client may reuse the targets. */
-	if (gexi_is_dead(gexi_token_source(token)))
+	if (gexi_is_lost(gexi_token_source(token)))
 		return;
 	unload(packet);
-	gexi_request_finish(token, packet->request, NULL, 0);
+	gexi_redeem(ticket_high, ticket_low);
 }
 
-void gexi_vis_packets_init(gex_AM_Index_t first_handler)
+void gexi_vis_packets_init(void)
 {
-	handlers = first_handler;
-	gexi_register_handler(handlers + PUT_REQUEST, (gex_AM_Fn_t)on_put);
-	gexi_register_handler(handlers + GET_REQUEST, (gex_AM_Fn_t)on_get);
-	gexi_register_handler(handlers + ANSWER, (gex_AM_Fn_t)on_answer);
+	gexi_register_handler(GEXI_HANDLER_VIS_PUT, on_put);
+	gexi_register_handler(GEXI_HANDLER_VIS_GET, on_get);
+	gexi_register_handler(GEXI_HANDLER_VIS_DATA, on_data);
 }

@@ -1,11 +1,12 @@
 /* Cuts vector, indexed and strided descriptions into runs. */
-#include "vis/transfer.h"
+#include "vis/vis.h"
 
 /* Every dimension that is kept at least doubles the number of pieces. */
 #define MAX_DIMENSIONS 64
 
 /* Walks a vector list, or else an indexed one. */
 struct cursor {
+	bool has_vectors;
 	const gex_Memvec_t *vectors;
 	void *const *addresses;
 	size_t size; /* at each address */
@@ -18,10 +19,10 @@ struct dimension {
 	size_t count;
 };
 
-static bool has_bytes(struct cursor *cursor)
+GEXI_INLINE bool has_bytes(struct cursor *cursor)
 {
 	for (; !cursor->rest.gex_len && cursor->index < cursor->count; cursor->index++) {
-		if (cursor->vectors)
+		if (cursor->has_vectors)
 			cursor->rest = cursor->vectors[cursor->index];
 		else if (cursor->size)
 			cursor->rest =
@@ -30,7 +31,7 @@ static bool has_bytes(struct cursor *cursor)
 	return cursor->rest.gex_len;
 }
 
-static struct gexi_vis_side take(struct cursor *cursor, size_t size)
+GEXI_INLINE struct gexi_vis_side take(struct cursor *cursor, size_t size)
 {
 	char *address = cursor->rest.gex_addr;
 
@@ -38,21 +39,56 @@ static struct gexi_vis_side take(struct cursor *cursor, size_t size)
 	return (struct gexi_vis_side){ address, 0 };
 }
 
-static size_t total_size(const struct cursor *cursor)
+GEXI_INLINE size_t total_size(const struct cursor *cursor)
 {
 	size_t total = cursor->count * cursor->size;
 
-	for (size_t i = 0; cursor->vectors && i < cursor->count; i++)
+	for (size_t i = 0; cursor->has_vectors && i < cursor->count; i++)
 		total += cursor->vectors[i].gex_len;
 	return total;
 }
 
-static gex_Event_t move_lists(const struct gexi_vis_call *call, struct cursor target,
-			      struct cursor source)
+GEXI_INLINE gex_Memvec_t entry_of(const struct cursor *cursor, size_t index)
+{
+	return cursor->has_vectors ? cursor->vectors[index]
+				   : (gex_Memvec_t){ cursor->addresses[index], cursor->size };
+}
+
+/* Copies the leading entries that pair off in size and are mapped, which is usually all. */
+GEXI_INLINE size_t copy_pairs(const struct gexi_bound_segment segment, const struct cursor *target,
+			      const struct cursor *source, bool is_put)
+{
+	size_t count = MIN(target->count, source->count), index;
+
+	for (index = 0; index < count; index++) {
+		gex_Memvec_t to = entry_of(target, index), from = entry_of(source, index);
+		char *local;
+
+		if (gexi_unlikely(to.gex_len != from.gex_len || !to.gex_len) ||
+		    !gexi_segment_maps(&segment, is_put ? to.gex_addr : from.gex_addr, to.gex_len,
+				       &local))
+			break;
+		gexi_copy(is_put ? local : to.gex_addr, is_put ? from.gex_addr : local, to.gex_len);
+	}
+	return index;
+}
+
+GEXI_INLINE gex_Event_t move_lists(const struct gexi_vis_call *call, struct cursor target,
+				   struct cursor source)
 {
 	struct gexi_vis_transfer transfer = { .call = call };
 
-	if (total_size(&target) != total_size(&source))
+	if (call->tm && call->rank < call->tm->size &&
+	    (target.has_vectors || (target.size && source.size))) {
+		const struct gexi_bound_segment *segment =
+			&call->tm->segments[gexi_jobrank(call->tm, call->rank)];
+
+		target.index = source.index =
+			gexi_vis_is_put(&transfer) ? copy_pairs(*segment, &target, &source, true)
+						   : copy_pairs(*segment, &target, &source, false);
+	}
+	if ((target.index < target.count || source.index < source.count) &&
+	    total_size(&target) != total_size(&source))
 		gexi_fatal(call->name, "the destination has %zu bytes, but the source has %zu",
 			   total_size(&target), total_size(&source));
 	while (has_bytes(&target) && has_bytes(&source)) {
@@ -68,8 +104,8 @@ gex_Event_t gexi_vis_Vector(const struct gexi_vis_call *call, size_t target_coun
 			    const gex_Memvec_t *targets, size_t source_count,
 			    const gex_Memvec_t *sources)
 {
-	return move_lists(call, (struct cursor){ .vectors = targets, .count = target_count },
-			  (struct cursor){ .vectors = sources, .count = source_count });
+	return move_lists(call, (struct cursor){ true, .vectors = targets, .count = target_count },
+			  (struct cursor){ true, .vectors = sources, .count = source_count });
 }
 
 gex_Event_t gexi_vis_Indexed(const struct gexi_vis_call *call, size_t target_count,

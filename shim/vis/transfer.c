@@ -1,5 +1,5 @@
 /* Moves the runs of a non-contiguous transfer, and completes it. */
-#include "vis/transfer.h"
+#include "vis/vis.h"
 
 /* A client's handler, to be run at the peer once a put's data is there. */
 struct peer_completion {
@@ -12,40 +12,12 @@ struct deferred_completion {
 	struct gexi_task task;
 	gex_Event_t data; /* the root that the put's work counts on */
 	gex_Event_t client;
+	gex_TM_t pair; /* the team may be destroyed meanwhile */
 	gex_Rank_t jobrank;
 	struct peer_completion completion;
 };
 
 static _Thread_local struct peer_completion armed;
-static gex_AM_Index_t completion_handler;
-
-static inline __attribute__((always_inline)) void copy_pieces(const struct gexi_vis_run *run,
-							      size_t size)
-{
-	const struct gexi_vis_side target = run->target, source = run->source;
-	const ptrdiff_t count = run->count;
-
-#pragma GCC unroll 4
-	for (ptrdiff_t i = 0; i < count; i++)
-		memcpy(target.address + i * target.stride, source.address + i * source.stride,
-		       size);
-}
-
-/* A size that the compiler knows becomes a load and a store, not a call. */
-void gexi_vis_copy(const struct gexi_vis_run *run)
-{
-#define FIXED(size)                                                                                \
-	case size:                                                                                 \
-		copy_pieces(run, size);                                                            \
-		break;
-
-	switch (run->size) {
-		FIXED(1)
-		FIXED(2)
-		FIXED(4)
-		FIXED(8) FIXED(16) FIXED(24) FIXED(32) default : copy_pieces(run, run->size);
-	}
-}
 
 /* The event that the client waits for. */
 static gex_Event_t client_event(struct gexi_vis_transfer *transfer)
@@ -113,9 +85,10 @@ void gexi_vis_move(struct gexi_vis_transfer *transfer, const struct gexi_vis_run
 		move_pieces(transfer, run);
 }
 
-static void send_completion(gex_Rank_t jobrank, const struct peer_completion *completion)
+static void send_completion(gex_TM_t pair, gex_Rank_t jobrank,
+			    const struct peer_completion *completion)
 {
-	gex_AM_RequestMedium1(gexi_job.team, jobrank, completion_handler, completion->payload,
+	gex_AM_RequestMedium1(pair, jobrank, GEXI_HANDLER_VIS_COMPLETION, completion->payload,
 			      completion->size, GEX_EVENT_NOW, GEXI_FLAG_INTERNAL,
 			      completion->handler);
 }
@@ -134,7 +107,7 @@ static enum gexi_step complete_when_delivered(struct gexi_task *task)
 	if (gexi_event_has_failed(deferred->data))
 		gexi_event_fail(deferred->client);
 	else
-		send_completion(deferred->jobrank, &deferred->completion);
+		send_completion(deferred->pair, deferred->jobrank, &deferred->completion);
 	gexi_event_done(deferred->client);
 	gexi_event_destroy(deferred->data);
 	free(deferred);
@@ -145,6 +118,7 @@ static void complete_at_peer(struct gexi_vis_transfer *transfer)
 {
 	const struct gexi_vis_call *call = transfer->call;
 	gex_Rank_t jobrank = gexi_checked_jobrank(call->name, call->tm, call->rank);
+	gex_TM_t pair = gex_TM_Pair(call->tm->endpoint, call->tm->route & 15);
 
 	if (!gexi_vis_is_put(transfer))
 		gexi_fatal(call->name, "only a put can have a peer completion handler");
@@ -155,6 +129,7 @@ static void complete_at_peer(struct gexi_vis_transfer *transfer)
 			.task.step = complete_when_delivered,
 			.data = transfer->counted,
 			.client = client_event(transfer),
+			.pair = pair,
 			.jobrank = jobrank,
 			.completion = armed,
 		};
@@ -163,7 +138,7 @@ static void complete_at_peer(struct gexi_vis_transfer *transfer)
 		gexi_task_start(&deferred->task);
 		gexi_unlock();
 	} else {
-		send_completion(jobrank, &armed);
+		send_completion(pair, jobrank, &armed);
 	}
 	armed.handler = 0;
 }
@@ -195,9 +170,8 @@ void gex_VIS_SetPeerCompletionHandler(gex_AM_Index_t handler, const void *payloa
 		memcpy(armed.payload, payload, size);
 }
 
-void gexi_vis_init(gex_AM_Index_t first_handler)
+void gexi_vis_init(void)
 {
-	completion_handler = first_handler;
-	gexi_register_handler(completion_handler, (gex_AM_Fn_t)on_completion);
-	gexi_vis_packets_init(first_handler + 1);
+	gexi_register_handler(GEXI_HANDLER_VIS_COMPLETION, (gex_AM_Fn_t)on_completion);
+	gexi_vis_packets_init();
 }

@@ -3,7 +3,8 @@ check_PROGRAMS += shim/tests/upper/rank shim/tests/upper/test
 TESTS += shim/tests/upper/test
 endif
 
-shim_tests_upper_rank_SOURCES = shim/tests/upper/rank.c shim/tests/upper/rank.h \
+shim_tests_upper_rank_SOURCES = shim/tests/rank.c shim/tests/upper/main.c \
+	shim/tests/upper/scenarios.h \
 	shim/tests/upper/rank_collectives.c shim/tests/upper/rank_extension.c \
 	shim/tests/upper/rank_misuse.c shim/tests/upper/rank_vis.c
 shim_tests_upper_rank_CPPFLAGS = $(SHIM_PAR_CPPFLAGS)

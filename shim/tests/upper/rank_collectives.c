@@ -1,5 +1,5 @@
 /* Scenarios for barriers, broadcast, reductions and teams. */
-#include "rank.h"
+#include "scenarios.h"
 
 #define IN_FLIGHT 100 /* more than a ring between neighbours holds */
 
@@ -321,7 +321,22 @@ static void threaded_teams(void)
 		pthread_join(threads[i], NULL);
 }
 
+/* The last rank polls without calling, for long enough that the others compare calls with it. */
+static void member_is_late(void)
+{
+	for (uint64_t round = 0; round < 300; round++) {
+		uint64_t value = me ? 0 : round;
+		gasnett_tick_t until = gasnett_ticks_now() + (round == 1 ? 400000000 : 0);
+
+		while (me == ranks - 1 && gasnett_ticks_now() < until)
+			gasnet_AMPoll();
+		gex_Event_Wait(gex_Coll_BroadcastNB(world, 0, &value, &value, sizeof(value), 0));
+		CHECK(value == round);
+	}
+}
+
 const struct scenario collective_scenarios[] = {
+	{ "late", member_is_late },
 	{ "barrier", barrier_waits_for_all },
 	{ "names", barrier_names },
 	{ "delivery", barrier_delivers_requests },

@@ -1,5 +1,5 @@
 /* Scenarios for <gasnet_weft.h>. */
-#include "rank.h"
+#include "scenarios.h"
 
 #include <signal.h>
 

@@ -1,5 +1,5 @@
 /* Scenarios that misuse a call, and so must end the job with a message. */
-#include "rank.h"
+#include "scenarios.h"
 
 static uint64_t words[4];
 
@@ -18,9 +18,51 @@ static void bad_element_size(void)
 	gex_Coll_ReduceToAllNB(world, words, words, GEX_DT_I32, 8, 1, GEX_OP_ADD, NULL, NULL, 0);
 }
 
+static void broadcast(gex_Rank_t root, size_t size)
+{
+	gex_Event_Wait(gex_Coll_BroadcastNB(world, root, segment_of(me), segment_of(me), size, 0));
+}
+
 static void differing_sizes(void)
 {
-	gex_Event_Wait(gex_Coll_BroadcastNB(world, 0, words, words, me ? 8 : 16, 0));
+	broadcast(0, me ? 8 : 16);
+}
+
+/* The sizes choose different ways, or different algorithms. The root may run far ahead. */
+static void differing_by_way(size_t root_size, size_t size)
+{
+	broadcast(0, me ? size : root_size);
+	for (int i = 0; i < 1000; i++)
+		broadcast(0, 64 + i);
+}
+
+static void mailbox_or_message(void)
+{
+	differing_by_way(100, 0);
+}
+
+static void short_message(void)
+{
+	differing_by_way(100, 200);
+}
+
+static void tree_or_ring(void)
+{
+	gex_Event_Wait(gex_Coll_ReduceToAllNB(world, segment_of(me), segment_of(me), GEX_DT_U64, 8,
+					      me ? 100000 : 100, GEX_OP_ADD, NULL, NULL, 0));
+}
+
+static void differing_roots(void)
+{
+	broadcast(next_rank, 8);
+}
+
+static void differing_then_destroyed(void)
+{
+	CHECK(!gex_TM_Split(&world, world, 0, 0, NULL, 0, GEX_FLAG_TM_NO_SCRATCH));
+	broadcast(0, me ? 200 : 100);
+	gex_TM_Destroy(world, NULL, 0);
+	GASNET_BLOCKUNTIL(false);
 }
 
 static void pair_as_team(void)
@@ -60,6 +102,11 @@ const struct scenario misuse_scenarios[] = {
 	{ "bad-operator", bad_operator },
 	{ "bad-element-size", bad_element_size },
 	{ "differing-sizes", differing_sizes },
+	{ "mailbox-or-message", mailbox_or_message },
+	{ "short-message", short_message },
+	{ "tree-or-ring", tree_or_ring },
+	{ "differing-roots", differing_roots },
+	{ "differing-then-destroyed", differing_then_destroyed },
 	{ "pair-as-team", pair_as_team },
 	{ "second-notify", second_notify },
 	{ "unequal-lists", unequal_lists },

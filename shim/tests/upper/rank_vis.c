@@ -1,5 +1,5 @@
 /* Scenarios that check non-contiguous transfers against a byte-by-byte model. */
-#include "rank.h"
+#include "scenarios.h"
 
 #define AREA (256 << 10)
 #define MAX_PIECES 800

@@ -41,7 +41,13 @@ Test(collectives, hold_on_every_path)
 
 Test(collectives, hold_when_the_wide_tree_has_two_levels)
 {
-	expect_job(MAPPED, 11, JOB "barrier names random in-flight split", 0, "passed");
+	expect_job(MIXED, 11, JOB "barrier names random in-flight", 0, "passed");
+}
+
+Test(collectives, hold_on_a_crowded_host)
+{
+	expect_job(MAPPED " taskset -c $(cut -d' ' -f39 /proc/self/stat)", 10,
+		   JOB "barrier names random in-flight split", 0, "passed");
 }
 
 Test(non_contiguous, transfers_match_the_model)
@@ -83,6 +89,32 @@ Test(misuse, ends_the_job_with_the_cause)
 		expect_job(MAPPED, 2, cases[i][0], 1, cases[i][1]);
 }
 
+Test(misuse, collectives_that_differ_end_the_job_and_do_not_hang)
+{
+	expect_job(MAPPED, 2, JOB "mailbox-or-message", 1, "the members' calls differ");
+	expect_job(MAPPED, 2, JOB "short-message", 1, "a broadcast of 200 bytes with root 0");
+	expect_job(TCP, 3, JOB "short-message", 1, "a broadcast of 100 bytes with root 0");
+	expect_job(MIXED, 3, JOB "tree-or-ring", 1, "a reduction to all of 800000 bytes");
+	expect_job(MAPPED, 2, JOB "differing-roots", 1, "a broadcast of 8 bytes with root 1");
+	expect_job(UNMAPPED, 2, JOB "differing-then-destroyed", 1, "the members' calls differ");
+}
+
+Test(collectives, a_late_member_is_questioned_and_found_to_agree)
+{
+	expect_job(MIXED, 3, JOB "late", 0, "passed");
+}
+
+/* The columns are steps, and the most messages that one rank sends. */
+Test(collectives, steps_and_messages_grow_with_the_logarithm_of_the_ranks)
+{
+	const char *counts = job_expect(0, "", "shim/bench/collective-counts 8 64 512 4096");
+
+	cr_assert(strstr(counts, "barrier                 1/7      3/14      5/21      7/28\n"),
+		  "%s", counts);
+	cr_assert(strstr(counts, "reduce-all-4K           5/3      11/6      17/9     23/12\n"),
+		  "%s", counts);
+}
+
 Test(examples, get_the_right_answers)
 {
 	static const char *const programs[] = { "examples/heat 16 50", "examples/transpose 64 3",
@@ -104,5 +136,7 @@ Test(examples, checkpoint_outlives_any_rank)
 
 Test(benchmark, runs_and_verifies_its_rows)
 {
-	expect_job(MAPPED, 3, "bench/gasnet-bench am-short put-strided reduce-8", 0, "reduce-8");
+	expect_job(MAPPED, 3,
+		   "bench/gasnet-bench am-short strided indexed-put-8 vector-put-8 reduce-8", 0,
+		   "reduce-8");
 }

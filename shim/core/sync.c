@@ -1,55 +1,10 @@
-/* Events, implicit operations and access regions: counters of unfinished work. */
+/* Tests and waits: for events, implicit operations and access regions. */
 #include "core/internal.h"
 
 #include <stdlib.h>
 
-#define CATEGORIES 5 /* the bits of GEX_EC_ALL */
-
-struct gexi_event {
-	atomic_uint pending;
-	uint8_t distance; /* from its root, in events: 0 in the root */
-	atomic_bool failed;
-};
-
-struct family {
-	struct gexi_event events[1 + CATEGORIES];
-	struct family *next_spent;
-};
-
 static _Thread_local gex_Event_t implicit, region;
 static pthread_key_t implicit_key;
-
-static gex_Event_t root_of(gex_Event_t event)
-{
-	return event - event->distance;
-}
-
-gex_Event_t gexi_event_create(void)
-{
-	static const struct family fresh = {
-		.events = { [1].distance = 1,
-			    [2].distance = 2,
-			    [3].distance = 3,
-			    [4].distance = 4,
-			    [5].distance = 5 },
-	};
-	struct family *family = malloc(sizeof(*family));
-
-	if (!family)
-		gexi_fatal("malloc", "out of memory for an event");
-	memcpy(family, &fresh, sizeof(fresh));
-	return family->events;
-}
-
-void gexi_event_destroy(gex_Event_t root)
-{
-	free(root);
-}
-
-gex_Event_t gexi_event_leaf(gex_Event_t root, gex_EC_t category)
-{
-	return root + 1 + __builtin_ctz(category);
-}
 
 /* Operations that outlive their thread still count on its event. */
 static void free_implicit(void *event)
@@ -76,58 +31,6 @@ gex_Event_t gexi_event_implicit(gex_EC_t category)
 		pthread_setspecific(implicit_key, implicit);
 	}
 	return gexi_event_leaf(implicit, category);
-}
-
-/* The release pairs with the acquire in gexi_event_is_complete. */
-static void count(gex_Event_t event, unsigned int change)
-{
-	if (gexi_job.threaded)
-		atomic_fetch_add_explicit(&event->pending, change, memory_order_release);
-	else
-		atomic_store_explicit(&event->pending,
-				      atomic_load_explicit(&event->pending, memory_order_relaxed) +
-					      change,
-				      memory_order_release);
-}
-
-/* The root comes last: once it is complete, another thread may free it and its leaves. */
-static void count_with_root(gex_Event_t event, unsigned int change)
-{
-	gex_Event_t root = root_of(event);
-
-	if (event != root)
-		count(event, change);
-	count(root, change);
-}
-
-void gexi_event_add(gex_Event_t event)
-{
-	count_with_root(event, 1);
-}
-
-void gexi_event_done(gex_Event_t event)
-{
-	count_with_root(event, -1U);
-}
-
-void gexi_event_fail(gex_Event_t event)
-{
-	atomic_store(&root_of(event)->failed, true);
-}
-
-bool gexi_event_is_complete(gex_Event_t event)
-{
-	return !atomic_load_explicit(&event->pending, memory_order_acquire);
-}
-
-bool gexi_event_has_failed(gex_Event_t event)
-{
-	return atomic_load(&root_of(event)->failed);
-}
-
-void gexi_event_await(gex_Event_t event)
-{
-	GASNET_BLOCKUNTIL(gexi_event_is_complete(event));
 }
 
 static gex_Event_t checked(gex_Event_t event)
@@ -159,7 +62,7 @@ struct tally {
 static struct tally test_array(gex_Event_t *events, size_t count)
 {
 	struct tally tally = { 0 };
-	struct family *spent = NULL;
+	struct gexi_event_family *spent = NULL;
 
 	for (int leaves = 0; leaves < 2; leaves++)
 		for (size_t i = 0; i < count; i++) {
@@ -174,11 +77,11 @@ static struct tally test_array(gex_Event_t *events, size_t count)
 			tally.complete++;
 			events[i] = GEX_EVENT_INVALID;
 			if (!leaves) {
-				((struct family *)event)->next_spent = spent;
-				spent = (struct family *)event;
+				((struct gexi_event_family *)event)->next_spent = spent;
+				spent = (struct gexi_event_family *)event;
 			}
 		}
-	for (struct family *next; spent; spent = next) {
+	for (struct gexi_event_family *next; spent; spent = next) {
 		next = spent->next_spent;
 		free(spent);
 	}
@@ -208,7 +111,7 @@ void gex_Event_WaitAll(gex_Event_t *events, size_t count, gex_Flags_t flags)
 {
 	for (size_t i = 0; i < count; i++)
 		if (checked(events[i]))
-			gexi_event_await(events[i]);
+			GASNET_BLOCKUNTIL(gexi_event_is_complete(events[i]));
 	gex_Event_TestAll(events, count, flags);
 }
 
@@ -216,7 +119,7 @@ gex_Event_t gex_Event_QueryLeaf(gex_Event_t root, gex_EC_t category)
 {
 	if (!(category & GEX_EC_ALL) || (category & (category - 1)))
 		gexi_fatal(__func__, "%#x is not one GEX_EC_* category", category);
-	return checked(root) ? gexi_event_leaf(root_of(root), category) : GEX_EVENT_INVALID;
+	return checked(root) ? gexi_event_leaf(gexi_event_root(root), category) : GEX_EVENT_INVALID;
 }
 
 int gex_NBI_Test(gex_EC_t categories, gex_Flags_t flags)
@@ -262,7 +165,7 @@ gex_Event_t gexi_sync_begin(enum gexi_sync sync, gex_EC_t category)
 
 gex_Event_t gexi_sync_end(enum gexi_sync sync, gex_Event_t event, bool started)
 {
-	gex_Event_t root = root_of(event);
+	gex_Event_t root = gexi_event_root(event);
 
 	if (sync == GEXI_EXPLICIT && started &&
 	    (!gexi_event_is_complete(root) || gexi_event_has_failed(root)))

@@ -2,8 +2,8 @@
  * One non-contiguous put or get. shapes.c cuts it into runs of evenly spaced pieces; transfer.c
  * copies each run, or puts or gets its pieces, or leaves small ones to packet.c.
  */
-#ifndef SHIM_VIS_TRANSFER_H
-#define SHIM_VIS_TRANSFER_H
+#ifndef SHIM_VIS_H
+#define SHIM_VIS_H
 
 #include "core/core.h"
 
@@ -32,10 +32,13 @@ static inline bool gexi_vis_is_put(const struct gexi_vis_transfer *transfer)
 	return transfer->call->direction == GEX_EC_PUT;
 }
 
+/* copy.c */
+
+void gexi_vis_copy(const struct gexi_vis_run *run);
+
 /* transfer.c */
 
-void gexi_vis_init(gex_AM_Index_t first_handler);
-void gexi_vis_copy(const struct gexi_vis_run *run);
+void gexi_vis_init(void);
 void gexi_vis_move(struct gexi_vis_transfer *transfer, const struct gexi_vis_run *run);
 gex_Event_t gexi_vis_finish(struct gexi_vis_transfer *transfer);
 
@@ -43,7 +46,7 @@ gex_Event_t gexi_vis_finish(struct gexi_vis_transfer *transfer);
 
 #define GEXI_VIS_PACKED_LIMIT 1024 /* bytes of the largest piece that goes in a packet */
 
-void gexi_vis_packets_init(gex_AM_Index_t first_handler);
+void gexi_vis_packets_init(void);
 void gexi_vis_pack(struct gexi_vis_transfer *transfer, struct gexi_vis_run run);
 void gexi_vis_send_packet(struct gexi_vis_transfer *transfer);
 

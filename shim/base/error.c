@@ -1,5 +1,5 @@
 /* Error codes and messages, and allocation that cannot fail. */
-#include "core/internal.h"
+#include "base/base.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -66,6 +66,13 @@ __attribute__((format(printf, 2, 0))) static void report(const char *call, const
 		dprintf(STDERR_FILENO, "GASNet rank %u: %s: %s\n", gasneti_mynode, call, message);
 	else
 		dprintf(STDERR_FILENO, "GASNet: %s: %s\n", call, message);
+}
+
+void gexi_finish_exit(void)
+{
+	/* Unlike fflush(NULL), this does not wait for a thread that is blocked reading. */
+	fcloseall();
+	_exit(gexi_thread.exit_status);
 }
 
 void gexi_fatal(const char *call, const char *format, ...)

@@ -1,56 +1,7 @@
-/* The client: start-up, in order, and the queries about it. */
+/* Queries about the client, and the data that it hangs on objects. */
 #include "core/internal.h"
 
-#include <errno.h>
 #include <gasnet_ratomic.h>
-#include <stdlib.h>
-
-gex_Rank_t gasneti_mynode, gasneti_nodes;
-struct gexi_client gexi_client;
-
-/* Locks that are taken before start-up must work too. */
-struct gexi_job gexi_job = { .threaded = true };
-
-static const struct gexi_launcher *join_job(void)
-{
-	const struct gexi_launcher *launcher = gexi_join_supervisor();
-
-	if (!launcher)
-		launcher = gexi_join_pmix();
-	return launcher ? launcher : gexi_start_job();
-}
-
-int gexi_client_init(gex_Client_t *client_p, gex_EP_t *ep_p, gex_TM_t *tm_p, const char *name,
-		     gex_Flags_t flags, const struct gexi_variant *variant)
-{
-	if (gexi_client.variant)
-		return gexi_refuse(GASNET_ERR_NOT_INIT, "gex_Client_Init",
-				   "a process can have only one client");
-	if (!client_p || !ep_p || !tm_p || !name)
-		return gexi_refuse(GASNET_ERR_BAD_ARG, "gex_Client_Init", "an argument is NULL");
-	gexi_client =
-		(struct gexi_client){ .name = strdup(name), .flags = flags, .variant = variant };
-	gexi_job.threaded = variant->threaded;
-
-	gexi_catch_signals();
-	gexi_client.launcher = join_job();
-	gasneti_quiet_environment = gasneti_mynode != 0;
-	gasnett_backtrace_init(program_invocation_name);
-	gexi_catch_exit();
-
-	gexi_endpoints_init();
-	gexi_credits_init();
-	gexi_atomics_init();
-	gexi_legacy_init();
-	gexi_meet_ranks();
-	gexi_collectives_init();
-	gexi_client.launcher->barrier();
-
-	*client_p = &gexi_client;
-	*ep_p = gexi_endpoints[0];
-	*tm_p = gexi_job.team;
-	return GASNET_OK;
-}
 
 gex_Flags_t gex_Client_QueryFlags(gex_Client_t client)
 {

@@ -1,9 +1,7 @@
 /* The library lock of threaded jobs, and handler-safe locks. */
-#include "core/internal.h"
+#include "base/base.h"
 
 #include <sched.h>
-
-_Thread_local struct gexi_thread gexi_thread;
 
 static struct {
 	_Alignas(64) atomic_bool held;

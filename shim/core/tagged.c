@@ -1,5 +1,5 @@
 /* Tagged messages, which carry collectives between ranks that do not share memory. */
-#include "core/internal.h"
+#include "core/post.h"
 
 #include <rdma/fi_tagged.h>
 
@@ -30,7 +30,7 @@ static void start(struct gexi_operation *operation, uint64_t tag, void *buffer, 
 	const struct tagged tagged = {
 		.buffer = { buffer, size },
 		.descriptor = gexi_region_open_local(&operation->borrowed_region, buffer, size),
-		.tag = tag,
+		.tag = tag & gexi_fabric.tag_mask,
 	};
 
 	operation->event = event;

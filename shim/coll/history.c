@@ -1,0 +1,111 @@
+/*
+ * Finds out when the members of a team have made different calls. Messages carry part of a digest
+ * of the calls so far, so such members do not take one another's data: they stall. A member that
+ * has stalled for a while sends its record of the call to its peers, which compare it with theirs.
+ */
+#include "coll/collective.h"
+
+#define STEPS_BETWEEN_CLOCKS 64
+#define FIRST_PATIENCE_NS UINT64_C(100000000)
+#define LONGEST_PATIENCE_NS UINT64_C(10000000000)
+
+struct question {
+	uint64_t lineage, call;
+	struct gexi_call_record record;
+};
+
+static LIST_HEAD(, gexi_history) histories;
+
+void gexi_history_open(struct gexi_history *history, uint64_t lineage)
+{
+	history->lineage = lineage;
+	LIST_INSERT_HEAD(&histories, history, link);
+}
+
+void gexi_history_close(struct gexi_history *history)
+{
+	LIST_REMOVE(history, link);
+}
+
+static void ask_peers(const struct gexi_collectives *team)
+{
+	const struct gexi_history *history = &team->history;
+	const struct question question = { history->lineage, history->calls,
+					   history->records[history->calls % GEXI_HISTORY_LENGTH] };
+	bool *asked = gexi_allocate(team->tm->size, sizeof(*asked));
+
+	for (size_t i = 0; i < team->plan.length; i++) {
+		const struct gexi_action *action = &team->plan.actions[i];
+
+		if ((action->kind != GEXI_SEND && action->kind != GEXI_RECEIVE) ||
+		    asked[action->peer])
+			continue;
+		asked[action->peer] = true;
+		gex_AM_RequestMedium(team->tm, action->peer, GEXI_HANDLER_COMPARE_CALLS, &question,
+				     sizeof(question), GEX_EVENT_NOW,
+				     GEXI_FLAG_INTERNAL | GEX_FLAG_IMMEDIATE);
+	}
+	free(asked);
+}
+
+/* A peer that has not reached the call yet says nothing, so the question is repeated. */
+void gexi_history_note_stall(struct gexi_collectives *team)
+{
+	struct gexi_stall *stall = &team->stall;
+
+	if (++stall->idle_steps % STEPS_BETWEEN_CLOCKS)
+		return;
+
+	uint64_t now = gasnett_ticks_now();
+
+	if (stall->idle_steps == STEPS_BETWEEN_CLOCKS) {
+		stall->patience_ns = FIRST_PATIENCE_NS;
+	} else if (now >= stall->question_due_ns) {
+		ask_peers(team);
+		stall->patience_ns = MIN(2 * stall->patience_ns, LONGEST_PATIENCE_NS);
+	} else {
+		return;
+	}
+	stall->question_due_ns = now + stall->patience_ns;
+}
+
+static const char *describe(char text[80], struct gexi_call_record record)
+{
+	if (record.kind != GEXI_REDUCE_TO_ALL)
+		snprintf(text, 80, "a %s of %" PRIu64 " bytes with root %u",
+			 record.kind == GEXI_BROADCAST ? "broadcast" : "reduction", record.bytes,
+			 (unsigned int)record.root);
+	else if (record.bytes)
+		snprintf(text, 80, "a reduction to all of %" PRIu64 " bytes", record.bytes);
+	else
+		return "a barrier";
+	return text;
+}
+
+static void on_question(gex_Token_t token, void *payload, size_t size)
+{
+	const struct question *question = payload;
+	const struct gexi_history *history = LIST_FIRST(&histories);
+	char ours[80], theirs[80];
+
+	(void)size;
+	while (history && history->lineage != question->lineage)
+		history = LIST_NEXT(history, link);
+	if (!history || history->broken || history->calls - question->call >= GEXI_HISTORY_LENGTH)
+		return;
+
+	struct gexi_call_record own = history->records[question->call % GEXI_HISTORY_LENGTH];
+
+	if (own.digest != question->record.digest)
+		gexi_fatal("collective",
+			   "the members' calls differ, at or before this one: it is %s here, and "
+			   "%s at "
+			   "rank %u",
+			   describe(ours, own), describe(theirs, question->record),
+			   gexi_token_source(token));
+}
+
+void gexi_histories_init(void)
+{
+	gexi_register_handler(GEXI_HANDLER_COMPARE_CALLS, on_question);
+}

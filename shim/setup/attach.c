@@ -1,0 +1,116 @@
+/* The collective calls that give ranks their segments and tell each about the others'. */
+#include "coll/collective.h"
+#include "core/internal.h"
+
+#include <gasnet.h>
+#include <inttypes.h>
+
+void (*gasnet_client_attach_hook)(void *address, uintptr_t size);
+
+/* `mine` has a record for each of the first `count` endpoint indices; a size of 0 means none. */
+static void publish(gex_TM_t tm, const struct gexi_segment_record *mine, gex_EP_Index_t count)
+{
+	struct gexi_segment_record *all = gexi_allocate(tm->size, count * sizeof(*all));
+
+	gexi_allgather(tm, mine, all, count * sizeof(*all));
+	for (size_t i = 0; i < (size_t)tm->size * count; i++) {
+		gex_Rank_t jobrank = gexi_jobrank(tm, i / count);
+
+		if (all[i].size)
+			gexi_segment_learn(i % count, jobrank, &all[i], gexi_is_neighbour(jobrank));
+	}
+	free(all);
+}
+
+int gex_EP_PublishBoundSegment(gex_TM_t tm, gex_EP_t *eps, size_t count, gex_Flags_t flags)
+{
+	struct gexi_segment_record records[GASNET_MAXEPS] = { 0 };
+
+	gexi_check_team(__func__, tm);
+	if (flags)
+		return gexi_refuse(GASNET_ERR_BAD_ARG, __func__, "the flags are %#x, not 0", flags);
+	for (size_t i = 0; i < count; i++)
+		if (eps[i]->segment)
+			records[eps[i]->index] = gexi_segment_describe(eps[i]->segment);
+	publish(tm, records, GASNET_MAXEPS);
+	/* A Long request may be answered with a Long reply, so every rank must know them all. */
+	gex_Event_Wait(gex_Coll_BarrierNB(tm, 0));
+	return GASNET_OK;
+}
+
+static int create_attached(gex_Segment_t *segment_p, uintptr_t size)
+{
+	uintptr_t limit = gasnet_getMaxLocalSegmentSize();
+
+	if (!size || size % GASNET_PAGESIZE || size > limit)
+		return gexi_refuse(GASNET_ERR_BAD_ARG, "gex_Segment_Attach",
+				   "cannot attach %" PRIuPTR
+				   " bytes; a multiple of %d up to %" PRIuPTR
+				   " would work (GASNET_MAX_SEGSIZE sets that limit)",
+				   size, (int)GASNET_PAGESIZE, limit);
+	return gexi_segment_create(segment_p, "gex_Segment_Attach", NULL, size);
+}
+
+/* All ranks fail if one does, so that none waits for the others, and all can try again. */
+static int agree_on_error(int error)
+{
+	int *errors = gexi_allocate(gasneti_nodes, sizeof(*errors));
+
+	gexi_allgather(gexi_job.team, &error, errors, sizeof(error));
+	for (gex_Rank_t rank = 0; rank < gasneti_nodes && !error; rank++)
+		error = errors[rank];
+	free(errors);
+	return error;
+}
+
+int gex_Segment_Attach(gex_Segment_t *segment_p, gex_TM_t tm, uintptr_t size)
+{
+	gex_Segment_t segment = GEX_SEGMENT_INVALID;
+	struct gexi_segment_record record;
+	int error;
+
+	if (!tm || tm != gexi_job.team || tm->endpoint->segment)
+		return gexi_refuse(GASNET_ERR_BAD_ARG, __func__,
+				   "needs the team of gex_Client_Init, with no segment yet");
+	error = agree_on_error(create_attached(&segment, size));
+	if (error) {
+		gex_Segment_Destroy(segment, 0);
+		return error;
+	}
+	if (gasnet_client_attach_hook)
+		gasnet_client_attach_hook(gex_Segment_QueryAddr(segment), size);
+	gex_EP_BindSegment(tm->endpoint, segment, 0);
+	record = gexi_segment_describe(segment);
+	publish(tm, &record, 1);
+	for (gex_Rank_t rank = 0; rank < gasneti_nodes; rank++)
+		if (gexi_is_neighbour(rank) && !tm->segments[rank].local && !gexi_is_dead(rank))
+			gexi_fatal(__func__, "cannot map the %" PRIuPTR " bytes of rank %u",
+				   tm->segments[rank].size, rank);
+	/* This barrier runs no handler, since the client may be about to register them. */
+	gexi_client.launcher->barrier();
+	*segment_p = segment;
+	return GASNET_OK;
+}
+
+int gasnet_attach(gasnet_handlerentry_t *table, int count, uintptr_t size, uintptr_t heap_offset)
+{
+	gex_AM_Entry_t *entries;
+	gex_Segment_t segment;
+	int error;
+
+	(void)heap_offset;
+	if (!gexi_job.team || count < 0)
+		return gexi_refuse(count < 0 ? GASNET_ERR_BAD_ARG : GASNET_ERR_NOT_INIT, __func__,
+				   "needs gasnet_init first, and a count that is not negative");
+	entries = gexi_allocate(count, sizeof(*entries));
+	for (int i = 0; i < count; i++)
+		entries[i] = (gex_AM_Entry_t){ .gex_index = table[i].index,
+					       .gex_fnptr = table[i].fnptr };
+	error = gex_EP_RegisterHandlers(gexi_endpoints[0], entries, count);
+	for (int i = 0; i < count; i++)
+		if (!table[i].index)
+			table[i].index = entries[i].gex_index;
+	free(entries);
+	return error ? error
+		     : gex_Segment_Attach(&segment, gexi_job.team, size ? size : GASNET_PAGESIZE);
+}

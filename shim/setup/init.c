@@ -1,0 +1,54 @@
+/* Starts every layer, in order. */
+#include "coll/collective.h"
+#include "coll/mailbox.h"
+#include "core/internal.h"
+#include "ext/notify.h"
+#include "vis/vis.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+static const struct gexi_launcher *join_job(void)
+{
+	const struct gexi_launcher *launcher = gexi_join_supervisor();
+
+	if (!launcher)
+		launcher = gexi_join_pmix();
+	return launcher ? launcher : gexi_start_job();
+}
+
+int gexi_client_init(gex_Client_t *client_p, gex_EP_t *ep_p, gex_TM_t *tm_p, const char *name,
+		     gex_Flags_t flags, const struct gexi_variant *variant)
+{
+	if (gexi_client.variant)
+		return gexi_refuse(GASNET_ERR_NOT_INIT, "gex_Client_Init",
+				   "a process can have only one client");
+	if (!client_p || !ep_p || !tm_p || !name)
+		return gexi_refuse(GASNET_ERR_BAD_ARG, "gex_Client_Init", "an argument is NULL");
+	gexi_client =
+		(struct gexi_client){ .name = strdup(name), .flags = flags, .variant = variant };
+	gexi_job.threaded = variant->threaded;
+
+	gexi_catch_signals();
+	gexi_client.launcher = join_job();
+	gasneti_quiet_environment = gasneti_mynode != 0;
+	gasnett_backtrace_init(program_invocation_name);
+	gexi_catch_exit();
+
+	gexi_endpoints_init();
+	gexi_answers_init();
+	gexi_flow_init();
+	gexi_atomics_init();
+	gexi_legacy_init();
+	gexi_notify_init();
+	gexi_vis_init();
+	gexi_meet_ranks(GEXI_NOTIFY_SPACE + gexi_mailbox_space());
+	gexi_mailbox_init(GEXI_NOTIFY_SPACE);
+	gexi_teams_init();
+	gexi_client.launcher->barrier();
+
+	*client_p = &gexi_client;
+	*ep_p = gexi_endpoints[0];
+	*tm_p = gexi_job.team;
+	return GASNET_OK;
+}
