@@ -44,6 +44,7 @@ prov_sources = \
 	prov/base/settings.c prov/base/settings.h \
 	prov/core/access.h \
 	prov/core/address_table.c prov/core/address_table.h \
+	prov/core/arrival.c prov/core/arrival.h \
 	prov/core/assembly.c prov/core/assembly.h \
 	prov/core/atomic_ops.c prov/core/atomic_ops.h \
 	prov/core/backlog.c prov/core/backlog.h \

@@ -207,6 +207,12 @@ int weft_port_accepted(struct weft_port *port, const struct weft_address *peer,
  * with that code.
  */
 int weft_link_deliver(struct weft_link *link, uint16_t kind, const void *packet, size_t length);
+/*
+ * A shortcut for up to `most` one-line records of `kind` at the tail of `ring`. Returns how many it
+ * took; the next, if there is one, goes to weft_link_deliver.
+ */
+unsigned weft_link_deliver_lines(struct weft_link *link, struct weft_ring_reader *ring,
+				 uint16_t kind, unsigned most);
 /* Once for each packet committed with WEFT_PACKET_CONFIRM, in order. */
 void weft_link_confirmed(struct weft_link *link);
 /* Confirms every packet so far, and makes the link durable. Links with a ring confirm only so. */

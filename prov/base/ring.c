@@ -22,7 +22,7 @@ void weft_ring_grow(struct weft_ring_writer *ring, uint32_t size)
 static void wrap(struct weft_ring_writer *ring)
 {
 	weft_store_release(weft_ring_stamp_at(ring->lines, ring->head),
-			   (uint64_t)WEFT_RING_WRAP << 48 | ring->sequence++);
+			   weft_stamp(WEFT_RING_WRAP, 0, ring->sequence++));
 	/* Stamps that this lap leaves in place could last until their numbers come round again. */
 	weft_ring_suspect(ring, ring->head + WEFT_LINE, ring->size);
 	ring->head = 0;

@@ -50,6 +50,19 @@ weft_inline _Atomic uint64_t *weft_ring_stamp_at(const char *lines, uint32_t off
 	return (_Atomic uint64_t *)(void *)(lines + offset);
 }
 
+weft_inline uint64_t weft_stamp(uint16_t kind, size_t length, uint32_t sequence)
+{
+	return (uint64_t)kind << 48 | (uint64_t)length << 32 | sequence;
+}
+
+/* By how much `stamp` is longer than `other`; 1 << 15 or more if they differ in another way too. */
+weft_inline uint64_t weft_stamp_excess(uint64_t stamp, uint64_t other)
+{
+	uint64_t difference = stamp - other;
+
+	return difference >> 32 | difference << 32;
+}
+
 weft_inline uint16_t weft_stamp_kind(uint64_t stamp)
 {
 	return stamp >> 48;
@@ -100,8 +113,7 @@ weft_inline void weft_ring_publish(struct weft_ring_writer *ring, uint16_t kind,
 		weft_store_relaxed(weft_ring_stamp_at(lines, next), sequence);
 	}
 	/* Partner: weft_ring_peek. */
-	weft_store_release(weft_ring_stamp_at(lines, head),
-			   (uint64_t)kind << 48 | (uint64_t)length << 32 | sequence);
+	weft_store_release(weft_ring_stamp_at(lines, head), weft_stamp(kind, length, sequence));
 	ring->cursor = (__typeof__(ring->cursor)){ next, sequence + 1 };
 	if (length > WEFT_LINE - WEFT_RING_STAMP)
 		weft_ring_suspect(ring, head + WEFT_LINE, next);

@@ -5,7 +5,7 @@
 #include "core/assembly.h"
 
 #include "base/settings.h"
-#include "core/matcher.h"
+#include "core/arrival.h"
 
 #include <rdma/fi_errno.h>
 #include <stdlib.h>
@@ -36,9 +36,9 @@ int weft_assembly_on_part(struct weft_peer *peer, weft_unused uint16_t kind, con
 	peer->assembly = NULL;
 	if (assembly->place.receive) {
 		weft_receive_complete(&assembly->place, &assembly->envelope, 0, NULL);
-		weft_matcher_acknowledge(&assembly->envelope);
+		weft_arrival_acknowledge(peer, assembly->envelope.kind);
 	} else {
-		error = weft_matcher_arrive(&assembly->envelope, assembly + 1);
+		error = weft_arrival_deliver(&assembly->envelope, assembly + 1);
 	}
 	free(assembly);
 	return error;
@@ -59,7 +59,7 @@ int weft_assembly_on_start(struct weft_peer *peer, uint16_t kind, const void *pa
 		return WEFT_MALFORMED;
 	envelope = (struct weft_envelope){ peer, start.header.tag, start.header.data, start.length,
 					   (kind & ~WEFT_KIND_MASK) | WEFT_MESSAGE };
-	matched = weft_matcher_find_place(&envelope, &place);
+	matched = weft_arrival_find_place(&envelope, &place);
 	assembly = malloc(sizeof(*assembly) + (matched ? 0 : start.length));
 	if (!assembly) {
 		if (matched)

@@ -29,16 +29,26 @@ weft_inline void weft_counter_changed(struct weft_counter *counter)
 	weft_waiter_signal(&counter->waiter);
 }
 
-/* `counter` may be NULL. */
-weft_inline void weft_counter_count(struct weft_counter *counter, bool failed)
+/* In these two, `counter` may be NULL. */
+weft_inline void weft_counter_add(struct weft_counter *counter, uint64_t successes)
 {
 	if (!counter)
 		return;
-	if (failed)
-		counter->errors++;
-	else
-		counter->value++;
+	counter->value += successes;
 	weft_counter_changed(counter);
+}
+
+weft_inline void weft_counter_count(struct weft_counter *counter, bool failed)
+{
+	if (counter && failed)
+		counter->errors++;
+	weft_counter_add(counter, !failed);
+}
+
+/* Whether a change is no more than a store. */
+weft_inline bool weft_counter_is_plain(const struct weft_counter *counter)
+{
+	return weft_list_empty(&counter->triggers) && !counter->waiter.armed;
 }
 
 #endif

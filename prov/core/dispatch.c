@@ -1,8 +1,9 @@
-/* The upcalls: everything that a transport tells core comes through here. */
+/* The upcalls through which a transport tells core what has happened. */
+#include "core/arrival.h"
 #include "core/assembly.h"
 #include "core/failure.h"
 #include "core/grant.h"
-#include "core/matcher.h"
+#include "core/pull.h"
 #include "core/request.h"
 #include "core/rma.h"
 #include "core/send.h"
@@ -13,10 +14,10 @@ static const struct {
 	int (*handle)(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length);
 	bool urgent;
 } handlers[WEFT_KINDS] = {
-	[WEFT_MESSAGE] = { weft_matcher_on_message, false },
+	[WEFT_MESSAGE] = { weft_arrival_on_message, false },
 	[WEFT_START] = { weft_assembly_on_start, false },
 	[WEFT_PART] = { weft_assembly_on_part, false },
-	[WEFT_OFFER] = { weft_matcher_on_offer, true },
+	[WEFT_OFFER] = { weft_arrival_on_offer, true },
 	[WEFT_PULL] = { weft_send_on_pull, true },
 	[WEFT_DATA] = { weft_pull_on_data, true },
 	[WEFT_FINISH] = { weft_send_on_finish, false },
@@ -32,38 +33,28 @@ static const struct {
 	[WEFT_RELEASE] = { weft_grant_on_release, true },
 };
 
-static weft_noinline int deliver_by_table(struct weft_peer *peer, uint16_t kind, const void *packet,
-					  size_t length)
-{
-	unsigned type = kind & WEFT_KIND_MASK;
-
-	if (type >= WEFT_KINDS ||
-	    (size_t)kind >> WEFT_KIND_CONTEXT_SHIFT >= peer->endpoint->rx_count)
-		return WEFT_MALFORMED;
-	if (handlers[type].urgent)
-		weft_count(&peer->endpoint->domain->urgent_work);
-	return handlers[type].handle(peer, kind, packet, length);
-}
-
-static weft_noinline int deliver_message(struct weft_peer *peer, uint16_t kind, const void *packet,
-					 size_t length)
-{
-	if (weft_matcher_take_at_once(peer, kind, packet, length, UINT16_MAX))
-		return 0;
-	return weft_matcher_on_message(peer, kind, packet, length);
-}
-
-/* A one-line message takes no call, and so saves no registers. */
 int weft_link_deliver(struct weft_link *link, uint16_t kind, const void *packet, size_t length)
 {
 	struct weft_peer *peer = link->owner;
+	struct weft_endpoint *endpoint = peer->endpoint;
+	unsigned type = kind & WEFT_KIND_MASK;
 
-	peer->endpoint->stats.packets_received++;
-	if (weft_unlikely((kind & ~(WEFT_KIND_TAGGED | WEFT_KIND_HAS_DATA)) != WEFT_MESSAGE))
-		return deliver_by_table(peer, kind, packet, length);
-	if (weft_likely(weft_matcher_take_at_once(peer, kind, packet, length, WEFT_LINE_PAYLOAD)))
+	endpoint->stats.packets_received++;
+	if (weft_unlikely(type >= WEFT_KINDS ||
+			  (size_t)kind >> WEFT_KIND_CONTEXT_SHIFT >= endpoint->rx_count))
+		return WEFT_MALFORMED;
+	if (handlers[type].urgent)
+		weft_count(&endpoint->domain->urgent_work);
+	return handlers[type].handle(peer, kind, packet, length);
+}
+
+unsigned weft_link_deliver_lines(struct weft_link *link, struct weft_ring_reader *ring,
+				 uint16_t kind, unsigned most)
+{
+	if ((kind & ~(WEFT_KIND_TAGGED | WEFT_KIND_HAS_DATA)) != WEFT_MESSAGE)
 		return 0;
-	return deliver_message(peer, kind, packet, length);
+	return most == 1 ? weft_arrival_take_line(link->owner, ring, kind)
+			 : weft_arrival_take_lines(link->owner, ring, kind, most);
 }
 
 void weft_link_confirmed(struct weft_link *link)

@@ -1,4 +1,4 @@
-/* The cases of matching that go beyond one small message and one plain receive. */
+/* The cases of posting that go beyond a plain receive with no message waiting. */
 #include "core/matcher.h"
 
 #include "base/log.h"
@@ -171,66 +171,4 @@ bool weft_matcher_cancel(struct weft_matcher *matcher, void *context)
 {
 	return weft_receive_abort_where(matcher, has_context, context, true, -FI_ECANCELED,
 					"the receive was cancelled");
-}
-
-bool weft_matcher_find_place(const struct weft_envelope *envelope, struct weft_place *place)
-{
-	struct weft_matcher *matcher = weft_rx_of(envelope->peer, envelope->kind)->matcher;
-	struct weft_posted *posted =
-		weft_match_find_receive(weft_queue_of(matcher, envelope->kind & WEFT_KIND_TAGGED),
-					envelope->tag, envelope->peer);
-
-	if (posted)
-		weft_receive_place(matcher, weft_container_of(posted, struct weft_receive, posted),
-				   envelope->length, place);
-	return posted;
-}
-
-int weft_matcher_arrive(const struct weft_envelope *envelope, const void *payload)
-{
-	struct weft_place place;
-
-	if (weft_matcher_find_place(envelope, &place)) {
-		weft_receive_fill(&place, envelope, payload);
-	} else {
-		if (weft_unexpected_add(envelope, payload))
-			return -FI_ENOMEM;
-		weft_flow_after_arrival(envelope->peer);
-	}
-	weft_matcher_acknowledge(envelope);
-	return 0;
-}
-
-int weft_matcher_on_message(struct weft_peer *peer, uint16_t kind, const void *packet,
-			    size_t length)
-{
-	const struct weft_message_header *header = packet;
-
-	if (length < sizeof(*header))
-		return WEFT_MALFORMED;
-	return weft_matcher_arrive(
-		&(struct weft_envelope){ peer, header->tag,
-					 kind & WEFT_KIND_HAS_DATA ? header->data : 0,
-					 length - sizeof(*header), kind },
-		header + 1);
-}
-
-int weft_matcher_on_offer(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length)
-{
-	struct weft_envelope envelope;
-	struct weft_offer offer;
-	struct weft_place place;
-	int error;
-
-	if (!weft_offer_read(&offer, packet, length))
-		return WEFT_MALFORMED;
-	envelope = (struct weft_envelope){ peer, offer.header.tag, offer.header.data, offer.length,
-					   kind };
-	if (weft_matcher_find_place(&envelope, &place)) {
-		weft_offer_accept(&envelope, &offer, &place);
-		return 0;
-	}
-	error = weft_unexpected_add_offer(&envelope, &offer);
-	weft_flow_after_arrival(peer);
-	return error;
 }

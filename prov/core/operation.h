@@ -99,13 +99,17 @@ weft_inline void weft_tx_succeed(struct weft_tx *tx, uint64_t flags, void *conte
 /* weft_tx_succeed where it takes no call. Returns false, having done nothing, elsewhere. */
 weft_inline bool weft_tx_succeed_plainly(struct weft_tx *tx, uint64_t flags, void *context)
 {
-	if (weft_unlikely(weft_tx_counter(tx, flags)))
+	struct weft_counter *counter = weft_tx_counter(tx, flags);
+
+	if (weft_unlikely(counter) && !weft_counter_is_plain(counter))
 		return false;
-	if (!(flags & FI_COMPLETION))
-		return true;
-	if (weft_unlikely(!tx->cq || !weft_cq_is_plain(tx->cq)))
-		return false;
-	weft_cq_append(tx->cq, weft_tx_entry(flags, context), FI_ADDR_NOTAVAIL);
+	if (flags & FI_COMPLETION) {
+		if (weft_unlikely(!tx->cq || !weft_cq_is_plain(tx->cq)))
+			return false;
+		weft_cq_append(tx->cq, weft_tx_entry(flags, context), FI_ADDR_NOTAVAIL);
+	}
+	if (weft_unlikely(counter))
+		counter->value++;
 	return true;
 }
 

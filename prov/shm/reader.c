@@ -58,6 +58,14 @@ weft_inline int deliver_record(struct shm_link *link, uint64_t stamp)
 	return weft_link_deliver(&link->base, kind, record, length);
 }
 
+weft_inline unsigned deliver_lines(struct shm_link *link, uint64_t stamp, unsigned most)
+{
+	if (weft_stamp_length(stamp) > WEFT_LINE - WEFT_RING_STAMP ||
+	    link->reader.tail + BATCH * WEFT_LINE >= sizeof(link->in->lines))
+		return 0;
+	return weft_link_deliver_lines(&link->base, &link->reader, weft_stamp_kind(stamp), most);
+}
+
 static weft_noinline void end(struct shm_link *link, int outcome, int error, const char *why)
 {
 	uint32_t closure = link->in ? weft_load_acquire(&link->in->closed) : SHM_OPEN;
@@ -105,8 +113,10 @@ weft_inline unsigned drain(struct shm_link *link, uint64_t stamp)
 	link->base.ring.sequence_at_reply = link->base.ring.sequence;
 	link->poll_state = SHM_HEARD;
 	do {
-		int outcome = deliver_record(link, stamp);
+		unsigned lines = deliver_lines(link, stamp, limit - count);
+		int outcome = lines ? 0 : deliver_record(link, stamp);
 
+		count += lines ? lines : 1;
 		if (weft_unlikely(outcome)) {
 			end(link, outcome, 0, NULL);
 			return 1;
@@ -115,7 +125,7 @@ weft_inline unsigned drain(struct shm_link *link, uint64_t stamp)
 			credited = link->reader.tail;
 			weft_store_release(&link->in->tail, credited);
 		}
-	} while (++count < limit && weft_ring_peek(&link->reader, &stamp));
+	} while (count < limit && weft_ring_peek(&link->reader, &stamp));
 	/* Partner: the load in shm_reserve. */
 	weft_store_release(&link->in->tail, link->reader.tail);
 	if (weft_unlikely(weft_load_relaxed(&link->in->stalled)))

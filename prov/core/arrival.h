@@ -1,0 +1,30 @@
+/* The link's side of matching: a message finds its receive, or joins the unexpected ones. */
+#ifndef WEFT_CORE_ARRIVAL_H
+#define WEFT_CORE_ARRIVAL_H
+
+#include "core/outbox.h"
+#include "core/receive.h"
+
+/* Returns false if no receive takes the message. */
+bool weft_arrival_find_place(const struct weft_envelope *envelope, struct weft_place *place);
+/* Delivers or queues a whole message, and acknowledges it. */
+int weft_arrival_deliver(const struct weft_envelope *envelope, const void *payload);
+
+weft_inline void weft_arrival_acknowledge(struct weft_peer *peer, uint16_t kind)
+{
+	if (weft_unlikely(kind & WEFT_KIND_WANTS_ACK)) {
+		weft_count(&peer->endpoint->domain->urgent_work);
+		weft_outbox_owe_ack(peer);
+	}
+}
+
+/* As weft_link_deliver_lines, for a kind of message that asks for no answer. */
+unsigned weft_arrival_take_line(struct weft_peer *peer, struct weft_ring_reader *ring,
+				uint16_t kind);
+unsigned weft_arrival_take_lines(struct weft_peer *peer, struct weft_ring_reader *ring,
+				 uint16_t kind, unsigned most);
+int weft_arrival_on_message(struct weft_peer *peer, uint16_t kind, const void *packet,
+			    size_t length);
+int weft_arrival_on_offer(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length);
+
+#endif
