@@ -153,7 +153,7 @@ static weft_noinline ssize_t post_atomic(struct fid_ep *ep, enum family family,
 }
 
 weft_inline bool apply_at_once(struct fid_ep *ep, enum family family, const struct scalar *call,
-			       uint64_t flags)
+			       uint64_t flags, bool plain)
 {
 	size_t length;
 
@@ -176,13 +176,28 @@ weft_inline bool apply_at_once(struct fid_ep *ep, enum family family, const stru
 					.context = call->context,
 					.flags = flags | class_of(family),
 					.peer = call->peer,
+					.plain = plain,
 				});
+}
+
+/* A sum on one word is the commonest atomic, and as constants these leave few instructions. */
+weft_inline bool add_at_once(struct fid_ep *ep, enum family family, struct scalar call,
+			     uint64_t flags)
+{
+	if (call.op != FI_SUM || call.count != 1 ||
+	    (call.datatype != FI_UINT64 && call.datatype != FI_INT64))
+		return false;
+	call.op = FI_SUM;
+	call.count = 1;
+	call.datatype = FI_UINT64;
+	return apply_at_once(ep, family, &call, flags, true);
 }
 
 weft_inline ssize_t apply_one(struct fid_ep *ep, enum family family, struct scalar call,
 			      uint64_t flags)
 {
-	if (weft_likely(apply_at_once(ep, family, &call, flags)))
+	if (weft_likely(add_at_once(ep, family, call, flags) ||
+			apply_at_once(ep, family, &call, flags, false)))
 		return 0;
 	return post_atomic(
 		ep, family,

@@ -66,10 +66,11 @@ weft_inline ssize_t send_one(struct fid_ep *ep, const void *buffer, size_t lengt
 		seat = weft_lock_enter_biased(weft_context_lock(context));
 	if (weft_likely(seat)) {
 		link = weft_send_at_once(&context->tx, buffer, length, address, tag, data, flags);
-		if (weft_unlikely(link &&
-				  (weft_link_needs_alert(link, WEFT_PACKET_PLAIN) ||
-				   !weft_tx_succeed_plainly(&context->tx, flags, user_context))))
+		if (weft_unlikely(link && (weft_link_needs_alert(link, WEFT_PACKET_PLAIN) ||
+					   !weft_tx_is_plain(&context->tx, flags))))
 			return finish_send(&context->tx, link, seat, user_context, flags);
+		if (weft_likely(link))
+			weft_tx_succeed_plainly(&context->tx, flags, user_context);
 		weft_lock_leave_biased(seat);
 		if (weft_likely(link))
 			return 0;

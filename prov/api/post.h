@@ -56,13 +56,17 @@ weft_inline int weft_route(struct weft_endpoint *endpoint, fi_addr_t address,
 	return weft_likely(*peer) ? 0 : weft_route_slowly(endpoint, address, peer);
 }
 
-/* Returns false, having done nothing, if the call needs a draft. */
+/* Returns false, having done nothing, if the call needs a draft, or is plain and needs more. */
 weft_inline bool weft_post_access(struct weft_context *context, const struct weft_access_call *call)
 {
-	struct weft_seat *seat = weft_lock_enter(weft_context_lock(context));
-	bool started = weft_access_at_once(&context->tx, call);
+	struct weft_lock *lock = weft_context_lock(context);
+	struct weft_seat *seat = call->plain ? weft_lock_enter_biased(lock) : weft_lock_enter(lock);
+	bool started;
 
-	weft_lock_leave(weft_context_lock(context), seat);
+	if (call->plain && weft_unlikely(!seat))
+		return false;
+	started = weft_access_at_once(&context->tx, call);
+	weft_lock_leave(lock, seat);
 	return started;
 }
 

@@ -45,22 +45,29 @@ static weft_noinline ssize_t post_rma(struct weft_context *context,
 	return weft_post(draft, message->addr);
 }
 
-weft_inline ssize_t move_one(struct fid_ep *ep, const void *buffer, size_t length, fi_addr_t peer,
-			     uint64_t address, uint64_t key, uint64_t data, void *user_context,
-			     uint64_t flags)
+weft_inline struct weft_access_call describe(const void *buffer, struct weft_span span,
+					     fi_addr_t peer, uint64_t data, void *user_context,
+					     uint64_t flags)
 {
-	struct weft_context *context = weft_context_of(&ep->fid);
-	struct weft_access_call call = {
+	return (struct weft_access_call){
 		.request = { .data = data,
 			     .action = flags & FI_READ ? WEFT_ACTION_READ : WEFT_ACTION_WRITE,
 			     .span_count = 1 },
-		.span = { address, length, key },
+		.span = span,
 		.operand = buffer,
 		.result = (void *)buffer,
 		.context = user_context,
 		.flags = flags | FI_RMA,
 		.peer = peer,
 	};
+}
+
+static weft_noinline ssize_t move_any(struct weft_context *context, const void *buffer,
+				      size_t length, fi_addr_t peer, uint64_t address, uint64_t key,
+				      uint64_t data, void *user_context, uint64_t flags)
+{
+	struct weft_access_call call = describe(buffer, (struct weft_span){ address, length, key },
+						peer, data, user_context, flags);
 
 	if (weft_likely(weft_post_access(context, &call)))
 		return 0;
@@ -74,6 +81,22 @@ weft_inline ssize_t move_one(struct fid_ep *ep, const void *buffer, size_t lengt
 				      .context = user_context,
 				      .data = data },
 		call.flags);
+}
+
+/* One word is the commonest size, and as a constant it leaves few instructions. */
+weft_inline ssize_t move_one(struct fid_ep *ep, const void *buffer, size_t length, fi_addr_t peer,
+			     uint64_t address, uint64_t key, uint64_t data, void *user_context,
+			     uint64_t flags)
+{
+	struct weft_context *context = weft_context_of(&ep->fid);
+	struct weft_access_call word =
+		describe(buffer, (struct weft_span){ address, sizeof(uint64_t), key }, peer, data,
+			 user_context, flags);
+
+	word.plain = true;
+	if (weft_likely(length == sizeof(uint64_t) && weft_post_access(context, &word)))
+		return 0;
+	return move_any(context, buffer, length, peer, address, key, data, user_context, flags);
 }
 
 static ssize_t move_parts(struct fid_ep *ep, const struct fi_msg_rma *message, uint64_t flags)

@@ -17,6 +17,7 @@ struct weft_access_call {
 	void *context;
 	uint64_t flags;
 	fi_addr_t peer;
+	bool plain; /* declines unless the completion takes no call */
 };
 
 weft_inline bool weft_access_directly(struct weft_tx *tx, const struct weft_window *window,
@@ -44,7 +45,10 @@ weft_inline bool weft_access_directly(struct weft_tx *tx, const struct weft_wind
 	if (weft_unlikely(!done))
 		return false;
 	tx->endpoint->stats.mapped_bytes += length;
-	weft_tx_succeed(tx, call->flags, call->context);
+	if (call->plain)
+		weft_tx_succeed_plainly(tx, call->flags, call->context);
+	else
+		weft_tx_succeed(tx, call->flags, call->context);
 	return true;
 }
 
@@ -104,7 +108,8 @@ weft_inline bool weft_access_at_once(struct weft_tx *tx, const struct weft_acces
 	struct weft_window *window;
 
 	if (weft_unlikely(!peer || !peer->clear_link || (call->flags & WEFT_ACCESS_SLOW_FLAGS) ||
-			  !weft_tx_can_report(tx, call->flags)))
+			  !(call->plain ? weft_tx_is_plain(tx, call->flags)
+					: weft_tx_can_report(tx, call->flags))))
 		return false;
 	window = *weft_window_recent(peer, call->span.key);
 	if (weft_unlikely(!window || window->grant.name.key != call->span.key))

@@ -58,7 +58,13 @@ weft_inline void weft_cq_append(struct weft_cq *cq, struct fi_cq_tagged_entry en
 {
 	struct weft_completion *slot = &cq->ring[cq->head++ & cq->mask];
 
-	slot->entry = entry;
+	/* As a whole, compilers build it on the stack, and the loads from there stall. */
+	slot->entry.op_context = entry.op_context;
+	slot->entry.flags = entry.flags;
+	slot->entry.len = entry.len;
+	slot->entry.buf = entry.buf;
+	slot->entry.data = entry.data;
+	slot->entry.tag = entry.tag;
 	slot->source = source;
 }
 

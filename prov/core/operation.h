@@ -96,21 +96,23 @@ weft_inline void weft_tx_succeed(struct weft_tx *tx, uint64_t flags, void *conte
 	weft_counter_count(weft_tx_counter(tx, flags), false);
 }
 
-/* weft_tx_succeed where it takes no call. Returns false, having done nothing, elsewhere. */
-weft_inline bool weft_tx_succeed_plainly(struct weft_tx *tx, uint64_t flags, void *context)
+/* Whether weft_tx_succeed would take no call, so that weft_tx_succeed_plainly can stand for it. */
+weft_inline bool weft_tx_is_plain(const struct weft_tx *tx, uint64_t flags)
+{
+	const struct weft_counter *counter = weft_tx_counter(tx, flags);
+
+	return (weft_likely(!counter) || weft_counter_is_plain(counter)) &&
+	       (!(flags & FI_COMPLETION) || (tx->cq && weft_cq_is_plain(tx->cq)));
+}
+
+weft_inline void weft_tx_succeed_plainly(struct weft_tx *tx, uint64_t flags, void *context)
 {
 	struct weft_counter *counter = weft_tx_counter(tx, flags);
 
-	if (weft_unlikely(counter) && !weft_counter_is_plain(counter))
-		return false;
-	if (flags & FI_COMPLETION) {
-		if (weft_unlikely(!tx->cq || !weft_cq_is_plain(tx->cq)))
-			return false;
+	if (flags & FI_COMPLETION)
 		weft_cq_append(tx->cq, weft_tx_entry(flags, context), FI_ADDR_NOTAVAIL);
-	}
 	if (weft_unlikely(counter))
 		counter->value++;
-	return true;
 }
 
 /* The kind of the first packet of a message or request. */
