@@ -32,6 +32,7 @@ prov_sources = \
 	prov/base/address.c prov/base/address.h \
 	prov/base/clock.h \
 	prov/base/compiler.h \
+	prov/base/filler.c prov/base/filler.h \
 	prov/base/fork.c prov/base/fork.h \
 	prov/base/hash.c prov/base/hash.h \
 	prov/base/iov.c prov/base/iov.h \

@@ -14,6 +14,7 @@
 
 #include "base/address.h"
 #include "base/clock.h"
+#include "base/filler.h"
 #include "base/list.h"
 #include "base/ring.h"
 
@@ -53,6 +54,8 @@ struct weft_link {
 	void *owner;           /* core's */
 	size_t packet_limit;   /* only ever grows */
 	size_t eager_limit;    /* longer messages are offered; core puts the user's setting here */
+	size_t lone_limit;     /* if higher, stands for `eager_limit` to a near peer that is waiting
+				*/
 	size_t copy_threshold; /* RMA of fewer bytes is faster in packets than by `copy` */
 	bool durable; /* a committed packet reaches the peer even if this process dies at once */
 
@@ -63,6 +66,7 @@ struct weft_link {
 	const _Atomic uint32_t *parked;
 	const _Atomic uint32_t *bell;
 	struct weft_ring_writer ring;
+	struct weft_filler filler;
 };
 
 /* Lets the peer copy to or from exposed memory. Comes off the wire, so it may be garbage. */
@@ -234,6 +238,27 @@ weft_inline void *weft_link_reserve(struct weft_link *link, size_t length)
 	if (weft_likely(weft_ring_has_room(&link->ring, length)))
 		return weft_ring_next_record(&link->ring);
 	return link->transport->reserve(link, length);
+}
+
+/* Copies into a reserved packet. */
+weft_inline void weft_link_fill(struct weft_link *link, void *to, const void *from, size_t length)
+{
+	if (link->ring.lines)
+		weft_filler_copy(&link->filler, to, from, length);
+	else
+		weft_copy_bytes(to, from, length);
+}
+
+weft_inline void weft_link_gather(struct weft_link *link, void *to,
+				  const struct weft_buffer *buffer, size_t offset, size_t length)
+{
+	for (size_t done = 0; done < length;) {
+		struct iovec run = weft_buffer_run(buffer, offset + done);
+		size_t step = weft_min(run.iov_len, length - done);
+
+		weft_link_fill(link, (char *)to + done, run.iov_base, step);
+		done += step;
+	}
 }
 
 /* Follows weft_ring_publish. */

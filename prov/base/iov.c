@@ -1,15 +1,6 @@
 /* Walks over buffers of several parts. */
 #include "base/iov.h"
 
-struct iovec weft_buffer_run(const struct weft_buffer *buffer, size_t offset)
-{
-	const struct iovec *part = buffer->parts;
-
-	for (; offset >= part->iov_len; part++)
-		offset -= part->iov_len;
-	return (struct iovec){ (char *)part->iov_base + offset, part->iov_len - offset };
-}
-
 void weft_buffer_copy_parts(const struct weft_buffer *buffer, size_t offset, void *flat,
 			    size_t length, bool into_buffer)
 {
@@ -18,9 +9,9 @@ void weft_buffer_copy_parts(const struct weft_buffer *buffer, size_t offset, voi
 		size_t step = weft_min(run.iov_len, length - done);
 
 		if (into_buffer)
-			memcpy(run.iov_base, (char *)flat + done, step);
+			weft_copy_bytes(run.iov_base, (char *)flat + done, step);
 		else
-			memcpy((char *)flat + done, run.iov_base, step);
+			weft_copy_bytes((char *)flat + done, run.iov_base, step);
 		done += step;
 	}
 }

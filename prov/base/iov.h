@@ -76,7 +76,14 @@ weft_inline bool weft_buffer_set_parts(struct weft_buffer *buffer, const struct 
 }
 
 /* Returns the contiguous run that starts at `offset`, which lies within the buffer. */
-struct iovec weft_buffer_run(const struct weft_buffer *buffer, size_t offset);
+weft_inline struct iovec weft_buffer_run(const struct weft_buffer *buffer, size_t offset)
+{
+	const struct iovec *part = buffer->parts;
+
+	for (; offset >= part->iov_len; part++)
+		offset -= part->iov_len;
+	return (struct iovec){ (char *)part->iov_base + offset, part->iov_len - offset };
+}
 
 void weft_buffer_copy_parts(const struct weft_buffer *buffer, size_t offset, void *flat,
 			    size_t length, bool into_buffer);

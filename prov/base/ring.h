@@ -117,17 +117,20 @@ weft_inline void weft_ring_publish(struct weft_ring_writer *ring, uint16_t kind,
 	ring->cursor = (__typeof__(ring->cursor)){ next, sequence + 1 };
 	if (length > WEFT_LINE - WEFT_RING_STAMP)
 		weft_ring_suspect(ring, head + WEFT_LINE, next);
-	if (next - head > WEFT_RING_PREFETCH_LIMIT)
-		return;
-	if (sequence - ring->sequence_at_reply > 1) {
-		/* In a stream, the reader is too far behind to want these lines yet. */
+	/* In a stream, the reader is too far behind to want these lines yet. */
+	if (next - head <= WEFT_RING_PREFETCH_LIMIT && sequence - ring->sequence_at_reply > 1)
 		for (uint32_t at = 0; at < next - head; at += WEFT_LINE)
 			weft_prefetch_to_write(lines + head + WEFT_RING_LOOKAHEAD + at);
-	} else {
-		/* In an exchange, the next record's later lines can come while the peer answers. */
-		for (uint32_t at = WEFT_LINE; at < next - head; at += WEFT_LINE)
-			weft_prefetch_to_write(lines + next + at);
-	}
+}
+
+/*
+ * A reader that waits for a record of several lines asks for them all in each poll. They then
+ * travel together, rather than the rest after the first.
+ */
+weft_inline void weft_ring_watch(const struct weft_ring_reader *ring, uint32_t span)
+{
+	for (uint32_t at = WEFT_LINE; at < span; at += WEFT_LINE)
+		__builtin_prefetch(ring->lines + ring->tail + at);
 }
 
 /* Returns whether a record has arrived, and its stamp. */

@@ -24,8 +24,8 @@ static const struct weft_setting common[] = {
 	  "the device too (default: shm,verbs)",
 	  0, 0 },
 	{ "eager_limit", WEFT_SETTING_SIZE, &weft_settings.eager_limit,
-	  "Largest message whose send completes before a receive is posted (default: 16K within a "
-	  "host, 32K over verbs)",
+	  "Largest message whose send completes before a receive is posted (default: 16K to 128K "
+	  "within a host, as ring memory allows; 32K over verbs)",
 	  256, WEFT_EAGER_LIMIT },
 	{ "unexpected_limit", WEFT_SETTING_SIZE, &weft_settings.unexpected_limit,
 	  "Memory that an endpoint gives to unmatched messages before it slows their senders "

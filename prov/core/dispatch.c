@@ -10,11 +10,11 @@
 #include "core/target.h"
 #include "core/window.h"
 
+/* All but whole messages, which are spared the indirect call. */
 static const struct {
 	int (*handle)(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length);
 	bool urgent;
 } handlers[WEFT_KINDS] = {
-	[WEFT_MESSAGE] = { weft_arrival_on_message, false },
 	[WEFT_START] = { weft_assembly_on_start, false },
 	[WEFT_PART] = { weft_assembly_on_part, false },
 	[WEFT_OFFER] = { weft_arrival_on_offer, true },
@@ -43,6 +43,8 @@ int weft_link_deliver(struct weft_link *link, uint16_t kind, const void *packet,
 	if (weft_unlikely(type >= WEFT_KINDS ||
 			  (size_t)kind >> WEFT_KIND_CONTEXT_SHIFT >= endpoint->rx_count))
 		return WEFT_MALFORMED;
+	if (type == WEFT_MESSAGE)
+		return weft_arrival_on_message(peer, kind, packet, length);
 	if (handlers[type].urgent)
 		weft_count(&endpoint->domain->urgent_work);
 	return handlers[type].handle(peer, kind, packet, length);

@@ -26,7 +26,8 @@ static bool announce(struct weft_operation *operation)
 					   &length);
 	if (!packet)
 		return false;
-	weft_buffer_gather(packet + header, &operation->body, operation->sent, length - header);
+	weft_link_gather(peer->link, packet + header, &operation->body, operation->sent,
+			 length - header);
 	request->data = operation->data;
 	request->has_moved = !!moved;
 	memcpy(packet, request, sizeof(*request));
@@ -55,7 +56,7 @@ bool weft_request_send(struct weft_operation *operation)
 
 		if (!packet)
 			return false;
-		weft_buffer_gather(packet, &operation->body, operation->sent, length);
+		weft_link_gather(peer->link, packet, &operation->body, operation->sent, length);
 		weft_peer_commit(peer, WEFT_MORE, length, WEFT_PACKET_URGENT);
 		operation->sent += length;
 	}

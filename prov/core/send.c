@@ -7,6 +7,9 @@
 /* More or smaller pieces cost more than their overlap gains. */
 #define PIECES 4
 #define LEAST_PIECE 2104
+#define MOST_PIECE 16384
+/* Longer messages are offered however wide their link is, unless the user says otherwise. */
+#define WIDENING_LIMIT (128 << 10)
 
 bool weft_send_admitted(const struct weft_operation *operation)
 {
@@ -56,7 +59,8 @@ static bool send_whole(struct weft_operation *operation)
 
 	if (!header)
 		return false;
-	weft_buffer_gather(header + 1, &operation->body, 0, operation->body.length);
+	weft_link_gather(operation->peer->link, header + 1, &operation->body, 0,
+			 operation->body.length);
 	*header = header_of(operation);
 	commit_last(operation, first_kind(operation, WEFT_MESSAGE), size);
 	return true;
@@ -74,7 +78,8 @@ static bool send_in_pieces(struct weft_operation *operation, size_t piece)
 
 		if (!packet)
 			return false;
-		weft_buffer_gather(packet + header, &operation->body, operation->sent, length);
+		weft_link_gather(peer->link, packet + header, &operation->body, operation->sent,
+				 length);
 		if (header)
 			*(struct weft_message_start *)packet =
 				(struct weft_message_start){ header_of(operation),
@@ -167,30 +172,41 @@ static bool send_offer(struct weft_operation *operation, bool small)
 	return true;
 }
 
+static size_t eager_limit_of(const struct weft_link *link, bool lone)
+{
+	return weft_max(link->eager_limit,
+			lone && !weft_filler_is_far(&link->filler) ? link->lone_limit : 0);
+}
+
+static size_t piece_of(size_t length)
+{
+	return weft_min(weft_max(length / PIECES + sizeof(struct weft_message_start), LEAST_PIECE),
+			MOST_PIECE);
+}
+
 bool weft_send_start(struct weft_operation *operation)
 {
 	struct weft_peer *peer = operation->peer;
 	struct weft_link *link = peer->link;
 	size_t length = operation->body.length;
 	size_t size = sizeof(struct weft_message_header) + length;
+	bool lone;
 
 	if (operation->marks.announced)
 		return send_in_pieces(operation, link->packet_limit);
 	if (operation->flags & WEFT_SILENT)
 		return send_whole(operation);
-	if (length > link->eager_limit || (operation->flags & FI_MATCH_COMPLETE))
+	if (size > link->packet_limit && link->transport->widen &&
+	    length <= weft_max(link->eager_limit, WIDENING_LIMIT))
+		link->transport->widen(link, size);
+	lone = weft_send_gains_by_pieces(link, length);
+	if (length > eager_limit_of(link, lone) || (operation->flags & FI_MATCH_COMPLETE))
 		return send_offer(operation, false);
 	if (peer->flow == WEFT_FLOW_STOP ||
 	    (peer->flow == WEFT_FLOW_HEADERS && length > COMPACT_LENGTH))
 		return send_offer(operation, true);
-	if (size > link->packet_limit && link->transport->widen)
-		link->transport->widen(link, size);
-	if (weft_send_gains_by_pieces(link, length))
-		return send_in_pieces(
-			operation,
-			weft_min(link->packet_limit,
-				 weft_max(length / PIECES + sizeof(struct weft_message_start),
-					  LEAST_PIECE)));
+	if (lone)
+		return send_in_pieces(operation, weft_min(link->packet_limit, piece_of(length)));
 	return size <= link->packet_limit ? send_whole(operation)
 					  : send_in_pieces(operation, link->packet_limit);
 }
@@ -231,7 +247,7 @@ static bool send_pulled_data(struct weft_peer *peer, struct weft_parcel *parcel)
 
 		if (!packet)
 			return false;
-		weft_buffer_gather(packet, &operation->body, operation->sent, length);
+		weft_link_gather(peer->link, packet, &operation->body, operation->sent, length);
 		weft_peer_commit(peer, WEFT_DATA, length, WEFT_PACKET_URGENT);
 		operation->sent += length;
 		peer->endpoint->stats.streamed_bytes += length;

@@ -44,7 +44,7 @@ weft_inline struct weft_link *weft_send_at_once(struct weft_tx *tx, const void *
 	if (weft_unlikely(!peer->sends_unacknowledged))
 		peer->sends_unacknowledged = true;
 	header = weft_ring_next_record(&link->ring);
-	weft_copy_bytes(header + 1, payload, length);
+	weft_filler_copy(&link->filler, header + 1, payload, length);
 	header->tag = tag;
 	if (flags & FI_REMOTE_CQ_DATA)
 		header->data = data;

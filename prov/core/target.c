@@ -38,8 +38,9 @@ weft_inline void check(struct weft_peer *peer, struct weft_incoming *incoming)
 						      access, &incoming->regions[i]);
 }
 
-/* Copies between `flat` and the spans, from `position` on. */
-weft_inline void transfer(struct weft_incoming *incoming, void *flat, size_t length)
+/* Copies between `flat` and the spans, from `position` on. `link` is set if it fills a packet. */
+weft_inline void transfer(struct weft_incoming *incoming, void *flat, size_t length,
+			  struct weft_link *link)
 {
 	size_t offset = incoming->position;
 
@@ -55,7 +56,9 @@ weft_inline void transfer(struct weft_incoming *incoming, void *flat, size_t len
 		}
 		step = weft_min(span->length - offset, length);
 		memory = weft_region_pointer(incoming->regions[i], span->address + offset);
-		if (incoming->request.action == WEFT_ACTION_READ)
+		if (link)
+			weft_link_fill(link, flat, memory, step);
+		else if (incoming->request.action == WEFT_ACTION_READ)
 			weft_copy_bytes(flat, memory, step);
 		else
 			weft_copy_bytes(memory, flat, step);
@@ -164,7 +167,7 @@ static bool send_long_result(struct weft_peer *peer, struct weft_parcel *parcel)
 			weft_peer_commit(peer, WEFT_REFUSAL, length, WEFT_PACKET_PLAIN);
 			return true;
 		}
-		transfer(read, packet, length);
+		transfer(read, packet, length, peer->link);
 		weft_peer_commit(peer, WEFT_RESULT, length, WEFT_PACKET_PLAIN);
 	}
 	report(peer, read);
@@ -178,7 +181,7 @@ static weft_noinline void run_read(struct weft_peer *peer, struct weft_incoming 
 	struct weft_incoming *read;
 
 	if (length <= sizeof(result) || incoming->refusal) {
-		transfer(incoming, result, length);
+		transfer(incoming, result, length, NULL);
 		answer(peer, incoming, result, length);
 		return;
 	}
@@ -257,7 +260,7 @@ int weft_target_on_more(struct weft_peer *peer, weft_unused uint16_t kind, const
 		memcpy((char *)(incoming + 1) + incoming->position, packet, length);
 		incoming->position += length;
 	} else {
-		transfer(incoming, (void *)packet, length);
+		transfer(incoming, (void *)packet, length, NULL);
 	}
 	if (incoming->position < incoming->body_length)
 		return 0;
@@ -292,7 +295,7 @@ static weft_noinline int serve_any(struct weft_peer *peer, uint16_t kind, const 
 
 	check(peer, &incoming);
 	if (incoming.request.action == WEFT_ACTION_WRITE) {
-		transfer(&incoming, (void *)body, length);
+		transfer(&incoming, (void *)body, length, NULL);
 		answer(peer, &incoming, NULL, 0);
 	} else if (is_atomic(&incoming)) {
 		run_any_atomic(peer, &incoming, body);
@@ -333,7 +336,7 @@ weft_inline bool serve_small(struct weft_peer *peer, uint16_t kind,
 		run_atomic(peer, &incoming, packet->body, result);
 	} else {
 		transfer(&incoming, action == WEFT_ACTION_READ ? result : (void *)packet->body,
-			 incoming.length);
+			 incoming.length, NULL);
 		answer(peer, &incoming, result, action == WEFT_ACTION_READ ? incoming.length : 0);
 	}
 	return true;

@@ -9,8 +9,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define EAGER_LIMIT (16 << 10)
-
 static bool find_slot(struct shm_device *device, size_t *slot)
 {
 	size_t slots = weft_max(2 * device->link_slots, 16);
@@ -44,7 +42,6 @@ struct shm_link *shm_link_create(struct shm_port *port, const struct weft_addres
 	device->links[link->slot] = link;
 	device->link_count++;
 	link->base.transport = port->base.device->transport;
-	link->base.eager_limit = EAGER_LIMIT;
 	link->device = device;
 	link->port = port;
 	link->address = *peer;

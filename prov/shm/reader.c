@@ -107,8 +107,12 @@ weft_inline unsigned drain(struct shm_link *link, uint64_t stamp)
 {
 	unsigned limit = link->streaming ? BATCH : 1;
 	uint32_t credited = link->reader.tail;
+	uint32_t span = weft_ring_span(weft_stamp_length(stamp));
+	bool is_reply = link->base.ring.sequence_at_reply != link->base.ring.sequence;
 	unsigned count = 0;
 
+	/* In a stream, that would take lines from a writer that is about to need them. */
+	link->watched_span = is_reply && span <= WEFT_RING_PREFETCH_LIMIT ? span : 0;
 	link->streaming = true;
 	link->base.ring.sequence_at_reply = link->base.ring.sequence;
 	link->poll_state = SHM_HEARD;
@@ -202,10 +206,12 @@ unsigned shm_progress(struct weft_device *base, bool background)
 	if (weft_unlikely(!weft_list_empty(&device->unadopted)))
 		work = establish_links(device);
 	weft_list_for_each_safe(link, &device->active, active_entry) {
-		if (weft_ring_peek(&link->reader, &stamp))
+		if (weft_ring_peek(&link->reader, &stamp)) {
 			work += drain(link, stamp);
-		else
-			link->streaming = false;
+			continue;
+		}
+		link->streaming = false;
+		weft_ring_watch(&link->reader, link->watched_span);
 	}
 	device->polls_to_sweep -= (long)device->active_count;
 	if (weft_unlikely(device->polls_to_sweep < 0))

@@ -63,7 +63,8 @@ struct shm_link {
 	struct weft_ring_reader reader;
 	struct shm_channel *in; /* NULL until the peer's hello, as is `home` */
 	enum shm_poll_state poll_state;
-	bool streaming; /* the last poll found a record */
+	uint32_t watched_span; /* that the next record is likely to have, or 0 */
+	bool streaming;        /* the last poll found a record */
 
 	struct shm_channel *out; /* NULL until our hello has gone */
 	struct shm_home *home;   /* the peer's */

@@ -10,6 +10,7 @@
 #define CONTROL_BYTES offsetof(struct shm_channel, lines)
 #define BUSY_RING_BYTES 32768
 #define LARGEST_PACKET 0xff00
+#define LEAST_EAGER_LIMIT (16 << 10)
 /* A writer that has spun this long on a full ring has a reader that is not polling. */
 #define REFUSALS_BEFORE_BELL 256
 /* No ring takes more than this part of the budget that is left, unless it is its fair share. */
@@ -22,6 +23,11 @@ static void set_packet_limit(struct shm_link *link)
 	size_t third = link->base.ring.size / 3 & ~(WEFT_LINE - 1);
 
 	link->base.packet_limit = weft_min(third - WEFT_LINE, LARGEST_PACKET);
+	/* Two copies beat a system call for as long as the ring need not wait for its reader. */
+	if (weft_settings.eager_limit)
+		return;
+	link->base.eager_limit = weft_max(link->base.packet_limit, LEAST_EAGER_LIMIT);
+	link->base.lone_limit = (link->base.ring.size + CONTROL_BYTES) / 2;
 }
 
 void shm_writer_init(struct shm_link *link)
@@ -30,6 +36,7 @@ void shm_writer_init(struct shm_link *link)
 	link->base.parked = &nothing;
 	link->base.bell = &nothing;
 	link->base.packet_limit = WEFT_PACKET_MINIMUM;
+	link->base.eager_limit = LEAST_EAGER_LIMIT;
 }
 
 void shm_writer_open(struct shm_link *link, struct shm_channel *channel)
