@@ -101,6 +101,17 @@ fabtests_ext_fuzz_rings_CPPFLAGS = $(prov_cppflags)
 fabtests_ext_fuzz_rings_LDADD = prov/libprovider.la
 fabtests_ext_fuzz_rings_LDFLAGS = -fsanitize=fuzzer
 
+if HAVE_VERBS
+verbs_fuzz_sources = fabtests-ext/fuzz/device.c fabtests-ext/fuzz/device.h \
+	fabtests-ext/fuzz/manager.c fabtests-ext/fuzz/verbs.c
+fabtests_ext_libfuzzers_la_SOURCES += $(verbs_fuzz_sources)
+EXTRA_PROGRAMS += fabtests-ext/fuzz-verbs
+fabtests_ext_fuzz_verbs_SOURCES = $(verbs_fuzz_sources) $(fuzz_sources)
+fabtests_ext_fuzz_verbs_CPPFLAGS = $(prov_cppflags)
+fabtests_ext_fuzz_verbs_LDADD = prov/libprovider.la
+fabtests_ext_fuzz_verbs_LDFLAGS = -fsanitize=fuzzer
+endif
+
 include fabtests-ext/verbs/Makefile.inc
 include fabtests-ext/control/Makefile.inc
 include fabtests-ext/upstream/Makefile.inc

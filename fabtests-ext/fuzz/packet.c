@@ -1,4 +1,4 @@
-/* Gives most packets the size and counts that their kind needs, to get them past those checks. */
+/* Gives most packets the sizes and names that they need to get past the first checks. */
 #include "packet.h"
 
 static const size_t fixed_sizes[WEFT_KIND_MASK + 1] = {
@@ -13,12 +13,127 @@ static const size_t fixed_sizes[WEFT_KIND_MASK + 1] = {
 	[WEFT_RELEASE] = sizeof(struct weft_window_name),
 };
 
+static struct memory {
+	uint64_t offer_id, offer_length, pulled, unsent, fetched;
+	struct weft_window_name asked, granted, revoked;
+} memory;
+
+void forget_packets(void)
+{
+	memory = (struct memory){ 0 };
+}
+
+void note_packet(uint16_t kind, const void *bytes, size_t length)
+{
+	union packet packet;
+
+	memcpy(&packet, bytes, weft_min(length, sizeof(packet)));
+	switch (kind & WEFT_KIND_MASK) {
+	case WEFT_OFFER:
+		memory.offer_id = packet.offer.id;
+		memory.offer_length = packet.offer.length;
+		break;
+	case WEFT_PULL:
+		memory.pulled = packet.pull.length;
+		break;
+	case WEFT_REQUEST:
+		memory.fetched = ((const struct weft_small_request *)bytes)->span.length;
+		break;
+	case WEFT_ASK:
+		memory.asked = packet.grant.name;
+		break;
+	case WEFT_REVOKE:
+		memory.revoked = packet.grant.name;
+		break;
+	default:
+		break;
+	}
+}
+
+uint16_t take_kind(struct input *input)
+{
+	uint8_t code = take_byte(input);
+
+	return (code & WEFT_KIND_MASK) == WEFT_KIND_MASK ? WEFT_KIND_TRANSPORT | take_byte(input)
+							 : code;
+}
+
+/* All that is left and fits, or a part of that. */
+static size_t take_piece(struct input *input, uint64_t *left, size_t room)
+{
+	size_t length = weft_min(*left, room) >> take_byte(input) % 4;
+
+	*left -= length;
+	return length;
+}
+
+static size_t take_grant(struct input *input, struct weft_grant_packet *grant)
+{
+	uint8_t choice = take_byte(input);
+
+	grant->name = memory.asked;
+	grant->name.id = choice % 8 ? choice : 0;
+	grant->region.length = choice & 8 ? take_word(input) : 1 << 20;
+	grant->window = grant->region;
+	if (choice & 16)
+		take_words(input, &grant->window, sizeof(grant->window));
+	for (size_t index = 0; index < weft_array_size(grant->descriptor.words); index++)
+		grant->descriptor.words[index] = grant->window.length;
+	grant->access = WEFT_ACCESS_READ | WEFT_ACCESS_WRITE;
+	grant->notify = choice >> 7;
+	memory.granted = grant->name;
+	return sizeof(*grant);
+}
+
+/* The packet that a true peer could send next. Returns false for a kind that answers nothing. */
+static bool take_answer(struct input *input, unsigned type, union packet *packet, size_t *length)
+{
+	switch (type) {
+	case WEFT_START:
+		packet->start.header.tag = take_byte(input) % 2;
+		packet->start.length = memory.unsent = take_word(input);
+		*length =
+			sizeof(packet->start) +
+			take_piece(input, &memory.unsent, sizeof(*packet) - sizeof(packet->start));
+		break;
+	case WEFT_PART:
+		*length = take_piece(input, &memory.unsent, sizeof(*packet));
+		break;
+	case WEFT_DATA:
+		*length = take_piece(input, &memory.pulled, sizeof(*packet));
+		break;
+	case WEFT_RESULT:
+		*length = take_piece(input, &memory.fetched, sizeof(*packet));
+		break;
+	case WEFT_PULL:
+	case WEFT_FINISH:
+		packet->pull =
+			(struct weft_pull_request){ memory.offer_id,
+						    memory.offer_length >> take_byte(input) % 4 };
+		break;
+	case WEFT_ACK:
+		packet->word = 1;
+		break;
+	case WEFT_GRANT:
+		*length = take_grant(input, &packet->grant);
+		break;
+	case WEFT_REVOKE:
+	case WEFT_RELEASE:
+		packet->grant.name = type == WEFT_REVOKE ? memory.granted : memory.revoked;
+		break;
+	default:
+		return false;
+	}
+	return true;
+}
+
 static size_t take_offer(struct input *input, struct weft_offer *offer)
 {
 	uint8_t choice = take_byte(input);
 	size_t parts = choice % (WEFT_IOV_LIMIT + 1);
 
 	take_words(input, offer, weft_offer_size(parts));
+	offer->header.tag %= 2;
 	offer->part_count = parts;
 	offer->small = choice >> 7;
 	if (parts)
@@ -51,15 +166,19 @@ static size_t take_request(struct input *input, struct weft_request *request)
 size_t take_packet(struct input *input, uint16_t kind, union packet *packet)
 {
 	unsigned type = kind < WEFT_KIND_TRANSPORT ? kind & WEFT_KIND_MASK : WEFT_MESSAGE;
-	bool shaped = take_byte(input) < 240;
-	size_t length;
+	uint8_t choice = take_byte(input);
+	bool shaped = choice < 240;
+	size_t length = fixed_sizes[type];
 
 	memset(packet, 0, sizeof(*packet));
+	if (choice < 128 && take_answer(input, type, packet, &length))
+		return length;
 	if (shaped && type == WEFT_OFFER)
 		return take_offer(input, &packet->offer);
 	if (shaped && type == WEFT_REQUEST)
 		return take_request(input, &packet->request);
-	length = shaped && fixed_sizes[type] ? fixed_sizes[type] : take_byte(input);
+	if (!shaped || !length)
+		length = take_byte(input);
 	take_words(input, packet, length);
 	return length;
 }

@@ -8,9 +8,19 @@
 union packet {
 	struct weft_offer offer;
 	struct weft_request request;
-	char bytes[512];
+	struct weft_message_start start;
+	struct weft_pull_request pull;
+	struct weft_grant_packet grant;
+	uint64_t word;
+	char bytes[WEFT_PACKET_MINIMUM];
 };
 
+/* Remembers what the subject sends, so that packets can answer it. */
+void note_packet(uint16_t kind, const void *packet, size_t length);
+void forget_packets(void);
+
+/* One of core's kinds, or now and then one of a transport's. */
+uint16_t take_kind(struct input *input);
 /* Returns the packet's length. */
 size_t take_packet(struct input *input, uint16_t kind, union packet *packet);
 

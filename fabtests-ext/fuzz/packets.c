@@ -81,7 +81,7 @@ static int connect_link(weft_unused struct weft_port *base,
 	fake = (struct fake_link){ .base = { .transport = &transport,
 					     .durable = !transport.window_shift,
 					     .packet_limit = 8 * WEFT_PACKET_MINIMUM,
-					     .eager_limit = 16384,
+					     .eager_limit = 24000,
 					     .copy_threshold = 4096 },
 				   .open = true };
 	weft_list_init(&fake.copies);
@@ -106,10 +106,10 @@ static void *reserve(struct weft_link *link, size_t length)
 	return fake.packet;
 }
 
-static void commit(weft_unused struct weft_link *link, weft_unused uint16_t kind, size_t length,
-		   unsigned flags)
+static void commit(weft_unused struct weft_link *link, uint16_t kind, size_t length, unsigned flags)
 {
 	touch(fake.packet, length, false);
+	note_packet(kind, fake.packet, length);
 	free(fake.packet);
 	fake.packet = NULL;
 	fake.unconfirmed += !!(flags & WEFT_PACKET_CONFIRM);

@@ -22,12 +22,14 @@ enum step {
 	POKE,
 	CONSUME,
 	LETTER,
+	COPY,
 	TICK,
 	STEPS,
 };
 
 static struct weft_domain *domain;
 static struct weft_endpoint *victim, *forger;
+static struct weft_copy copies[4]; /* free while their length is 0 */
 static int file = -1;
 
 /* The peer's addresses are the input's to choose, so only the local side is touched. */
@@ -61,14 +63,6 @@ static struct shm_link *link_between(struct weft_endpoint *from, const struct we
 	struct weft_peer *peer = weft_peer_find(from, &to->address);
 
 	return peer && peer->link ? shm_link_of(peer->link) : NULL;
-}
-
-static uint16_t take_kind(struct input *input)
-{
-	uint8_t code = take_byte(input);
-
-	return (code & WEFT_KIND_MASK) == WEFT_KIND_MASK ? WEFT_KIND_TRANSPORT | take_byte(input)
-							 : code;
 }
 
 static void write_record(struct shm_link *link, struct input *input)
@@ -108,6 +102,33 @@ static void poke(struct shm_link *link, struct input *input)
 		*words[which] = (uint32_t)take_word(input);
 	else
 		*(which % 2 ? &job->unclaimed : &job->helped) = take_word(input);
+}
+
+static void end_copy(struct weft_copy *copy, weft_unused bool copied)
+{
+	copy->length = 0;
+}
+
+/* A copy on memory that the victim has exposed, with which it is asked to help. */
+static void start_copy(struct shm_link *link, struct input *input)
+{
+	static char bytes[1 << 17];
+	uint8_t choice = take_byte(input);
+	struct weft_copy *copy = &copies[choice % weft_array_size(copies)];
+	unsigned slot = choice >> 2 & 3;
+
+	if (copy->length)
+		return;
+	*copy = (struct weft_copy){
+		.local = bytes,
+		.length = choice & 16 ? 1 + take_word(input) % sizeof(bytes) : subject_largest,
+		.offset = choice & 32 ? take_word(input) : 0,
+		.remote.words = { [SHM_SLOT] = slot, [SHM_GENERATION] = link->home->live[slot] },
+		.to_peer = choice >> 7,
+		.done = end_copy,
+	};
+	if (link->base.transport->copy(&link->base, copy))
+		copy->length = 0;
 }
 
 /* Always from the forger's true address, so that answers go to no socket but its own. */
@@ -152,6 +173,9 @@ static void take_step(struct subject *subject, struct shm_link *link, struct inp
 	case LETTER:
 		send_letter(link, input);
 		break;
+	case COPY:
+		start_copy(link, input);
+		break;
 	default:
 		weft_progress_check_links(domain);
 	}
@@ -177,6 +201,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct subject subjects[2];
 	struct shm_link *link;
 
+	memset(copies, 0, sizeof(copies));
+	subject_largest = 128 << 10;
 	subject_open(&subjects[0]);
 	subject_open(&subjects[1]);
 	find_endpoints(subjects);

@@ -1,6 +1,8 @@
 /* Turns a fuzzer's choices into valid calls, and checks that each completes at most once. */
 #include "subject.h"
 
+#include "packet.h"
+
 #include <rdma/fi_atomic.h>
 #include <rdma/fi_cm.h>
 #include <rdma/fi_rma.h>
@@ -22,7 +24,11 @@ enum action {
 
 struct fi_provider *fi_prov_ini(void);
 
+const char *subject_transports = "shm";
+size_t subject_largest = 32768;
+
 static struct fi_info *info;
+static struct fid_fabric *fabric;
 static struct fid_domain *domain;
 
 struct fi_provider *subject_provider(void)
@@ -30,7 +36,7 @@ struct fi_provider *subject_provider(void)
 	static struct fi_provider *provider;
 
 	if (!provider) {
-		setenv("FI_WEFT_TRANSPORTS", "shm", 1);
+		setenv("FI_WEFT_TRANSPORTS", subject_transports, 1);
 		setenv("FI_WEFT_UNEXPECTED_LIMIT", "64K", 1);
 		provider = fi_prov_ini();
 		REQUIRE(provider);
@@ -41,7 +47,6 @@ struct fi_provider *subject_provider(void)
 struct fid_domain *subject_open_domain(uint32_t address_format)
 {
 	struct fi_info *hints = fi_allocinfo();
-	struct fid_fabric *fabric;
 
 	hints->caps = FI_MSG | FI_TAGGED | FI_RMA | FI_ATOMIC | FI_DIRECTED_RECV | FI_MULTI_RECV |
 		      FI_FENCE | FI_SOURCE;
@@ -55,11 +60,18 @@ struct fid_domain *subject_open_domain(uint32_t address_format)
 	return domain;
 }
 
+void subject_close_domain(void)
+{
+	REQUIRE(!fi_close(&domain->fid) && !fi_close(&fabric->fid));
+	domain = NULL;
+}
+
 void subject_open(struct subject *subject)
 {
 	struct fi_cq_attr queue = { .format = FI_CQ_FORMAT_TAGGED };
 
 	*subject = (struct subject){ 0 };
+	forget_packets();
 	if (!domain)
 		subject_open_domain(FI_FORMAT_UNSPEC);
 	REQUIRE(!fi_av_open(domain, &(struct fi_av_attr){ 0 }, &subject->av, NULL));
@@ -107,7 +119,7 @@ static void toggle_region(struct subject *subject, size_t key, bool may_close)
 	static const uint64_t rights[] = { FI_REMOTE_READ | FI_REMOTE_WRITE, FI_REMOTE_READ,
 					   FI_REMOTE_WRITE };
 	struct subject_region *region = &subject->regions[key];
-	size_t size = key ? 63 : 32768;
+	size_t size = key ? 63 : subject_largest;
 
 	if (!region->mr) {
 		region->bytes = calloc(1, size);
@@ -163,7 +175,7 @@ static ssize_t post(struct subject *subject, struct subject_operation *operation
 
 void subject_act(struct subject *subject, struct input *input, bool may_close_regions)
 {
-	static const size_t sizes[] = { 0, 8, 16, 63, 1024, 4096, 16384, 32768 };
+	const size_t sizes[] = { 0, 8, 16, 63, 1024, 4096, 20000, subject_largest };
 	uint8_t code = take_byte(input), choice = take_byte(input);
 	struct subject_operation *operation =
 		&subject->operations[take_byte(input) % SUBJECT_OPERATIONS];

@@ -27,9 +27,14 @@ struct subject {
 	} operations[SUBJECT_OPERATIONS];
 };
 
+/* A fuzzer may change these before its first call. */
+extern const char *subject_transports;
+extern size_t subject_largest;
+
 /* The provider is linked in, so that it is instrumented. */
 struct fi_provider *subject_provider(void);
 struct fid_domain *subject_open_domain(uint32_t address_format);
+void subject_close_domain(void);
 
 /* All subjects share one domain. */
 void subject_open(struct subject *subject);
