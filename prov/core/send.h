@@ -52,6 +52,11 @@ weft_inline struct weft_link *weft_send_at_once(struct weft_tx *tx, const void *
 	return link;
 }
 
+/* An fi_inject call on a link without a ring. Returns false, having done nothing, if it must wait.
+ */
+bool weft_send_injected(struct weft_tx *tx, const void *payload, size_t length, fi_addr_t address,
+			struct weft_message_header header, uint64_t flags);
+
 /* Whether the receiver's flow control admits one more message. */
 bool weft_send_admitted(const struct weft_operation *operation);
 /* Returns false if the link has no room. Otherwise the operation, on no list, has been taken. */
