@@ -149,6 +149,12 @@ JOB(cost, packets, .bare = true, .seconds = 600, .node.caps = CAPS)
 	}
 }
 
+/* The kernel's running count leaves out what a driver has mapped since the last page faults. */
+static size_t resident(void)
+{
+	return usage_bytes("/proc/self/smaps_rollup", "Rss:");
+}
+
 /* What rank 0 grows by from its first peer to its last. */
 JOB(cost, memory, .bare = true, .ranks = PEERS + 2, .seconds = 600)
 {
@@ -166,11 +172,11 @@ JOB(cost, memory, .bare = true, .ranks = PEERS + 2, .seconds = 600)
 		SEND(node, node->peers[rank], SMALL, 1);
 		RECEIVE(node, FI_ADDR_UNSPEC, SMALL, 2);
 		if (rank == 1)
-			before = usage_resident();
+			before = resident();
 	}
 	if (!job_rank)
 		printf("KiB resident with one peer: %zu\nKiB for each further peer: %zu\n",
-		       before / KIB, (usage_resident() - before) / PEERS / KIB);
+		       before / KIB, (resident() - before) / PEERS / KIB);
 	fflush(stdout);
 	QUIET_BARRIER();
 }

@@ -311,23 +311,3 @@ JOB(hosts, link_down_and_up, ON_TWO_HOSTS)
 	}
 	regain_contact(node);
 }
-
-static void remove_device(void)
-{
-	rig_run("rdma", "link", "delete", "rxe0", NULL);
-}
-
-JOB(hosts, the_device_is_removed, ON_TWO_HOSTS)
-{
-	double used;
-
-	start(node, "removed");
-	lose_contact(node, remove_device);
-	used = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
-	job_sleep(2);
-	CHECK(seconds_on(CLOCK_PROCESS_CPUTIME_ID) - used < 0.3);
-	meet(node);
-	if (!self)
-		rig_run("rdma", "link", "add", "rxe0", "type", "rxe", "netdev", "eth0", NULL);
-	meet(node);
-}

@@ -26,6 +26,12 @@
 
 _Static_assert(MOST_CREDITS <= VERBS_WINDOW_MASK, "the window fits into the terms");
 
+struct disconnection {
+	struct rdma_cm_id *id;
+	uint8_t port_number;
+	struct weft_list entry;
+};
+
 int weft_verbs_watch(struct verbs_domain *domain, int fd)
 {
 	struct epoll_event event = { .events = EPOLLIN };
@@ -287,6 +293,41 @@ void weft_verbs_break_on_status(struct verbs_link *link, enum ibv_wc_status stat
 	}
 }
 
+/*
+ * The peer is told once, so that waits until it can hear. On Soft-RoCE a message that has no route
+ * would moreover leave the host's connection manager deaf for good.
+ */
+static void disconnect(struct verbs_link *link)
+{
+	struct verbs_adapter *adapter = link->domain->adapter;
+	struct disconnection *later = NULL;
+
+	weft_verbs_collect_events(adapter);
+	if (link->id && adapter->down_since[link->port_number])
+		later = malloc(sizeof(*later));
+	if (!later) {
+		weft_verbs_drop_id(&link->id);
+		return;
+	}
+	*later = (struct disconnection){ .id = link->id, .port_number = link->port_number };
+	weft_list_append(&link->domain->unsaid, &later->entry);
+	link->id->context = NULL;
+	link->id = NULL;
+}
+
+void weft_verbs_catch_up_on_disconnections(struct verbs_domain *domain, bool anyway)
+{
+	struct disconnection *later;
+
+	weft_list_for_each_safe(later, &domain->unsaid, entry) {
+		if (!anyway && domain->adapter->down_since[later->port_number])
+			continue;
+		rdma_destroy_id(later->id);
+		weft_list_unlink(&later->entry);
+		free(later);
+	}
+}
+
 void weft_verbs_stop_link(struct verbs_link *link)
 {
 	struct ibv_qp_attr attributes = { .qp_state = IBV_QPS_ERR };
@@ -297,7 +338,7 @@ void weft_verbs_stop_link(struct verbs_link *link)
 	ibv_modify_qp(link->qp, &attributes, IBV_QP_STATE);
 	weft_verbs_close_pulse(&link->pulse);
 	weft_verbs_drop_id(&link->knock);
-	weft_verbs_drop_id(&link->id);
+	disconnect(link);
 	link->stopped_at = weft_now();
 }
 

@@ -34,6 +34,7 @@ struct verbs_domain {
 	struct weft_hash links_by_number;
 	struct weft_list calls;  /* connection requests not yet answered */
 	struct weft_list barred; /* links whose peers may do no RDMA for now */
+	struct weft_list unsaid; /* disconnections that wait for their port to come up */
 	struct weft_pool exposures;
 };
 
@@ -198,6 +199,8 @@ void weft_verbs_break_link(struct verbs_link *link, int error, const char *why);
 void weft_verbs_break_on_status(struct verbs_link *link, enum ibv_wc_status status);
 /* Disconnects, and has the device abandon the link's requests. */
 void weft_verbs_stop_link(struct verbs_link *link);
+/* Disconnects the links that stopped while their port was down, if it is up or if `anyway`. */
+void weft_verbs_catch_up_on_disconnections(struct verbs_domain *domain, bool anyway);
 /* Waits a moment for the device to have finished with a stopped link. */
 void weft_verbs_await_stop(struct verbs_link *link);
 /* For a link that was never used, or else follows weft_verbs_abandon_works. */

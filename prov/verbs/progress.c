@@ -116,6 +116,7 @@ void weft_verbs_attend(struct weft_device *device)
 	weft_verbs_collect_events(domain->adapter);
 	if (weft_verbs_adapter_is_lost(domain->adapter))
 		stop_watching(domain);
+	weft_verbs_catch_up_on_disconnections(domain, false);
 	weft_verbs_read_channel(domain);
 	if (domain->queues.receive_cq) {
 		weft_verbs_attend_queues(&domain->queues);

@@ -26,6 +26,7 @@ static void close_device(struct weft_device *device)
 		weft_verbs_abandon_works(link);
 		weft_verbs_destroy_link(link);
 	}
+	weft_verbs_catch_up_on_disconnections(domain, true);
 	weft_verbs_close_queues(&domain->queues);
 	if (domain->adapter)
 		weft_verbs_release_adapter(domain->adapter);
@@ -79,6 +80,7 @@ static int open_device(struct weft_device **device)
 	weft_list_init(&domain->links);
 	weft_list_init(&domain->calls);
 	weft_list_init(&domain->barred);
+	weft_list_init(&domain->unsaid);
 	weft_hash_init(&domain->links_by_number);
 	weft_pool_init(&domain->exposures, sizeof(struct verbs_exposure));
 	error = open_descriptors(domain);
