@@ -59,7 +59,7 @@ fabtests_ext_unload_SOURCES = fabtests-ext/host/unload.c
 endif
 endif
 
-EXTRA_DIST += fabtests-ext/mpi/run.sh
+EXTRA_DIST += fabtests-ext/mpi/run.sh fabtests-ext/mpi/two-hosts.sh
 TESTS += fabtests-ext/mpi/run.sh
 if HAVE_MPI
 noinst_PROGRAMS += fabtests-ext/mpi-check

@@ -41,7 +41,8 @@ enum weft_access {
 
 struct weft_device {
 	const struct weft_transport *transport;
-	int wait_fd; /* readable when `attend` has work */
+	int wait_fd;         /* readable when `attend` has work */
+	size_t polled_rings; /* of peers, that each call of `progress` looks at */
 };
 
 struct weft_port {

@@ -62,12 +62,12 @@ void shm_link_activate(struct shm_link *link)
 	if (!weft_list_empty(&link->active_entry))
 		return;
 	weft_list_append(&link->device->active, &link->active_entry);
-	link->device->active_count++;
+	link->device->base.polled_rings++;
 }
 
 void shm_link_deactivate(struct shm_link *link)
 {
-	link->device->active_count -= !weft_list_empty(&link->active_entry);
+	link->device->base.polled_rings -= !weft_list_empty(&link->active_entry);
 	weft_list_remove(&link->active_entry);
 }
 

@@ -159,7 +159,7 @@ static weft_noinline void sweep(struct shm_device *device)
 	struct shm_link *link;
 
 	device->polls_to_sweep =
-		(long)weft_max(SWEEP_POLLS, SWEEP_LEAST_TURNS * device->active_count);
+		(long)weft_max(SWEEP_POLLS, SWEEP_LEAST_TURNS * device->base.polled_rings);
 	if (device->link_count <= NEVER_PARKED)
 		return;
 	weft_list_for_each_safe(link, &device->active, active_entry) {
@@ -213,7 +213,7 @@ unsigned shm_progress(struct weft_device *base, bool background)
 		link->streaming = false;
 		weft_ring_watch(&link->reader, link->watched_span);
 	}
-	device->polls_to_sweep -= (long)device->active_count;
+	device->polls_to_sweep -= (long)device->base.polled_rings;
 	if (weft_unlikely(device->polls_to_sweep < 0))
 		sweep(device);
 	if (weft_unlikely(!weft_list_empty(&device->copying)))

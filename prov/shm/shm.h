@@ -17,7 +17,6 @@ struct shm_device {
 	struct weft_list unadopted; /* links whose peer has said hello, but has yet to take ours */
 	struct weft_list copying;   /* links with copies to make or to help with */
 	struct weft_list refused; /* links that have had no room since the device was last armed */
-	size_t active_count;
 	long polls_to_sweep;
 
 	struct shm_link **links; /* by slot, which is also a doorbell bit; NULL where free */

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-struct job job = { .hosts = 1, .spins = JOB_SPINS_ALONE };
+struct job job = { .hosts = 1, .subject = "", .spins = JOB_SPINS_ALONE };
 
 void job_fail(const char *format, ...)
 {

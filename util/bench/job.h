@@ -40,6 +40,7 @@ struct job {
 	unsigned fixed_ranks; /* how many an outside launcher started, or 0 if ranks are forked */
 	unsigned hosts;
 	char pair_hosts[2][HOST_NAME_MAX + 1]; /* of ranks 0 and 1, under an outside launcher */
+	const char *subject;                   /* the back end in use, to name if the job stalls */
 	unsigned spins;
 	void (*idle)(void *argument); /* if set, called while job_gather waits */
 	void *idle_argument;

@@ -25,10 +25,12 @@ static void require(pmix_status_t status, const char *call)
 /* The launcher ends the other ranks when this one has gone. */
 static void give_up(int signal_number)
 {
-	static const char text[] = "weft-bench: no progress within --timeout\n";
+	char text[JOB_TEXT_SIZE] = "weft-bench: no progress within --timeout on ";
 
 	(void)signal_number;
-	(void)!write(STDERR_FILENO, text, sizeof(text) - 1);
+	strncat(text, job.subject, sizeof(text) / 2);
+	strncat(text, "\n", 2);
+	(void)!write(STDERR_FILENO, text, strlen(text));
 	_exit(EXIT_FAILURE);
 }
 

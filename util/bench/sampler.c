@@ -94,6 +94,7 @@ static void attend(struct session *session, unsigned backend)
 
 	if (!job.rank)
 		session->logbook->current = backend;
+	job.subject = session->sampling->backends[backend];
 	job.idle = channel ? keep_moving : NULL;
 	job.idle_argument = channel;
 }

@@ -3,6 +3,13 @@ check_PROGRAMS += util/tests/tools
 TESTS += util/tests/tools
 endif
 
+EXTRA_DIST += util/tests/two_hosts.sh
+if HAVE_VERBS
+if HAVE_PMIX
+TESTS += util/tests/two_hosts.sh
+endif
+endif
+
 util_tests_tools_SOURCES = util/tests/command.c util/tests/command.h \
 	util/tests/bench_parts.c util/tests/bench_runs.c util/tests/info.c
 util_tests_tools_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/util $(CRITERION_CFLAGS)
