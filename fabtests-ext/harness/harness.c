@@ -52,10 +52,8 @@ void test_spawn(const struct test *test)
 	report[fread(report, 1, sizeof(report) - 1, output)] = '\0';
 	fclose(output);
 	cr_assert(waitpid(pid, &status, 0) == pid);
-	if (WIFEXITED(status) && WEXITSTATUS(status) == VERDICT_SKIP) {
-		cr_log_warn("%s", report);
-		cr_skip_test("%s", report);
-	}
+	if (WIFEXITED(status) && WEXITSTATUS(status) == VERDICT_SKIP)
+		cr_skip_test("%.*s", (int)strcspn(report, "\n"), report);
 	cr_assert(status == 0, "%s", report);
 }
 

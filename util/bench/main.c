@@ -23,10 +23,16 @@ static void start_job(void)
 
 static void prepare_environment(void)
 {
+	char ranks[16];
+
 	/* It would hide the providers that it does not name. */
 	unsetenv("FI_PROVIDER");
-	if (job.hosts > 1)
+	if (job.hosts > 1) {
+		/* rxm sizes its queues by this, and small devices refuse its default. */
+		snprintf(ranks, sizeof(ranks), "%u", job.ranks);
+		setenv("FI_UNIVERSE_SIZE", ranks, 0);
 		return;
+	}
 	/* Ranks on one host have no business on the network, unless the user says so. */
 	setenv("FI_TCP_IFACE", "lo", 0);
 	setenv("FI_NET_IFACE", "lo", 0);
