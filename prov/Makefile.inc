@@ -43,6 +43,7 @@ prov_sources = \
 	prov/base/pool.c prov/base/pool.h \
 	prov/base/ring.c prov/base/ring.h \
 	prov/base/settings.c prov/base/settings.h \
+	prov/base/system.c prov/base/system.h \
 	prov/core/access.h \
 	prov/core/address_table.c prov/core/address_table.h \
 	prov/core/arrival.c prov/core/arrival.h \

@@ -5,6 +5,7 @@
 #include <rdma/fi_trigger.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #define ALONE .ranks = 1, .weft_only = true
 #define TRIGGERS .node.counters = true, .node.caps = FI_TAGGED | FI_ATOMIC | FI_TRIGGER
@@ -125,6 +126,16 @@ JOB(manual, a_named_av_reuses_its_lowest_free_index, .bare = true, .preload = tr
 		BARRIER(node);
 	}
 	node_close(node);
+}
+
+JOB(manual, a_named_av_heeds_the_limit_on_files, ALONE)
+{
+	char name[32];
+	struct fid_av *av;
+
+	snprintf(name, sizeof(name), "job %d", job_pid(0));
+	CHECK(!setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 2 * MIB, 2 * MIB }));
+	CHECK_EQ(fi_av_open(node->domain, &(struct fi_av_attr){ .name = name }, &av, NULL), -EFBIG);
 }
 
 JOB(manual, a_refresh_follows_new_pages, .weft_only = true, .node.caps = FI_RMA,

@@ -8,11 +8,9 @@
 #include "base/fork.h"
 #include "base/list.h"
 #include "base/log.h"
+#include "base/system.h"
 
-#include <fcntl.h>
 #include <poll.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -145,9 +143,9 @@ static int join(const struct sockaddr_un *name, struct descriptors *shared)
 
 static int create(const struct sockaddr_un *name, struct descriptors *shared)
 {
-	shared->memory = weft_fork_guard(memfd_create("weft-av", MFD_CLOEXEC | MFD_ALLOW_SEALING));
-	if (shared->memory < 0 || ftruncate(shared->memory, sizeof(struct weft_shared_addresses)) ||
-	    fcntl(shared->memory, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
+	shared->memory = weft_fork_guard(
+		weft_create_sealed_memory("weft-av", sizeof(struct weft_shared_addresses)));
+	if (shared->memory < 0)
 		return -errno;
 	shared->listener =
 		weft_fork_guard(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
@@ -203,20 +201,14 @@ static int map(struct weft_named_av *av)
 
 static int start_serving(struct weft_named_av *av)
 {
-	pthread_attr_t attributes;
-	sigset_t all;
 	int error;
 
 	av->stop = weft_fork_guard(eventfd(0, EFD_CLOEXEC));
 	if (av->stop < 0)
 		return -errno;
-	sigfillset(&all);
-	pthread_attr_init(&attributes);
-	pthread_attr_setsigmask_np(&attributes, &all);
-	error = pthread_create(&av->thread, &attributes, serve, av);
-	pthread_attr_destroy(&attributes);
+	error = weft_start_thread(&av->thread, serve, av);
 	if (error)
-		return -error;
+		return error;
 	pthread_mutex_lock(&serving_mutex);
 	weft_list_append(&serving, &av->link);
 	pthread_mutex_unlock(&serving_mutex);

@@ -9,12 +9,12 @@
  */
 #include "core/service.h"
 
+#include "base/system.h"
 #include "core/flow.h"
 #include "core/progress.h"
 
 #include <poll.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -194,8 +194,6 @@ static void *run(void *argument)
 int weft_service_start(struct weft_domain *domain)
 {
 	struct weft_service *service = malloc(sizeof(*service));
-	pthread_attr_t attributes;
-	sigset_t all;
 	int error;
 
 	if (!service)
@@ -204,15 +202,10 @@ int weft_service_start(struct weft_domain *domain)
 					  .standby = SHORTEST_STANDBY,
 					  .next_tick = WEFT_NEVER };
 	sem_init(&service->attached, 0, 0);
-	sigfillset(&all);
-	pthread_attr_init(&attributes);
-	pthread_attr_setsigmask_np(&attributes, &all);
-	error = pthread_create(&service->thread, &attributes, run, service);
-	pthread_attr_destroy(&attributes);
+	error = weft_start_thread(&service->thread, run, service);
 	if (error) {
 		free(service);
-		/* To a caller, -FI_EAGAIN would mean that trying again helps. */
-		return error == EAGAIN ? -ENOMEM : -error;
+		return error;
 	}
 	TEMP_FAILURE_RETRY(sem_wait(&service->attached));
 	domain->service = service;

@@ -1,14 +1,13 @@
 /* Makes and maps segments. */
 #include "shm/segment.h"
 
+#include "base/system.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)
 
 static void *map(int fd, size_t size)
 {
@@ -22,20 +21,13 @@ static void *map(int fd, size_t size)
 
 void *shm_segment_create(const char *label, size_t size, int *fd)
 {
-	struct rlimit limit;
-	void *segment = NULL;
+	void *segment;
 	int error;
 
-	/* ftruncate would raise SIGXFSZ. */
-	if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < size) {
-		errno = EFBIG;
-		return NULL;
-	}
-	*fd = memfd_create(label, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	*fd = weft_create_sealed_memory(label, size);
 	if (*fd < 0)
 		return NULL;
-	if (!ftruncate(*fd, (off_t)size) && !fcntl(*fd, F_ADD_SEALS, SEALS))
-		segment = map(*fd, size);
+	segment = map(*fd, size);
 	if (segment && shm_segment_commit(segment, 1))
 		return segment;
 	error = segment ? ENOMEM : errno;
@@ -53,7 +45,7 @@ void *shm_segment_attach(int fd, size_t size, size_t writable)
 	struct stat status;
 	char *segment;
 
-	if (seals < 0 || (seals & SEALS) != SEALS || fstat(fd, &status) ||
+	if (seals < 0 || (seals & WEFT_MEMORY_SEALS) != WEFT_MEMORY_SEALS || fstat(fd, &status) ||
 	    (size_t)status.st_size != size) {
 		errno = EPROTO;
 		return NULL;

@@ -1,0 +1,16 @@
+/* Threads and shared memory, made so that the application sees no signal of it. */
+#ifndef WEFT_BASE_SYSTEM_H
+#define WEFT_BASE_SYSTEM_H
+
+#include <fcntl.h>
+#include <pthread.h>
+
+#define WEFT_MEMORY_SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)
+
+/* The thread blocks all signals. Returns 0 or a negative errno, never -EAGAIN. */
+int weft_start_thread(pthread_t *thread, void *(*run)(void *argument), void *argument);
+
+/* A memfd with WEFT_MEMORY_SEALS, or -1 with errno set. */
+int weft_create_sealed_memory(const char *label, size_t size);
+
+#endif
