@@ -46,6 +46,7 @@ static void parse_text(uint32_t format, const uint8_t *data, size_t size)
 
 	weft_address_resolve(format, text, NULL, FI_NUMERICHOST, &address);
 	weft_parse_size(text, &bytes);
+	weft_parse_seconds(text, &bytes);
 	weft_parse_bool(text, &flag);
 	weft_parse_names(text, (const char *const[]){ "shm", "verbs" }, 2, &chosen);
 	free(text);

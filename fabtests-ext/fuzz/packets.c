@@ -19,7 +19,7 @@ enum step {
 };
 
 static struct weft_transport transport;
-static struct weft_device device = { &transport, -1 };
+static struct weft_device device = { .transport = &transport, .wait_fd = -1 };
 static struct weft_port port = { .device = &device };
 
 static struct fake_link {

@@ -20,6 +20,7 @@ checks='-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize=pointer-overfl
 for name; do
 	MAKEFLAGS='' make -s -j2 "fabtests-ext/fuzz-$name"
 	mkdir -p "corpus-$name"
-	"fabtests-ext/fuzz-$name" -max_total_time="$seconds" -max_len=1024 -use_value_profile=1 \
-		-artifact_prefix="$name-" -verbosity=0 -print_funcs=0 -print_final_stats=1 "corpus-$name"
+	"fabtests-ext/fuzz-$name" -max_total_time="$seconds" -max_len=1024 -len_control=0 \
+		-use_value_profile=1 -artifact_prefix="$name-" -verbosity=0 -print_funcs=0 \
+		-print_final_stats=1 "corpus-$name"
 done

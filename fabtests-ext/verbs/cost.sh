@@ -12,6 +12,8 @@ export FI_PROVIDER_PATH=$PWD/prov/.libs FI_WEFT_TRANSPORTS=verbs WEFT_TEST_SLOWD
 export WEFT_COST_ROUNDS=2000
 # Above this, rxm asks for a larger completion queue than Soft-RoCE has.
 export FI_UNIVERSE_SIZE=32
+# Soft-RoCE retransmits whenever its timer ends during a transfer, so both get a slow timer.
+export FI_WEFT_VERBS_TIMEOUT=${FI_WEFT_VERBS_TIMEOUT:-120}
 
 for provider; do
 	export FI_PROVIDER=$provider

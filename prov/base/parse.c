@@ -9,23 +9,31 @@ static const char *skip_spaces(const char *text)
 	return text + strspn(text, " \t\r\n");
 }
 
-/* Digits are read by hand because strtod follows the application's locale. */
-bool weft_parse_size(const char *text, size_t *size)
+/* Returns what follows, or NULL. strtod would follow the application's locale. */
+static const char *read_number(const char *text, double *value)
 {
-	static const char units[] = "kmgt";
-	const char *unit;
-	double value = 0;
 	double place = 1;
 
 	text = skip_spaces(text);
 	if (!isdigit((unsigned char)*text))
-		return false;
-	for (; isdigit((unsigned char)*text); text++)
-		value = value * 10 + (*text - '0');
+		return NULL;
+	for (*value = 0; isdigit((unsigned char)*text); text++)
+		*value = *value * 10 + (*text - '0');
 	if (*text == '.')
 		for (text++; isdigit((unsigned char)*text); text++)
-			value += (*text - '0') * (place /= 10);
-	text = skip_spaces(text);
+			*value += (*text - '0') * (place /= 10);
+	return skip_spaces(text);
+}
+
+bool weft_parse_size(const char *text, size_t *size)
+{
+	static const char units[] = "kmgt";
+	const char *unit;
+	double value;
+
+	text = read_number(text, &value);
+	if (!text)
+		return false;
 	unit = *text ? strchr(units, tolower((unsigned char)*text)) : NULL;
 	if (unit) {
 		value *= (double)(1ULL << (10 * (unit - units + 1)));
@@ -59,6 +67,21 @@ bool weft_parse_names(const char *text, const char *const *names, size_t count, 
 	if (found)
 		*chosen = found;
 	return found;
+}
+
+bool weft_parse_seconds(const char *text, size_t *seconds)
+{
+	static const char *const units[] = { "s", "sec", "second", "seconds",
+					     "m", "min", "minute", "minutes" };
+	unsigned chosen = 1;
+	double value;
+
+	text = read_number(text, &value);
+	if (!text || (*text && !weft_parse_names(text, units, weft_array_size(units), &chosen)) ||
+	    (chosen & (chosen - 1)) || value >= 0x1p32)
+		return false;
+	*seconds = (size_t)(chosen >= 1U << weft_array_size(units) / 2 ? 60 * value : value);
+	return true;
 }
 
 bool weft_parse_bool(const char *text, bool *value)

@@ -5,6 +5,7 @@
 #include "base/compiler.h"
 
 bool weft_parse_size(const char *text, size_t *size);
+bool weft_parse_seconds(const char *text, size_t *seconds);
 bool weft_parse_bool(const char *text, bool *value);
 
 /*

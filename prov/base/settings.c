@@ -45,10 +45,13 @@ static const struct weft_setting common[] = {
 
 static bool load_size(const struct weft_setting *setting, const char *name, const char *text)
 {
+	bool is_time = setting->type == WEFT_SETTING_SECONDS;
 	size_t size;
 
-	if (!weft_parse_size(text, &size)) {
-		weft_warn("FI_WEFT_%s=%s is not a size such as 4096 or 64M", name, text);
+	if (!(is_time ? weft_parse_seconds : weft_parse_size)(text, &size)) {
+		weft_warn("FI_WEFT_%s=%s is not %s", name, text,
+			  is_time ? "a time such as 10, 10s or 2 min"
+				  : "a size such as 4096 or 64M");
 		return false;
 	}
 	if (size < setting->least || (setting->most && size > setting->most)) {
@@ -75,6 +78,7 @@ static bool load(const struct weft_setting *setting)
 
 	switch (setting->type) {
 	case WEFT_SETTING_SIZE:
+	case WEFT_SETTING_SECONDS:
 		return load_size(setting, name, text);
 	case WEFT_SETTING_BOOL:
 		if (weft_parse_bool(text, setting->value))

@@ -5,9 +5,10 @@
 #include "base/compiler.h"
 
 enum weft_setting_type {
-	WEFT_SETTING_SIZE, /* size_t: 4096, 64M, "64 mb", 1.5GiB */
-	WEFT_SETTING_BOOL, /* bool: 1, 0, yes, no, on, off, true, false */
-	WEFT_SETTING_TEXT, /* const char * */
+	WEFT_SETTING_SIZE,    /* size_t: 4096, 64M, "64 mb", 1.5GiB */
+	WEFT_SETTING_SECONDS, /* size_t: 10, 10s, "2 min" */
+	WEFT_SETTING_BOOL,    /* bool: 1, 0, yes, no, on, off, true, false */
+	WEFT_SETTING_TEXT,    /* const char * */
 };
 
 struct weft_setting {
@@ -15,7 +16,7 @@ struct weft_setting {
 	enum weft_setting_type type;
 	void *value; /* holds the default beforehand */
 	const char *help;
-	size_t least; /* bounds of a size; `most` 0 means none */
+	size_t least; /* bounds of a size_t; `most` 0 means none */
 	size_t most;
 };
 

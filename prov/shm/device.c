@@ -64,9 +64,10 @@ static int open_device(struct weft_device **opened)
 
 	if (!device)
 		return -FI_ENOMEM;
-	*device = (struct shm_device){
-		.base = { &weft_shm_transport, -1 }, .home_fd = -1, .bell_fd = -1, .timer_fd = -1
-	};
+	*device = (struct shm_device){ .base = { .transport = &weft_shm_transport, .wait_fd = -1 },
+				       .home_fd = -1,
+				       .bell_fd = -1,
+				       .timer_fd = -1 };
 	weft_list_init(&device->active);
 	weft_list_init(&device->unadopted);
 	weft_list_init(&device->copying);

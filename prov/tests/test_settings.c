@@ -33,6 +33,18 @@ Test(settings, sizes)
 	}
 }
 
+Test(settings, times)
+{
+	static const char *const good[] = { "90", "90s", " 90 Seconds ", "1.5 min" };
+	static const char *const bad[] = { "", "s", "1k", "10ms", "1 s min", "-1" };
+	size_t seconds;
+
+	for (size_t i = 0; i < weft_array_size(good); i++)
+		cr_assert(weft_parse_seconds(good[i], &seconds) && seconds == 90, "%s", good[i]);
+	for (size_t i = 0; i < weft_array_size(bad); i++)
+		cr_assert_not(weft_parse_seconds(bad[i], &seconds), "%s", bad[i]);
+}
+
 Test(settings, lists_of_names)
 {
 	static const char *const names[] = { "shm", "verbs" };

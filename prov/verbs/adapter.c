@@ -74,7 +74,9 @@ static int add_adapter(const char *name, struct verbs_adapter **added)
 	int error = adapter ? open_adapter(name, adapter) : -FI_ENOMEM;
 
 	if (error) {
-		weft_warn("cannot use the RDMA device %s: %s", name, weft_errno_text(-error));
+		weft_warn("cannot use the RDMA device %s: %s; check the rights to "
+			  "/dev/infiniband/uverbs*, or name another in FI_WEFT_VERBS_DEVICE",
+			  name, weft_errno_text(-error));
 		free(adapter);
 		return error;
 	}

@@ -72,7 +72,7 @@ static bool post_piece(struct verbs_link *link, struct weft_copy *copy)
 			    .length = weft_min(copy->length - posted, link->largest_request) },
 	};
 
-	if (!weft_verbs_can_post(link, VERBS_CONTROL_ROOM))
+	if (!weft_verbs_can_post(link))
 		return false;
 	if (copy->to_peer && piece.memory.length <= link->inline_limit)
 		piece.request.send_flags = IBV_SEND_INLINE;

@@ -77,7 +77,7 @@ void *weft_verbs_reserve(struct weft_link *base, size_t length)
 {
 	struct verbs_link *link = verbs_link_of(base);
 
-	if (weft_unlikely(!link->credits || !weft_verbs_can_post(link, VERBS_CONTROL_ROOM)))
+	if (weft_unlikely(!link->credits || !weft_verbs_can_post(link)))
 		return refuse(link);
 	return length <= link->inline_limit ? link->domain->staging : reserve_buffer(link);
 }
@@ -122,7 +122,7 @@ bool weft_verbs_send_control(struct verbs_link *link, enum verbs_kind kind)
 	};
 	bool goodbye = kind == VERBS_KIND_GOODBYE;
 
-	if (!weft_verbs_can_post(link, 0))
+	if (!weft_verbs_has_room(link, 0, 0))
 		return false;
 	if (goodbye || link->peer_waits)
 		request.send_flags = IBV_SEND_SOLICITED;
@@ -137,7 +137,7 @@ void weft_verbs_probe(struct verbs_link *link)
 {
 	struct ibv_send_wr request = { .opcode = IBV_WR_RDMA_WRITE };
 
-	if (link->signalled == link->completed && weft_verbs_can_post(link, 0))
+	if (link->signalled == link->completed && weft_verbs_has_room(link, 0, 0))
 		weft_verbs_post(link, &request, 0);
 }
 

@@ -6,11 +6,21 @@
 
 /* Kept free in each queue for credits, probes and the goodbye. */
 #define VERBS_CONTROL_ROOM 2
+/* A link's part of the room that is left, so that many stalled links do not hold up the others. */
+#define VERBS_SHARES 32
 
-weft_inline bool weft_verbs_can_post(const struct verbs_link *link, unsigned kept)
+weft_inline bool weft_verbs_has_room(const struct verbs_link *link, unsigned own, unsigned shared)
 {
-	return link->state == VERBS_READY && link->posted - link->retired + kept < link->depth &&
-	       link->domain->queues.send_room > kept;
+	return link->state == VERBS_READY && link->posted - link->retired + own < link->depth &&
+	       link->domain->queues.send_room > shared;
+}
+
+/* Unsignalled requests at the end do not count, since no completion would come for them. */
+weft_inline bool weft_verbs_can_post(const struct verbs_link *link)
+{
+	return weft_verbs_has_room(link, VERBS_CONTROL_ROOM,
+				   VERBS_CONTROL_ROOM +
+					   VERBS_SHARES * (link->signalled - link->completed));
 }
 
 weft_inline struct verbs_work *weft_verbs_next_work(struct verbs_link *link)

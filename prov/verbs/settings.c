@@ -21,7 +21,7 @@ static const struct weft_setting table[] = {
 	  "Receive buffers of 16K that a domain's peers share, as far as a quarter of the pin "
 	  "limit allows (default: 512)",
 	  VERBS_FEWEST_RECEIVES, 1 << 20 },
-	{ "verbs_timeout", WEFT_SETTING_SIZE, &weft_verbs_settings.timeout,
+	{ "verbs_timeout", WEFT_SETTING_SECONDS, &weft_verbs_settings.timeout,
 	  "Seconds for which a peer's device may be silent before the peer counts as dead "
 	  "(default: 10)",
 	  1, 3600 },

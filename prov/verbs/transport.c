@@ -85,7 +85,9 @@ static int open_device(struct weft_device **device)
 	weft_pool_init(&domain->exposures, sizeof(struct verbs_exposure));
 	error = open_descriptors(domain);
 	if (error) {
-		weft_warn("cannot open the RDMA connection manager: %s", weft_errno_text(-error));
+		weft_warn("cannot open the RDMA connection manager: %s; FI_WEFT_TRANSPORTS=shm "
+			  "does without it",
+			  weft_errno_text(-error));
 		close_device(&domain->base);
 		return error;
 	}
