@@ -123,11 +123,8 @@ weft_inline void weft_ring_publish(struct weft_ring_writer *ring, uint16_t kind,
 			weft_prefetch_to_write(lines + head + WEFT_RING_LOOKAHEAD + at);
 }
 
-/*
- * A reader that waits for a record of several lines asks for them all in each poll. They then
- * travel together, rather than the rest after the first.
- */
-weft_inline void weft_ring_watch(const struct weft_ring_reader *ring, uint32_t span)
+/* Starts to fetch the lines that follow the next stamp, up to `span`. */
+weft_inline void weft_ring_fetch(const struct weft_ring_reader *ring, uint32_t span)
 {
 	for (uint32_t at = WEFT_LINE; at < span; at += WEFT_LINE)
 		__builtin_prefetch(ring->lines + ring->tail + at);
