@@ -4,6 +4,7 @@
 #include "base/clock.h"
 
 #include <linux/membarrier.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -11,23 +12,51 @@
 #define BIAS_STREAK 256
 /* A guest that comes this seldom can pay for a membarrier each time. */
 #define RARE_VISIT WEFT_MILLISECOND
-#define SPINS_BEFORE_NAP 100
+#define SPINS_BEFORE_YIELD 64
+#define TRIES_BEFORE_NAP (SPINS_BEFORE_YIELD + 8)
 
 void weft_lock_init(struct weft_lock *lock)
 {
-	pthread_mutexattr_t attributes;
-
 	*lock = (struct weft_lock){ .bias = &lock->nobody };
 	lock->can_bias = !syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0);
-	pthread_mutexattr_init(&attributes);
-	pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_ADAPTIVE_NP);
-	pthread_mutex_init(&lock->mutex, &attributes);
-	pthread_mutexattr_destroy(&attributes);
+	pthread_spin_init(&lock->latch, PTHREAD_PROCESS_PRIVATE);
 }
 
 void weft_lock_destroy(struct weft_lock *lock)
 {
-	pthread_mutex_destroy(&lock->mutex);
+	pthread_spin_destroy(&lock->latch);
+}
+
+/* The holder may be waiting for this very core. */
+static void back_off(unsigned tries)
+{
+	if (tries < SPINS_BEFORE_YIELD)
+		weft_cpu_relax();
+	else if (tries < TRIES_BEFORE_NAP)
+		sched_yield();
+	else
+		weft_nap();
+}
+
+static void take_latch(struct weft_lock *lock)
+{
+	for (unsigned tries = 0; pthread_spin_trylock(&lock->latch); tries++)
+		back_off(tries);
+}
+
+bool weft_lock_comes_free(struct weft_lock *lock, uint64_t deadline)
+{
+	struct weft_seat *seat = weft_load_acquire(&lock->bias);
+
+	if (seat->thread == __builtin_thread_pointer() && weft_load_relaxed(&seat->inside))
+		return false;
+	while (pthread_spin_trylock(&lock->latch)) {
+		if (weft_now() >= deadline)
+			return false;
+		weft_nap();
+	}
+	pthread_spin_unlock(&lock->latch);
+	return true;
 }
 
 static void revoke_bias(struct weft_lock *lock)
@@ -42,20 +71,15 @@ static void revoke_bias(struct weft_lock *lock)
 		lock->can_bias = false;
 		weft_nap();
 	}
-	/* The holder may be waiting for this very core. */
-	for (unsigned spins = 0; weft_load_acquire(&seat->inside); spins++) {
-		if (spins < SPINS_BEFORE_NAP)
-			weft_cpu_relax();
-		else
-			weft_nap();
-	}
+	for (unsigned tries = 0; weft_load_acquire(&seat->inside); tries++)
+		back_off(tries);
 }
 
 void weft_lock_enter_as_guest(struct weft_lock *lock)
 {
 	uint64_t now = weft_now();
 
-	pthread_mutex_lock(&lock->mutex);
+	take_latch(lock);
 	revoke_bias(lock);
 	lock->streak =
 		now - lock->last_visit < RARE_VISIT ? 0 : weft_min(lock->streak, BIAS_STREAK - 1);
@@ -74,14 +98,14 @@ static void grant_bias(struct weft_lock *lock, const void *thread)
 	}
 }
 
-/* A bias granted here counts from the next entry; until then the mutex keeps others out. */
+/* A bias granted here counts from the next entry; until then the latch keeps others out. */
 void weft_lock_enter_slowly(struct weft_lock *lock)
 {
 	const void *thread = __builtin_thread_pointer();
 
-	if (pthread_mutex_trylock(&lock->mutex)) {
+	if (pthread_spin_trylock(&lock->latch)) {
 		atomic_fetch_add_explicit(&lock->waiting, 1, memory_order_relaxed);
-		pthread_mutex_lock(&lock->mutex);
+		take_latch(lock);
 		atomic_fetch_sub_explicit(&lock->waiting, 1, memory_order_relaxed);
 	}
 	revoke_bias(lock);

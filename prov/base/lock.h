@@ -1,6 +1,6 @@
 /*
  * A biased lock. The thread that uses it most enters and leaves with plain stores. Any other
- * thread takes the mutex and revokes the bias, paying for both sides' barrier with membarrier(2).
+ * thread takes the latch and revokes the bias, paying for both sides' barrier with membarrier(2).
  */
 #ifndef WEFT_BASE_LOCK_H
 #define WEFT_BASE_LOCK_H
@@ -18,22 +18,25 @@ struct weft_seat {
 };
 
 struct weft_lock {
-	_Atomic(struct weft_seat *) bias; /* `nobody` while the mutex rules */
+	_Atomic(struct weft_seat *) bias; /* `nobody` while the latch rules */
 	struct weft_seat seats[WEFT_LOCK_SEATS];
 	struct weft_seat nobody;
 	const void *last_thread;
 	unsigned streak;
 	uint64_t last_visit; /* of a guest */
 	bool can_bias;
-	_Atomic unsigned waiting; /* threads other than guests that are blocked on the mutex */
-	pthread_mutex_t mutex;
+	_Atomic unsigned waiting; /* threads other than guests that are waiting for the latch */
+	pthread_spinlock_t
+		latch; /* unlike a mutex, it is left without waiting for earlier stores */
 };
 
 void weft_lock_init(struct weft_lock *lock);
 void weft_lock_destroy(struct weft_lock *lock);
-/* Enters by the mutex, and never earns the bias. Leave with a NULL seat. */
+/* Enters by the latch, and never earns the bias. Leave with a NULL seat. */
 void weft_lock_enter_as_guest(struct weft_lock *lock);
 void weft_lock_enter_slowly(struct weft_lock *lock);
+/* Whether the lock could be had by `deadline`, as it cannot if the calling thread is inside. */
+bool weft_lock_comes_free(struct weft_lock *lock, uint64_t deadline);
 
 /* Enters only if the calling thread has the bias; returns NULL otherwise. */
 weft_inline struct weft_seat *weft_lock_enter_biased(struct weft_lock *lock)
@@ -71,7 +74,7 @@ weft_inline void weft_lock_leave(struct weft_lock *lock, struct weft_seat *seat)
 	if (weft_likely(seat))
 		weft_lock_leave_biased(seat);
 	else
-		pthread_mutex_unlock(&lock->mutex);
+		pthread_spin_unlock(&lock->latch);
 }
 
 #endif

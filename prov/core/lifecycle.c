@@ -106,22 +106,6 @@ void weft_domain_destroy(struct weft_domain *domain)
 	weft_pool_destroy(&domain->receives);
 }
 
-/* A signal handler may call exit while its thread is inside the provider. */
-static bool can_enter(struct weft_lock *lock)
-{
-	struct weft_seat *seat = weft_load_acquire(&lock->bias);
-	struct timespec deadline;
-
-	if (seat->thread == __builtin_thread_pointer() && weft_load_relaxed(&seat->inside))
-		return false;
-	clock_gettime(CLOCK_REALTIME, &deadline);
-	deadline.tv_sec++;
-	if (pthread_mutex_timedlock(&lock->mutex, &deadline))
-		return false;
-	pthread_mutex_unlock(&lock->mutex);
-	return true;
-}
-
 void weft_domains_stop(void)
 {
 	struct weft_endpoint *endpoint;
@@ -131,7 +115,9 @@ void weft_domains_stop(void)
 	if (pthread_mutex_trylock(&domains_mutex))
 		return;
 	weft_list_for_each(domain, &domains, entry) {
-		if (weft_domain_is_inherited(domain) || !can_enter(&domain->lock))
+		/* A signal handler may call exit while its thread is inside the provider. */
+		if (weft_domain_is_inherited(domain) ||
+		    !weft_lock_comes_free(&domain->lock, weft_now() + WEFT_SECOND))
 			continue;
 		weft_lock_enter_as_guest(&domain->lock);
 		weft_list_for_each(endpoint, &domain->endpoints, entry) {
