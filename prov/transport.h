@@ -20,6 +20,7 @@
 
 /* Every link takes packets of this size. */
 #define WEFT_PACKET_MINIMUM 1024
+#define WEFT_LONE_LIMIT (128 << 10) /* the most that a link's `lone_limit` can be */
 /* Packet kinds from here on are the transport's own. */
 #define WEFT_KIND_TRANSPORT 0xff00
 #define WEFT_TICK (200 * WEFT_MILLISECOND)
@@ -52,11 +53,11 @@ struct weft_port {
 
 struct weft_link {
 	const struct weft_transport *transport;
-	void *owner;           /* core's */
-	size_t packet_limit;   /* only ever grows */
-	size_t eager_limit;    /* longer messages are offered; core puts the user's setting here */
-	size_t lone_limit;     /* if higher, stands for `eager_limit` to a near peer that is waiting
-				*/
+	void *owner;         /* core's */
+	size_t packet_limit; /* only ever grows */
+	size_t eager_limit;  /* longer messages are offered; core puts the user's setting here */
+	size_t lone_limit;   /* stands for `eager_limit`, if higher, to a near peer that is waiting
+			      */
 	size_t copy_threshold; /* RMA of fewer bytes is faster in packets than by `copy` */
 	bool durable; /* a committed packet reaches the peer even if this process dies at once */
 
@@ -239,6 +240,12 @@ weft_inline void *weft_link_reserve(struct weft_link *link, size_t length)
 	if (weft_likely(weft_ring_has_room(&link->ring, length)))
 		return weft_ring_next_record(&link->ring);
 	return link->transport->reserve(link, length);
+}
+
+weft_inline void weft_link_widen(struct weft_link *link, size_t length)
+{
+	if (length > link->packet_limit && link->transport->widen)
+		link->transport->widen(link, length);
 }
 
 /* Copies into a reserved packet. */

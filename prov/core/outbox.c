@@ -5,9 +5,6 @@
 
 #include <stdlib.h>
 
-/* Large enough to hide the cost of a packet, small enough for two cores to overlap their copies. */
-#define PIECE 16384
-
 struct bytes_parcel {
 	struct weft_parcel parcel;
 	uint16_t kind;
@@ -20,10 +17,12 @@ struct bytes_parcel {
 void *weft_outbox_reserve_piece(struct weft_peer *peer, size_t remaining, size_t *length)
 {
 	struct weft_link *link = peer->link;
+	/* A plain copy into a ring has next to no cost of its own. */
+	bool cheap = link->ring.lines && !weft_filler_is_far(&link->filler);
 
-	if (remaining > link->packet_limit && link->transport->widen)
-		link->transport->widen(link, remaining);
-	*length = weft_min(remaining, weft_min(link->packet_limit, PIECE));
+	weft_link_widen(link, remaining);
+	*length = weft_min(remaining,
+			   weft_min(link->packet_limit, cheap ? WEFT_PIECE / 2 : WEFT_PIECE));
 	return weft_link_reserve(link, *length);
 }
 

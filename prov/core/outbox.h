@@ -7,6 +7,9 @@
 
 #include "core/peer.h"
 
+/* Large enough to hide the cost of a packet, small enough for two cores to overlap their copies. */
+#define WEFT_PIECE 16384
+
 struct weft_parcel {
 	struct weft_list entry;
 	/* Sends what the link has room for, and returns true when nothing is left. */

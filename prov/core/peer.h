@@ -44,6 +44,7 @@ struct weft_peer {
 	struct weft_hash window_index;
 	struct weft_list kept_windows; /* gone, but the application has a pointer into them */
 	unsigned ask_pause;
+	unsigned copies_unprobed;
 	struct {
 		uint64_t key;
 		int error;

@@ -10,6 +10,8 @@
 
 /* Below this, packets that keep their order beat copies that must wait for each other. */
 #define ORDERED_COPY_THRESHOLD 16384
+/* One in this many operations finds out whether a target is still away, or still far. */
+#define PROBE_INTERVAL 64
 /* A region that is used just once is not worth mapping. */
 #define USES_BEFORE_MAPPING 2
 
@@ -177,10 +179,30 @@ static bool finish_directly(struct weft_operation *operation, struct weft_window
 	return true;
 }
 
+/*
+ * A target that is polling copies one packet while the next is written, which beats a system call
+ * for a while past the link's threshold. Its bell stays off as long as it answers by itself.
+ */
+static bool gains_by_packets(struct weft_peer *peer, size_t length)
+{
+	struct weft_link *link = peer->link;
+	bool lone = weft_list_empty(&peer->awaiting) && weft_list_empty(&peer->copying);
+	size_t scaled = length * (lone ? 2 : 4);
+
+	if (!link->ring.lines || scaled > WEFT_LONE_LIMIT)
+		return false;
+	if (((weft_load_relaxed(link->bell) & WEFT_PACKET_URGENT) ||
+	     (lone && weft_filler_is_far(&link->filler))) &&
+	    ++peer->copies_unprobed % PROBE_INTERVAL)
+		return false;
+	weft_link_widen(link, scaled);
+	return scaled <= link->lone_limit;
+}
+
 static bool is_worth_a_copy(const struct weft_operation *operation,
 			    const struct weft_window *window)
 {
-	const struct weft_peer *peer = operation->peer;
+	struct weft_peer *peer = operation->peer;
 	size_t threshold = peer->link->copy_threshold;
 
 	if (!window || (operation->flags & FI_ATOMIC))
@@ -189,7 +211,7 @@ static bool is_worth_a_copy(const struct weft_operation *operation,
 	if ((peer->endpoint->orders & WEFT_ORDERS_AFTER_RMA) || !window->grant.name.id ||
 	    must_notify(operation, window))
 		threshold = weft_max(threshold, ORDERED_COPY_THRESHOLD);
-	return operation->rma.length >= threshold;
+	return operation->rma.length >= threshold && !gains_by_packets(peer, operation->rma.length);
 }
 
 static struct weft_window *use_window(struct weft_operation *operation)

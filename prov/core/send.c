@@ -7,9 +7,6 @@
 /* More or smaller pieces cost more than their overlap gains. */
 #define PIECES 4
 #define LEAST_PIECE 2104
-#define MOST_PIECE 16384
-/* Longer messages are offered however wide their link is, unless the user says otherwise. */
-#define WIDENING_LIMIT (128 << 10)
 
 bool weft_send_admitted(const struct weft_operation *operation)
 {
@@ -181,7 +178,7 @@ static size_t eager_limit_of(const struct weft_link *link, bool lone)
 static size_t piece_of(size_t length)
 {
 	return weft_min(weft_max(length / PIECES + sizeof(struct weft_message_start), LEAST_PIECE),
-			MOST_PIECE);
+			WEFT_PIECE);
 }
 
 bool weft_send_start(struct weft_operation *operation)
@@ -196,9 +193,8 @@ bool weft_send_start(struct weft_operation *operation)
 		return send_in_pieces(operation, link->packet_limit);
 	if (operation->flags & WEFT_SILENT)
 		return send_whole(operation);
-	if (size > link->packet_limit && link->transport->widen &&
-	    length <= weft_max(link->eager_limit, WIDENING_LIMIT))
-		link->transport->widen(link, size);
+	if (length <= weft_max(link->eager_limit, WEFT_LONE_LIMIT))
+		weft_link_widen(link, size);
 	lone = weft_send_gains_by_pieces(link, length);
 	if (length > eager_limit_of(link, lone) || (operation->flags & FI_MATCH_COMPLETE))
 		return send_offer(operation, false);

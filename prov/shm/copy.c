@@ -19,6 +19,8 @@
 #define COPY_THRESHOLD 16385
 /* Below this, the helper's system call costs more than its half saves. */
 #define HELP_THRESHOLD 16384
+/* Likewise for a copy with none behind it, which also waits for the helper to start. */
+#define LONE_HELP_THRESHOLD 40960
 /* One call copies this much at most, which bounds the wait of the side that finishes first. */
 #define BATCH_BYTES ((size_t)512 * 1024)
 #define BATCH_PIECES 32
@@ -151,11 +153,12 @@ static bool is_live(const struct shm_link *link, const struct weft_copy *copy)
 
 static void ask_for_help(struct shm_link *link, struct weft_copy *copy)
 {
+	bool lone = link->copies.next == link->copies.previous;
 	struct shm_help *help;
 	unsigned job;
 
-	if (copy->length < HELP_THRESHOLD || copy->scratch[JOB] || copy->scratch[UNHELPED] ||
-	    !~link->jobs_in_use)
+	if (copy->length < (lone ? LONE_HELP_THRESHOLD : HELP_THRESHOLD) || copy->scratch[JOB] ||
+	    copy->scratch[UNHELPED] || !~link->jobs_in_use)
 		return;
 	help = weft_link_reserve(&link->base, sizeof(*help));
 	if (!help)
