@@ -112,7 +112,7 @@ weft_inline unsigned drain(struct shm_link *link, uint64_t stamp)
 	unsigned count = 0;
 
 	/* In a stream, that would take lines from a writer that is about to need them. */
-	link->watched_span = is_reply ? weft_min(span, WEFT_RING_PREFETCH_LIMIT) : 0;
+	link->watched_span = is_reply && span <= WEFT_RING_PREFETCH_LIMIT ? span : 0;
 	if (span > WEFT_RING_PREFETCH_LIMIT)
 		weft_ring_fetch(&link->reader, weft_min(span, SHM_PAGE));
 	link->streaming = true;
@@ -215,6 +215,7 @@ unsigned shm_progress(struct weft_device *base, bool background)
 		link->streaming = false;
 		/* The lines of a record then travel together, not the rest after the first. */
 		weft_ring_fetch(&link->reader, link->watched_span);
+		weft_ring_warm(&link->base.ring);
 	}
 	device->polls_to_sweep -= (long)device->base.polled_rings;
 	if (weft_unlikely(device->polls_to_sweep < 0))
