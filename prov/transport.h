@@ -297,10 +297,13 @@ weft_inline void weft_link_commit(struct weft_link *link, uint16_t kind, size_t 
 /* Brackets loads and stores on a mapping. Returns false if the peer has concealed the memory. */
 weft_inline bool weft_mapping_enter(const struct weft_mapping *mapping)
 {
-	weft_store_relaxed(mapping->in_use, mapping->generation);
+	const _Atomic uint64_t *live = mapping->live;
+	uint64_t generation = mapping->generation;
+
+	weft_store_relaxed(mapping->in_use, generation);
 	/* Partner: the membarrier in the peer's `conceal`. */
 	atomic_signal_fence(memory_order_seq_cst);
-	return weft_load_acquire(mapping->live) == mapping->generation;
+	return weft_load_acquire(live) == generation;
 }
 
 /* Follows every weft_mapping_enter, whatever that returned. */

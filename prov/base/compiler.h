@@ -43,7 +43,9 @@ weft_inline size_t weft_align_up(size_t value, size_t alignment)
 /* Whether [offset, offset + length) lies within [0, size), without overflow. */
 weft_inline bool weft_range_fits(uint64_t offset, uint64_t length, uint64_t size)
 {
-	return offset <= size && length <= size - offset;
+	uint64_t end;
+
+	return !__builtin_add_overflow(offset, length, &end) && end <= size;
 }
 
 /* Starts to fetch a line for writing. Never faults. */

@@ -14,7 +14,7 @@
 #define WEFT_RING_LOOKAHEAD (10 * WEFT_LINE)
 /* Longer records are left to the processor's own prefetcher. */
 #define WEFT_RING_PREFETCH_LIMIT (8 * WEFT_LINE)
-#define WEFT_RING_WARM_LIMIT 4096
+#define WEFT_RING_WARM_LIMIT (65 * WEFT_LINE)
 #define WEFT_RING_STAMP sizeof(uint64_t)
 /* The kind of a record that sends the reader back to offset 0. */
 #define WEFT_RING_WRAP 0xffff
@@ -31,8 +31,8 @@ struct weft_ring_writer {
 	uint32_t limit; /* records may end here at the latest; the line at `limit` is free too */
 	uint32_t size;
 	uint32_t sequence_at_reply; /* when the reader was last heard from */
-	/* After a long record, the next is likely to be as long. */
-	uint32_t long_sequence; /* of the record that follows the last long one */
+	/* After a long record that is alone in its turn, the next is likely to be as long. */
+	uint32_t long_sequence;
 	uint16_t long_span;
 	uint16_t warmed; /* offset within that record */
 	/* Lines whose first word is not a recent stamp. Reading the lines would be a cache miss. */
@@ -123,8 +123,10 @@ weft_inline void weft_ring_publish(struct weft_ring_writer *ring, uint16_t kind,
 	if (length > WEFT_LINE - WEFT_RING_STAMP)
 		weft_ring_suspect(ring, head + WEFT_LINE, next);
 	if (next - head > WEFT_RING_PREFETCH_LIMIT) {
-		ring->long_sequence = sequence + 1;
-		ring->long_span = weft_min(next - head, WEFT_RING_WARM_LIMIT);
+		if (sequence == ring->sequence_at_reply && next - head <= WEFT_RING_WARM_LIMIT) {
+			ring->long_sequence = sequence;
+			ring->long_span = next - head;
+		}
 	} else if (sequence - ring->sequence_at_reply > 1) {
 		/* In a stream, the reader is too far behind to want these lines yet. */
 		for (uint32_t at = 0; at < next - head; at += WEFT_LINE)
@@ -138,7 +140,7 @@ weft_inline void weft_ring_publish(struct weft_ring_writer *ring, uint16_t kind,
  */
 weft_inline void weft_ring_warm(struct weft_ring_writer *ring)
 {
-	if (weft_likely(ring->long_sequence != ring->sequence))
+	if (weft_likely(ring->long_sequence + 1 != ring->sequence))
 		return;
 	ring->warmed =
 		ring->warmed + WEFT_LINE < ring->long_span ? ring->warmed + WEFT_LINE : WEFT_LINE;

@@ -29,8 +29,7 @@ weft_inline bool weft_access_directly(struct weft_tx *tx, const struct weft_wind
 
 	if (weft_unlikely(
 		    length > (call->flags & FI_INJECT ? WEFT_INJECT_LIMIT : WEFT_DIRECT_STEP) ||
-		    !weft_window_allows(window, call->span.address, length,
-					weft_request_access(request))))
+		    !weft_extent_holds(&window->grant.region, call->span.address, length)))
 		return false;
 	if (request->action == WEFT_ACTION_WRITE)
 		done = weft_direct_write(tx->domain, window, call->span.address, call->operand,
@@ -114,7 +113,7 @@ weft_inline bool weft_access_at_once(struct weft_tx *tx, const struct weft_acces
 	window = *weft_window_recent(peer, call->span.key);
 	if (weft_unlikely(!window || window->grant.name.key != call->span.key))
 		return false;
-	if (window->mapping.pointer && !window->grant.notify &&
+	if (!(weft_request_access(&call->request) & ~window->silent_access) &&
 	    !(call->flags & FI_REMOTE_CQ_DATA) &&
 	    !(weft_unlikely(tx->endpoint->orders) && weft_would_overtake(peer, call->flags)))
 		return weft_access_directly(tx, window, call);

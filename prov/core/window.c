@@ -90,6 +90,7 @@ void weft_window_mapped(struct weft_peer *peer, uint64_t key,
 	window->map_state = WEFT_MAP_SETTLED;
 	if (mapping) {
 		window->mapping = *mapping;
+		window->silent_access = window->grant.notify ? 0 : window->grant.access;
 		window->unmap = peer->link->transport->unmap;
 	}
 }

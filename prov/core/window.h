@@ -14,6 +14,8 @@ struct weft_window {
 	struct weft_grant_packet grant; /* `name.id` is 0 until the target answers */
 	struct weft_mapping mapping;
 	enum weft_map_state map_state;
+	unsigned silent_access; /* the rights, if it is mapped and the target need not hear of uses
+				 */
 	unsigned uses;
 	unsigned copies; /* that are running, and keep a revoked window from being released */
 	bool revoked;
@@ -48,7 +50,8 @@ int weft_window_on_revoke(struct weft_peer *peer, uint16_t kind, const void *pac
 /* Keys are small numbers or addresses. */
 weft_inline struct weft_window **weft_window_recent(struct weft_peer *peer, uint64_t key)
 {
-	return &peer->recent_windows[(key ^ key >> 6 ^ key >> 12) % WEFT_RECENT_WINDOWS];
+	return &peer->recent_windows[(uint32_t)key * 0x9e3779b9U /
+				     (UINT32_MAX / WEFT_RECENT_WINDOWS + 1)];
 }
 
 weft_inline bool weft_window_allows(const struct weft_window *window, uint64_t address,
