@@ -11,7 +11,12 @@
 
 #define weft_likely(condition) __builtin_expect(!!(condition), 1)
 #define weft_unlikely(condition) __builtin_expect(!!(condition), 0)
+/* Without optimisation, gcc would warn of the branches that inlining leaves dead. */
+#ifdef __OPTIMIZE__
 #define weft_inline static inline __attribute__((always_inline))
+#else
+#define weft_inline static inline
+#endif
 #define weft_noinline __attribute__((noinline))
 #define weft_unused __attribute__((unused))
 

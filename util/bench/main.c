@@ -88,7 +88,7 @@ static void open_outputs(const struct options *options, FILE **files)
 	for (int output = 0; output < OUTPUT_COUNT && !job.rank; output++) {
 		const char *path = options->paths[output];
 
-		if (path && !(files[output] = fopen(path, "we")))
+		if (path && !(files[output] = strcmp(path, "-") ? fopen(path, "we") : stdout))
 			job_fail("cannot write %s: %s", path, strerror(errno));
 	}
 }
@@ -97,14 +97,20 @@ static void report(const struct options *options, FILE **files)
 {
 	report_writer *const writers[OUTPUT_COUNT] = { report_csv, report_json,
 						       options->goals ? goals_plot : report_plot };
+	FILE *table = stdout;
 
-	(options->goals ? goals_table : report_table)(stdout, &options->results);
-	report_notes(stdout, &options->results);
+	for (int output = 0; output < OUTPUT_COUNT; output++)
+		if (files[output] == stdout)
+			table = stderr;
+	(options->goals ? goals_table : report_table)(table, &options->results);
+	report_notes(table, &options->results);
+	fflush(table);
 	for (int output = 0; output < OUTPUT_COUNT; output++) {
 		if (!files[output])
 			continue;
 		writers[output](files[output], &options->results);
-		if (ferror(files[output]) | fclose(files[output]))
+		if (ferror(files[output]) ||
+		    (files[output] == stdout ? fflush : fclose)(files[output]))
 			job_fail("cannot write %s: %s", options->paths[output], strerror(errno));
 	}
 }

@@ -48,7 +48,7 @@ static const char usage[] =
 	"      --completion KIND   poll, block or counter (poll)\n"
 	"      --thread-safe       ask for FI_THREAD_SAFE\n"
 	"      --transmit-complete do not ask for delivery completion of RMA\n"
-	"      --csv FILE, --json FILE, --svg FILE\n"
+	"      --csv FILE, --json FILE, --svg FILE    - is standard output\n"
 	"  -h, --help, --version\n"
 	"\n"
 	"Patterns:\n";
@@ -138,6 +138,28 @@ static double number(const char *option, double least, double most)
 	if (end == optarg || end[strspn(end, " \t\r")] || !(value >= least && value <= most))
 		reject("--%s takes a number from %g to %g, not '%s'", option, least, most, optarg);
 	return value;
+}
+
+/* A bare number is in seconds. */
+static double seconds(const char *option, double least, double most)
+{
+	static const struct {
+		const char *name;
+		double seconds;
+	} units[] = { { "", 1 },   { "s", 1 },    { "ms", 1e-3 },
+		      { "m", 60 }, { "min", 60 }, { "h", 3600 } };
+	char *end, unit[8] = "";
+	double value = strtod(optarg, &end);
+	int words = sscanf(end, "%7s %c", unit, &(char){ 0 });
+
+	for (size_t i = 0; end != optarg && words < 2 && i < sizeof(units) / sizeof(*units); i++) {
+		double time = value * units[i].seconds;
+
+		if (!strcasecmp(unit, units[i].name) && time >= least && time <= most)
+			return time;
+	}
+	reject("--%s takes %g to %g seconds, such as 2, 1.5s or 1m, not '%s'", option, least, most,
+	       optarg);
 }
 
 static unsigned whole_number(const char *option, unsigned least, unsigned most)
@@ -380,7 +402,7 @@ void options_parse(int argc, char **argv, struct options *options)
 			variants.sizes = optarg;
 			break;
 		case 't':
-			sampling->seconds = number("time", 0, 3600);
+			sampling->seconds = seconds("time", 0, 3600);
 			break;
 		case OPTION_WORK:
 			read_works(&variants);
@@ -389,7 +411,7 @@ void options_parse(int argc, char **argv, struct options *options)
 			options->passes = whole_number("passes", 1, 1000);
 			break;
 		case OPTION_TIMEOUT:
-			sampling->patience = whole_number("timeout", 1, 86400);
+			sampling->patience = (unsigned)ceil(seconds("timeout", 1, 86400));
 			break;
 		case OPTION_CSV:
 		case OPTION_JSON:

@@ -3,6 +3,7 @@
 
 #include "base/parse.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -26,6 +27,8 @@ static const char *parse_size(const char **text, size_t *size)
 	*text += length;
 	if (length >= sizeof(word) || !weft_parse_size(word, size))
 		return "expected sizes such as 200, 6K or 1M, with commas between them";
+	if (word[0] == '0' && isdigit((unsigned char)word[1]))
+		return "a comma separates sizes, not thousands";
 	return *size > SIZES_LARGEST ? "sizes end at 16G" : NULL;
 }
 

@@ -25,8 +25,8 @@ Test(bench_sizes, are_read_as_people_type_them)
 
 Test(bench_sizes, nonsense_is_refused)
 {
-	static const char *const texts[] = { "",   "-1",    "8,",      "8 9",   "8:4",
-					     "1T", "1:8:0", "1:1G:64", "1e400", "nan" };
+	static const char *const texts[] = { "",      "-1",      "8,",    "8 9",   "8:4", "1T",
+					     "1:8:0", "1:1G:64", "1e400", "1,024", "nan" };
 	struct sizes sizes;
 
 	for (size_t i = 0; i < sizeof(texts) / sizeof(*texts); i++)

@@ -82,6 +82,15 @@ Test(bench, files_are_written)
 	expect_outcome(outcome, 0, "</svg>");
 }
 
+Test(bench, records_alone_go_to_standard_output)
+{
+	const struct outcome *outcome =
+		run(QUICK "-p weft -s 8 -t '1 ms' --timeout 5m latency --csv - 2>/dev/null");
+
+	expect_outcome(outcome, 0, "\n\"latency\",");
+	cr_expect(!strncmp(outcome->text, "pattern,", 8), "%s", outcome->text);
+}
+
 Test(bench, availability_is_plotted_against_bandwidth)
 {
 	const struct outcome *outcome =
@@ -116,6 +125,8 @@ Test(bench, bad_arguments_are_explained)
 		{ "-s 17G", "sizes end at 16G" },
 		{ "-s 16G -n 4096 all-to-all", "and this host has" },
 		{ "-n 1", "--ranks takes a number from 2" },
+		{ "-t 0,5", "--time takes 0 to 3600 seconds" },
+		{ "-t 61m", "--time takes 0 to 3600 seconds" },
 		{ "--work 1,x", "--work takes a number" },
 		{ "--memory disk", "heap, shareable" },
 		{ "-s 12 add", "multiples of 8" },
