@@ -13,7 +13,7 @@ typedef struct gexi_atomic_domain {
 	gex_DT_t type;
 	gex_OP_t ops;
 	gex_OP_t inline_ops;   /* none if the processor and the provider might disagree */
-	gex_OP_t quick_ops[6]; /* the same, under its type, if all ranks of `tm` are quick */
+	gex_OP_t quick_ops[6]; /* the same, under its type, if `tm` is the whole job */
 	gex_Flags_t flags;
 	int uses_provider; /* else messages reach the segments that are not mapped */
 	const void *client_data;
@@ -152,10 +152,6 @@ GEXI_INLINE int gexi_atomic_maps(gex_AD_t ad, gex_DT_t type, gex_OP_t op, gex_Ra
 			memcpy(&atomic.operands[1], &second, sizeof(type));                        \
 			return gexi_atomic_unmapped(ad, result, rank, &atomic, flags, sync);       \
 		}                                                                                  \
-		/* A locked instruction does not fetch ahead, but this overlaps its forerunners.   \
-		 */                                                                                \
-		if (sync == GEXI_IMPLICIT && op != GEX_OP_GET)                                     \
-			gexi_prefetch_to_write(local);                                             \
 		old = gexi_apply_##suffix((gexi_type_##suffix *)(void *)local, op, first, second); \
 		if (op & GEXI_FETCHING_OPS)                                                        \
 			*result = old;                                                             \

@@ -43,16 +43,6 @@ gex_Event_t gex_NBI_EndAccessRegion(gex_Flags_t flags);
 
 /* The mapped path */
 
-/* For plain x86-64, compilers turn the built-in into a prefetch for reading. */
-GEXI_INLINE void gexi_prefetch_to_write(const void *address)
-{
-#ifdef __x86_64__
-	__asm__ volatile("prefetchw %0" : : "m"(*(const char *)address));
-#else
-	__builtin_prefetch(address, 1);
-#endif
-}
-
 /* Returns nonzero, with the range at *local, if it lies in `segment` and that is mapped. */
 GEXI_INLINE int gexi_segment_maps(const struct gexi_bound_segment *segment, const void *address,
 				  size_t size, char **local)
@@ -81,7 +71,8 @@ GEXI_INLINE int gexi_maps(gex_TM_t tm, gex_Rank_t rank, const void *address, siz
 			  char **local)
 {
 	if (__builtin_constant_p(size) && size <= 8 &&
-	    __builtin_expect(rank < tm->quick_ranks, 1) && gexi_word_maps(rank, address, local))
+	    __builtin_expect(tm == &gexi_whole_job && rank < GEXI_QUICK_RANKS, 1) &&
+	    gexi_word_maps(rank, address, local))
 		return 1;
 	return rank < tm->size &&
 	       gexi_segment_maps(&tm->segments[gexi_jobrank(tm, rank)], address, size, local);

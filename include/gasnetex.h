@@ -138,8 +138,7 @@ struct gexi_bound_segment {
 struct gexi_team {
 	gex_Rank_t size;
 	gex_Rank_t rank;
-	gex_Rank_t quick_ranks;     /* those below this index gexi_attached_segments */
-	const gex_Rank_t *jobranks; /* by rank; NULL if ranks are job ranks */
+	const gex_Rank_t *jobranks;                /* by rank; NULL if ranks are job ranks */
 	const struct gexi_bound_segment *segments; /* by job rank */
 	gex_EP_t endpoint;
 	uint8_t route; /* local endpoint index << 4 | remote endpoint index */
@@ -148,7 +147,9 @@ struct gexi_team {
 	struct gexi_collectives *collectives; /* NULL in a pair */
 };
 
-/* The first endpoints' segments, at an address that the compiler knows. Unused in a larger job. */
+extern struct gexi_team gexi_whole_job;
+
+/* That team's segments, at an address that the compiler knows. All empty in a larger job. */
 #define GEXI_QUICK_RANKS 4096
 extern struct gexi_bound_segment gexi_attached_segments[GEXI_QUICK_RANKS];
 

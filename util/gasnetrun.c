@@ -98,6 +98,8 @@ static void parse(struct job *job, int argc, char **argv)
 			break;
 		case 'c':
 			job->bind = strcmp(optarg, "0") != 0 && count("-c", optarg);
+			if (job->bind)
+				setenv("GASNET_BIND", "yes", 0);
 			break;
 		case 'E':
 			list = text("%s,%s", job->exported, optarg);

@@ -9,6 +9,16 @@
 #define gexi_likely(condition) __builtin_expect(!!(condition), 1)
 #define gexi_unlikely(condition) __builtin_expect(!!(condition), 0)
 
+/* For plain x86-64, compilers turn the built-in into a prefetch for reading. */
+static inline void gexi_prefetch_to_write(const void *address)
+{
+#ifdef __x86_64__
+	__asm__ volatile("prefetchw %0" : : "m"(*(const char *)address));
+#else
+	__builtin_prefetch(address, 1);
+#endif
+}
+
 /* The job. Constant once gex_Client_Init has filled it in, except where noted. */
 
 struct gexi_job {
@@ -17,7 +27,6 @@ struct gexi_job {
 	const gasnet_nodeinfo_t *places; /* by job rank: .host and .supernode, numbered from 0 */
 	bool threaded;                   /* PAR or PARSYNC */
 	bool crowded;                    /* this host has more ranks than processors */
-	bool any_crowded;                /* some host has */
 	bool all_mapped;                 /* the job is one neighbourhood */
 	atomic_uint deaths;              /* grows in survivor mode */
 };
@@ -27,6 +36,14 @@ extern struct gexi_job gexi_job;
 static inline bool gexi_is_neighbour(gex_Rank_t jobrank)
 {
 	return gexi_job.places[jobrank].supernode == gexi_job.places[gasneti_mynode].supernode;
+}
+
+static inline bool gexi_is_one_neighbourhood(gex_TM_t tm)
+{
+	for (gex_Rank_t rank = 0; rank < tm->size; rank++)
+		if (!gexi_is_neighbour(gexi_jobrank(tm, rank)))
+			return false;
+	return true;
 }
 
 /*

@@ -104,7 +104,8 @@ static void count(const struct row *row, gex_Rank_t size)
 	for (gex_Rank_t rank = 0; rank < size; rank++) {
 		struct gexi_plan *plan = &members[rank].plan;
 
-		gexi_plan_build(plan, &call, false, (struct gexi_position){ rank, size, false });
+		gexi_plan_build(plan, &call, false,
+				(struct gexi_position){ .rank = rank, .size = size });
 		free(plan->scratch);
 		plan->scratch = NULL;
 	}

@@ -34,6 +34,7 @@ enum gexi_action_kind {
 	GEXI_SETTLE,  /* waits for the sends and receives so far */
 	GEXI_COMBINE, /* to = from (+) to */
 	GEXI_COPY,
+	GEXI_STAGE, /* copies to a stage */
 };
 
 struct gexi_action {
@@ -87,6 +88,7 @@ struct gexi_collectives {
 	struct gexi_task task;
 	gex_TM_t tm;
 	uint32_t id;         /* tells this rank's teams apart */
+	bool all_mapped;     /* its members are neighbours */
 	const uint32_t *ids; /* each member's; NULL if all are `id` */
 	struct gexi_plan plan;
 	size_t position;       /* in the plan */
@@ -137,6 +139,7 @@ void gexi_allgather(gex_TM_t tm, const void *mine, void *all, size_t size);
 struct gexi_position {
 	gex_Rank_t rank, size;
 	bool crowded; /* the members share the processors of one host */
+	char *stage;  /* the root's, if it has one and all members map it */
 };
 
 void gexi_plan_build(struct gexi_plan *plan, const struct gexi_collective_call *request,

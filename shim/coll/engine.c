@@ -1,6 +1,7 @@
 /* Runs a team's collectives in order: as far as they go when started, and then from each poll. */
 #include "coll/collective.h"
 #include "coll/mailbox.h"
+#include "coll/stage.h"
 #include "core/internal.h"
 
 /*
@@ -93,6 +94,9 @@ static bool perform(struct gexi_collectives *team, const struct gexi_action *act
 	case GEXI_COPY:
 		memcpy(action->to, action->from, action->size);
 		break;
+	case GEXI_STAGE:
+		gexi_stage_write(action->to, action->from, action->size);
+		break;
 	}
 	return true;
 }
@@ -120,6 +124,18 @@ static bool same_request(const struct gexi_collective_call *a, const struct gexi
 	       a->after == b->after;
 }
 
+static struct gexi_position position_in(const struct gexi_collectives *team, gex_Rank_t root)
+{
+	struct gexi_position position = { .rank = team->tm->rank, .size = team->tm->size };
+
+	if (team->all_mapped) {
+		position.crowded = gexi_job.crowded;
+		position.stage =
+			gexi_stage_of(gexi_jobrank(team->tm, root), gexi_member_id(team, root));
+	}
+	return position;
+}
+
 static void begin(struct gexi_collectives *team, const struct gexi_collective_call *request)
 {
 	bool ends_in_barrier = (team->history.calls + 1) % GEXI_SYNCHRONISING_PERIOD == 0 &&
@@ -127,10 +143,8 @@ static void begin(struct gexi_collectives *team, const struct gexi_collective_ca
 
 	if (!same_request(&team->plan.request, request) ||
 	    ends_in_barrier != team->plan.ends_in_barrier)
-		gexi_plan_build(
-			&team->plan, request, ends_in_barrier,
-			(struct gexi_position){ team->tm->rank, team->tm->size,
-						gexi_job.all_mapped && gexi_job.any_crowded });
+		gexi_plan_build(&team->plan, request, ends_in_barrier,
+				position_in(team, request->root));
 	gexi_history_add(&team->history, team->plan.record);
 	team->stall.idle_steps = 0;
 	team->position = 0;

@@ -1,15 +1,21 @@
 /*
  * The algorithms of the collectives. Small data climbs and descends a tree, in logarithmic steps.
  * Large data is cut into one slice a rank and goes round a ring, so that no rank sends it more
- * than twice over.
+ * than twice over. Among neighbours, a large broadcast goes through a stage.
  */
 #include "coll/collective.h"
+#include "coll/stage.h"
 
 #define WIDE_RADIX 8
 #define CROWDED_RADIX 1024 /* a step costs every rank a turn of the scheduler */
 #define EXCHANGE_LIMIT 8
 #define WIDE_RADIX_LIMIT 512 /* bytes, above which a tree is binary */
 #define SMALLEST_SLICE 8192
+#define SMALLEST_STAGED 8192
+#define LARGEST_STAGED (32 << 20) /* with the next, it bounds the length of a plan */
+#define MOST_STAGE_READERS 63
+#define SMALLEST_CHUNK 4096
+#define LARGEST_CHUNK 32768
 #define SCRATCH_KEPT (4 << 20)
 
 struct builder {
@@ -20,6 +26,7 @@ struct builder {
 	size_t origin; /* the rank at place 0 */
 	size_t place;  /* this rank's, counted from the origin */
 	size_t radix;
+	char *stage;
 };
 
 static void add(struct builder *builder, struct gexi_action action)
@@ -339,6 +346,54 @@ static void reduce_to_one_by_ring(struct builder *builder)
 	}
 }
 
+/* The stage. Empty messages say that a chunk is there, or that half of the stage has been read. */
+
+static void signal_others(struct builder *builder)
+{
+	for (size_t place = !builder->place; place < (builder->place ? 1 : builder->size); place++)
+		send_to(builder, place, NULL, 0);
+}
+
+static void await_others(struct builder *builder)
+{
+	for (size_t place = !builder->place; place < (builder->place ? 1 : builder->size); place++)
+		receive_from(builder, place, NULL, 0);
+	settle(builder);
+}
+
+static void broadcast_by_stage(struct builder *builder)
+{
+	const struct gexi_collective_call *request = builder->request;
+	const size_t half = GEXI_STAGE_SIZE / 2, bytes = builder->bytes;
+	size_t chunk = LARGEST_CHUNK, unread_halves = 0;
+
+	while (chunk > SMALLEST_CHUNK && 8 * chunk > bytes)
+		chunk /= 2;
+	for (size_t offset = 0; offset < bytes; offset += chunk) {
+		char *staged = builder->stage + offset % GEXI_STAGE_SIZE;
+		size_t size = MIN(chunk, bytes - offset);
+
+		if (builder->place) {
+			await_others(builder);
+			copy(builder, (char *)request->target + offset, staged, size);
+			if ((offset + size) % half == 0 || offset + size == bytes)
+				signal_others(builder);
+			continue;
+		}
+		if (offset % half == 0 && ++unread_halves > 2) {
+			await_others(builder);
+			unread_halves--;
+		}
+		add(builder, (struct gexi_action){ GEXI_STAGE, 0, staged,
+						   (const char *)request->source + offset, size });
+		signal_others(builder);
+	}
+	if (!builder->place)
+		copy(builder, request->target, request->source, bytes);
+	while (unread_halves--)
+		await_others(builder);
+}
+
 static void add_call(struct gexi_plan *plan, const struct gexi_collective_call *request,
 		     struct gexi_position position)
 {
@@ -358,12 +413,17 @@ static void add_call(struct gexi_plan *plan, const struct gexi_collective_call *
 		.size = size,
 		.origin = origin,
 		.place = rank >= origin ? rank - origin : rank + size - origin,
+		.stage = position.stage,
 		.radix = bytes <= WIDE_RADIX_LIMIT ? wide_radix : 2,
 	};
 	bool ring = size > 1 && !request->keeps_order && request->count >= size &&
 		    bytes >= size * SMALLEST_SLICE;
 
-	algorithms[request->kind][ring](&builder);
+	if (request->kind == GEXI_BROADCAST && position.stage && size > 1 &&
+	    size <= 1 + MOST_STAGE_READERS && bytes >= SMALLEST_STAGED && bytes <= LARGEST_STAGED)
+		broadcast_by_stage(&builder);
+	else
+		algorithms[request->kind][ring](&builder);
 	settle(&builder);
 }
 

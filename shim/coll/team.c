@@ -59,6 +59,7 @@ static void attach(gex_TM_t tm, struct gexi_collectives *collectives, uint32_t i
 	gexi_unlock();
 	collectives->tm = tm;
 	collectives->id = id;
+	collectives->all_mapped = gexi_is_one_neighbourhood(tm);
 	collectives->transfers = gexi_event_create();
 	tm->collectives = collectives;
 }
@@ -92,7 +93,6 @@ gex_TM_t gexi_team_create(gex_TM_t parent, const gex_Rank_t *members, gex_Rank_t
 
 	team->tm = *gexi_job.team;
 	team->tm.size = size;
-	team->tm.quick_ranks = 0;
 	team->tm.jobranks = jobranks;
 	team->tm.flags = flags;
 	team->tm.client_data = NULL;

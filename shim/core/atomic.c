@@ -58,14 +58,6 @@ static bool provider_offers(gex_DT_t type, gex_OP_t ops)
 	return offered;
 }
 
-static bool is_one_neighbourhood(gex_TM_t tm)
-{
-	for (gex_Rank_t rank = 0; rank < tm->size; rank++)
-		if (!gexi_is_neighbour(gexi_jobrank(tm, rank)))
-			return false;
-	return true;
-}
-
 void gex_AD_Create(gex_AD_t *ad_p, gex_TM_t tm, gex_DT_t type, gex_OP_t ops, gex_Flags_t flags)
 {
 	bool favours_near = flags & (GEX_FLAG_AD_FAVOR_MY_RANK | GEX_FLAG_AD_FAVOR_MY_NBRHD);
@@ -81,10 +73,11 @@ void gex_AD_Create(gex_AD_t *ad_p, gex_TM_t tm, gex_DT_t type, gex_OP_t ops, gex
 			   type);
 	ad = gexi_allocate(1, sizeof(*ad));
 	*ad = (struct gexi_atomic_domain){ .tm = tm, .type = type, .ops = ops, .flags = flags };
-	ad->uses_provider = (gexi_fabric.weft || !(favours_near || is_one_neighbourhood(tm))) &&
-			    provider_offers(type, ops);
+	ad->uses_provider =
+		(gexi_fabric.weft || !(favours_near || gexi_is_one_neighbourhood(tm))) &&
+		provider_offers(type, ops);
 	ad->inline_ops = ad->uses_provider && !gexi_fabric.weft ? 0 : ops;
-	if (tm->quick_ranks)
+	if (tm == gexi_job.team)
 		ad->quick_ops[__builtin_ctz(type)] = ad->inline_ops;
 	*ad_p = ad;
 }

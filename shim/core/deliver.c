@@ -45,7 +45,7 @@ static _Noreturn void refuse_handler(const struct gexi_header *header)
 }
 
 /* An endpoint that has no handler at an index uses the first endpoint's. */
-static const gex_AM_Entry_t *client_entry(const struct gexi_header *header)
+GEXI_INLINE const gex_AM_Entry_t *client_entry(const struct gexi_header *header)
 {
 	gex_EP_t endpoint = gexi_endpoints[header->route & 15];
 
@@ -125,14 +125,13 @@ GEXI_INLINE void deliver(const struct gexi_arrival *arrival)
 /* The copy frees the slot, so that a handler which waits to reply cannot hold up its lane. */
 GEXI_INLINE bool take_from_lane(struct gexi_arrival *arrival)
 {
-	const size_t first_line = 64 - offsetof(struct gexi_slot, message);
 	const struct gexi_slot *slot = gexi_lane_peek();
 
 	if (!slot)
 		return false;
-	arrival->size = slot->size;
-	memcpy(arrival->message, slot->message, first_line);
-	for (size_t offset = first_line; offset < arrival->size; offset += 64)
+	arrival->size = gexi_lane_reader.last_size = slot->size;
+	memcpy(arrival->message, slot->message, GEXI_LANE_FIRST_LINE);
+	for (size_t offset = GEXI_LANE_FIRST_LINE; offset < arrival->size; offset += 64)
 		memcpy(arrival->message + offset, slot->message + offset, 64);
 	gexi_lane_pop();
 	return true;

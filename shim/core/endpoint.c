@@ -3,6 +3,7 @@
 
 gex_EP_t gexi_endpoints[GEXI_ENDPOINT_INDICES];
 struct gexi_client gexi_client;
+struct gexi_team gexi_whole_job;
 
 static gex_EP_t create(gex_EP_Index_t index, gex_Flags_t flags)
 {
@@ -14,9 +15,6 @@ static gex_EP_t create(gex_EP_Index_t index, gex_Flags_t flags)
 		endpoint->pairs[remote] = (struct gexi_team){
 			.size = gasneti_nodes,
 			.rank = gasneti_mynode,
-			.quick_ranks = gexi_bound_segments(remote) == gexi_attached_segments
-					       ? gasneti_nodes
-					       : 0,
 			.segments = gexi_bound_segments(remote),
 			.endpoint = endpoint,
 			.route = index << 4 | remote,
@@ -27,11 +25,9 @@ static gex_EP_t create(gex_EP_Index_t index, gex_Flags_t flags)
 
 void gexi_endpoints_init(void)
 {
-	static struct gexi_team whole_job;
-
 	gexi_bounds_init();
-	whole_job = create(0, 0)->pairs[0];
-	gexi_job.team = &whole_job;
+	gexi_whole_job = create(0, 0)->pairs[0];
+	gexi_job.team = &gexi_whole_job;
 	gexi_job.auxiliary = &create(GEXI_AUXILIARY_INDEX, 0)->pairs[GEXI_AUXILIARY_INDEX];
 }
 

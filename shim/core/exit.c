@@ -17,6 +17,7 @@ static const int crashes[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, 0 };
 static pid_t rank_process; /* a child that the client forks is not a rank */
 static atomic_flag leaving = ATOMIC_FLAG_INIT;
 static _Thread_local bool leaving_here;
+static atomic_bool terminated; /* the launcher is ending the job, and only waits for this process */
 
 /* The interrupted code may be inside the provider, or inside malloc. */
 static bool in_signal_handler(void)
@@ -44,7 +45,7 @@ static void leave(int status, bool final)
 	const struct gexi_launcher *launcher = gexi_client.launcher;
 	bool may_use_fabric = !gexi_thread.lock_depth && !in_signal_handler();
 
-	if (getpid() != rank_process || leaving_here)
+	if (getpid() != rank_process || leaving_here || terminated)
 		return;
 	leaving_here = true;
 	signal(SIGQUIT, SIG_IGN);
@@ -108,6 +109,7 @@ static void on_termination(int signal)
 {
 	struct sigaction quit;
 
+	terminated = true;
 	sigaction(SIGQUIT, NULL, &quit);
 	if (quit.sa_handler != on_quit && quit.sa_handler != SIG_DFL)
 		raise(SIGQUIT);

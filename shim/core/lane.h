@@ -12,6 +12,9 @@
 #define GEXI_LANE_SLOTS 256
 #define GEXI_LANE_MESSAGE 248
 
+/* The part of a message that shares the cache line of its number. */
+#define GEXI_LANE_FIRST_LINE 56
+
 /* The reader reports its position this often, so the writer seldom has to fetch it. */
 #define GEXI_LANE_REPORT 32
 
@@ -20,6 +23,8 @@ struct gexi_slot {
 	uint32_t size;
 	char message[GEXI_LANE_MESSAGE];
 };
+
+_Static_assert(offsetof(struct gexi_slot, message[GEXI_LANE_FIRST_LINE]) == 64, "one cache line");
 
 struct gexi_lane {
 	_Alignas(128) _Atomic uint32_t taken;
@@ -41,6 +46,7 @@ struct gexi_lane_writer {
 struct gexi_lane_reader {
 	struct gexi_lanes *own;
 	unsigned int current;
+	uint32_t last_size; /* of a message that was delivered */
 	uint32_t taken[GEXI_LANES];
 };
 
@@ -68,9 +74,14 @@ static inline bool gexi_lane_has_room(struct gexi_lane_writer *writer)
 	return writer->written != writer->limit;
 }
 
-static inline char *gexi_lane_next(const struct gexi_lane_writer *writer)
+/* Where to write a message of `size` bytes. Its cache lines are asked for all at once. */
+static inline char *gexi_lane_next(const struct gexi_lane_writer *writer, size_t size)
 {
-	return writer->lane->slots[writer->written % GEXI_LANE_SLOTS].message;
+	char *message = writer->lane->slots[writer->written % GEXI_LANE_SLOTS].message;
+
+	for (size_t offset = GEXI_LANE_FIRST_LINE; offset < size; offset += 64)
+		gexi_prefetch_to_write(message + offset);
+	return message;
 }
 
 static inline void gexi_lane_publish(struct gexi_lane_writer *writer, size_t size)
@@ -80,14 +91,7 @@ static inline void gexi_lane_publish(struct gexi_lane_writer *writer, size_t siz
 	slot->size = size;
 	/* Pairs with the acquire in gexi_lane_peek. */
 	atomic_store_explicit(&slot->number, writer->written, memory_order_release);
-
-	const char *later =
-		(const char *)&writer->lane->slots[(writer->written + 2) % GEXI_LANE_SLOTS];
-
-	/* Messages tend to repeat their size. */
-	gexi_prefetch_to_write(later);
-	for (size_t offset = 64; offset < offsetof(struct gexi_slot, message) + size; offset += 64)
-		gexi_prefetch_to_write(later + offset);
+	gexi_prefetch_to_write(&writer->lane->slots[(writer->written + 2) % GEXI_LANE_SLOTS]);
 }
 
 /* The next message of the current lane or, failing that, of any other. NULL if there is none. */
@@ -106,6 +110,10 @@ static inline const struct gexi_slot *gexi_lane_peek(void)
 			reader->current = index;
 			return slot;
 		}
+		/* Sizes tend to repeat, and lines that are polled together travel together. */
+		for (size_t offset = GEXI_LANE_FIRST_LINE;
+		     left == count && offset < reader->last_size; offset += 64)
+			__builtin_prefetch(slot->message + offset);
 	}
 	return NULL;
 }

@@ -21,8 +21,7 @@ _Static_assert(sizeof(struct introduction) <= GEXI_EXCHANGE_LIMIT, "it must fit 
 /* And then, once it has tried to map them. */
 struct finding {
 	uint64_t segment_limit;
-	uint32_t first_neighbour;
-	uint32_t crowded;
+	uint64_t first_neighbour;
 };
 
 /* The ranks that share something with this one, and how many such groups the job has. */
@@ -125,7 +124,6 @@ static void find_neighbourhoods(const struct finding *ranks)
 		places[rank].supernode =
 			first == rank ? neighbourhood.count++ : places[first].supernode;
 		global_limit = MIN(global_limit, ranks[rank].segment_limit);
-		gexi_job.any_crowded |= ranks[rank].crowded;
 		if (neighbour != (gexi_auxiliary_pointer(rank) != NULL))
 			gexi_fatal("gex_Client_Init",
 				   "this rank and rank %u do not agree on which ranks share memory",
@@ -154,7 +152,6 @@ void gexi_meet_ranks(size_t reserved)
 		gexi_fabric_add_peer(rank, introductions[rank].address);
 	find_hosts(introductions);
 	mine.segment_limit = local_limit = gexi_segment_limit(host.size);
-	mine.crowded = gexi_job.crowded;
 	mine.first_neighbour = map_neighbours(introductions);
 	gexi_client.launcher->allgather(&mine, findings, sizeof(mine));
 	find_neighbourhoods(findings);

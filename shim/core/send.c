@@ -35,24 +35,41 @@ GEXI_INLINE size_t size_of(const struct outgoing *out)
 	       gexi_round_up(out->carried_size);
 }
 
-/* Padding is cleared, so that no stale bytes leave the process. */
+/* By words, since a wider load must wait for the narrow stores that have just built the payload. */
+GEXI_INLINE void copy_words(char *to, const char *from, size_t size)
+{
+	for (size_t offset = 0; offset < size; offset += 8) {
+		memcpy(to + offset, from + offset, 8);
+		gasnett_compiler_fence();
+	}
+}
+
+/*
+ * A lane's reader polls the first cache line, so that is written last and all at once. Padding is
+ * cleared, so that no stale bytes leave the process.
+ */
 GEXI_INLINE void write_message(char *message, const struct outgoing *out)
 {
 	unsigned int count = out->args[0];
 	const struct gexi_header header = { gasneti_mynode, out->handler, out->kind,
 					    (-out->carried_size & 7) << 5 | count, out->route };
-	char *next = message + sizeof(header);
+	size_t prefix = size_of(out) - gexi_round_up(out->carried_size);
+	size_t head = MIN(out->carried_size & ~(size_t)7,
+			  GEXI_LANE_FIRST_LINE - MIN(prefix, GEXI_LANE_FIRST_LINE));
 
-	for (unsigned int i = 0; i < count; i += 2, next += 8)
-		memcpy(next,
+	if (out->carried_size > head) {
+		memset(message + size_of(out) - 8, 0, 8);
+		memcpy(message + prefix + head, (const char *)out->carried + head,
+		       out->carried_size - head);
+	}
+	copy_words(message + prefix, out->carried, head);
+	if (is_long(out))
+		memcpy(message + gexi_arguments_end(count), &out->placement,
+		       sizeof(out->placement));
+	for (unsigned int i = 0; i < count; i += 2)
+		memcpy(message + gexi_arguments_end(i),
 		       (gex_AM_Arg_t[]){ out->args[1 + i], i + 1 < count ? out->args[2 + i] : 0 },
 		       8);
-	if (is_long(out))
-		next = mempcpy(next, &out->placement, sizeof(out->placement));
-	if (out->carried_size) {
-		memset(next + gexi_round_up(out->carried_size) - 8, 0, 8);
-		memcpy(next, out->carried, out->carried_size);
-	}
 	memcpy(message, &header, sizeof(header));
 }
 
@@ -94,7 +111,7 @@ GEXI_INLINE bool send_by_lane(const struct outgoing *out, size_t size)
 
 	if (gexi_unlikely(!gexi_lane_has_room(writer)) && !await_room(out->jobrank, out->flags))
 		return gexi_is_lost(out->jobrank);
-	write_message(gexi_lane_next(writer), out);
+	write_message(gexi_lane_next(writer, size), out);
 	gexi_lane_publish(writer, size);
 	return true;
 }
@@ -137,7 +154,8 @@ static bool must_borrow(const struct outgoing *out)
 	       !gexi_job.deaths;
 }
 
-GEXI_INLINE bool send_medium(struct outgoing *out, const struct gexi_payload *payload)
+/* One that a lane cannot hold, or that is in a loan already. */
+static bool send_large_medium(struct outgoing *out, const struct gexi_payload *payload)
 {
 	bool lent = out->flags & GEXI_FLAG_LENT, borrowed = false, sent;
 	struct gexi_wait wait = { 0 };
@@ -148,7 +166,7 @@ GEXI_INLINE bool send_medium(struct outgoing *out, const struct gexi_payload *pa
 	if (lent) {
 		loan = *(const struct gexi_loan *)payload->source;
 		loan.size = payload->size;
-	} else if (size_of(out) > GEXI_LANE_MESSAGE) {
+	} else {
 		while (!(borrowed = gexi_borrow(out->jobrank, payload->size, &loan)) &&
 		       must_borrow(out)) {
 			if (out->flags & GEX_FLAG_IMMEDIATE)
@@ -217,9 +235,8 @@ static bool send_long(gex_TM_t tm, gex_Rank_t rank, struct outgoing *out,
 	return transmit(out);
 }
 
-static __attribute__((noinline)) bool send_with_payload(gex_TM_t tm, gex_Rank_t rank,
-							struct outgoing out,
-							const struct gexi_payload *payload)
+static __attribute__((noinline)) bool send_bulk(gex_TM_t tm, gex_Rank_t rank, struct outgoing out,
+						const struct gexi_payload *payload)
 {
 	size_t limit = payload->category == GEXI_LONG ? GEXI_MAX_LONG : GEXI_MAX_MEDIUM;
 
@@ -227,15 +244,14 @@ static __attribute__((noinline)) bool send_with_payload(gex_TM_t tm, gex_Rank_t 
 	if (gexi_unlikely(payload->size > limit))
 		gexi_fatal(gexi_call_name(out.kind),
 			   "a payload of %zu bytes is over the limit of %zu", payload->size, limit);
-	gexi_complete_locally(payload->lc_opt);
 	return payload->category == GEXI_LONG ? send_long(tm, rank, &out, payload)
-					      : send_medium(&out, payload);
+					      : send_large_medium(&out, payload);
 }
 
 GEXI_INLINE bool send(gex_TM_t tm, gex_Rank_t rank, gex_AM_Index_t handler, gex_Flags_t flags,
 		      const gex_AM_Arg_t *args, const struct gexi_payload *payload, uint8_t kind)
 {
-	const struct outgoing out = {
+	struct outgoing out = {
 		.jobrank = gexi_jobrank(tm, rank),
 		.flags = flags,
 		.handler = handler,
@@ -244,7 +260,16 @@ GEXI_INLINE bool send(gex_TM_t tm, gex_Rank_t rank, gex_AM_Index_t handler, gex_
 		.args = args,
 	};
 
-	return payload ? send_with_payload(tm, rank, out, payload) : transmit(&out);
+	if (!payload)
+		return transmit(&out);
+	gexi_complete_locally(payload->lc_opt);
+	if (payload->category == GEXI_LONG || (flags & GEXI_FLAG_LENT) ||
+	    payload->size > GEXI_LANE_MESSAGE - gexi_arguments_end(args[0]))
+		return send_bulk(tm, rank, out, payload);
+	out.kind |= GEXI_MEDIUM;
+	out.carried = payload->source;
+	out.carried_size = payload->size;
+	return transmit(&out);
 }
 
 bool gexi_await_credit(gex_Rank_t jobrank, gex_Flags_t flags)
@@ -274,8 +299,7 @@ int gexi_am_request(gex_TM_t tm, gex_Rank_t rank, gex_AM_Index_t handler, gex_Fl
 		return 1;
 	if (!send(tm, rank, handler, flags, args, payload, may_poll ? GEXI_KIND_CHARGED : 0))
 		return 1;
-	if (may_poll && !(flags & GEX_FLAG_IMMEDIATE) &&
-	    (++requests % REQUESTS_BETWEEN_POLLS == 0 || jobrank == gasneti_mynode))
+	if (may_poll && !(flags & GEX_FLAG_IMMEDIATE) && ++requests % REQUESTS_BETWEEN_POLLS == 0)
 		gexi_poll();
 	return 0;
 }

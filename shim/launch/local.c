@@ -94,6 +94,20 @@ static void signal_when_closed(int pipe, int signal)
 		raise(SIGKILL);
 }
 
+/*
+ * Threads that spin for one another crawl on too few cores, and runtimes that place their own
+ * threads expect the whole host. A binding that a wrapper has made since is left alone.
+ */
+static void undo_default_binding(void)
+{
+	cpu_set_t processors;
+
+	if (!sched_getaffinity(0, sizeof(processors), &processors) &&
+	    CPU_EQUAL(&processors, &board->ranks[gasneti_mynode].share) &&
+	    !sched_getaffinity(board->supervisor, sizeof(processors), &processors))
+		sched_setaffinity(0, sizeof(processors), &processors);
+}
+
 const struct gexi_launcher *gexi_join_supervisor(void)
 {
 	const char *description = getenv(GEXI_RANK_VARIABLE);
@@ -120,6 +134,8 @@ const struct gexi_launcher *gexi_join_supervisor(void)
 	unsetenv(GEXI_RANK_VARIABLE);
 	gasneti_mynode = numbers[0];
 	gasneti_nodes = board->size;
+	if (gexi_job.threaded)
+		undo_default_binding();
 	signal_when_closed(numbers[3], SIGKILL);
 	signal_when_closed(numbers[2], SIGQUIT);
 	atomic_store(&board->ranks[gasneti_mynode].state, GEXI_RANK_JOINED);

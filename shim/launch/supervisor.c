@@ -105,6 +105,14 @@ static void free_shares(hwloc_topology_t topology, hwloc_cpuset_t *shares, uint3
 		hwloc_topology_destroy(topology);
 }
 
+static void bind_rank(struct gexi_board *board, uint32_t rank, hwloc_topology_t topology,
+		      hwloc_const_cpuset_t share)
+{
+	hwloc_set_cpubind(topology, share, HWLOC_CPUBIND_THREAD);
+	if (!getenv("GASNET_BIND"))
+		sched_getaffinity(0, sizeof(cpu_set_t), &board->ranks[rank].share);
+}
+
 static void become_rank(const struct supervisor *supervisor, uint32_t rank, int board_file)
 {
 	char description[64];
@@ -293,7 +301,7 @@ void gexi_fork_ranks(uint32_t size, bool bind)
 			fail("fork");
 		if (!child) {
 			if (shares)
-				hwloc_set_cpubind(topology, shares[rank], HWLOC_CPUBIND_THREAD);
+				bind_rank(supervisor.board, rank, topology, shares[rank]);
 			free_shares(topology, shares, size);
 			become_rank(&supervisor, rank, board_file);
 			sigprocmask(SIG_SETMASK, &previous, NULL);

@@ -4,6 +4,7 @@
 
 #include "launch/launcher.h"
 
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -32,6 +33,7 @@ struct gexi_board {
 	atomic_uint generation; /* of the barrier; a futex */
 	struct {
 		_Atomic(enum gexi_rank_state) state;
+		cpu_set_t share; /* of the processors, if it was bound only by default */
 		char slot[GEXI_EXCHANGE_LIMIT];
 	} ranks[];
 };

@@ -1,6 +1,7 @@
 /* Starts every layer, in order. */
 #include "coll/collective.h"
 #include "coll/mailbox.h"
+#include "coll/stage.h"
 #include "core/internal.h"
 #include "ext/notify.h"
 #include "vis/vis.h"
@@ -42,8 +43,9 @@ int gexi_client_init(gex_Client_t *client_p, gex_EP_t *ep_p, gex_TM_t *tm_p, con
 	gexi_legacy_init();
 	gexi_notify_init();
 	gexi_vis_init();
-	gexi_meet_ranks(GEXI_NOTIFY_SPACE + gexi_mailbox_space());
-	gexi_mailbox_init(GEXI_NOTIFY_SPACE);
+	gexi_meet_ranks(GEXI_NOTIFY_SPACE + GEXI_STAGE_SPACE + gexi_mailbox_space());
+	gexi_stages_init(GEXI_NOTIFY_SPACE);
+	gexi_mailbox_init(GEXI_NOTIFY_SPACE + GEXI_STAGE_SPACE);
 	gexi_teams_init();
 	gexi_client.launcher->barrier();
 

@@ -41,6 +41,11 @@ Test(launch, ranks_share_the_processors)
 	snprintf(expected, sizeof(expected), "%d\n", CPU_COUNT(&processors));
 	job_expect(0, expected,
 		   "unset OMP_NUM_THREADS; GASNET_BIND=yes gasnetrun_smp -n 2 -c 0 nproc");
+	job_expect(0, " 1 processors", "unset GASNET_BIND; gasnetrun_smp -n %d rank-smp describe",
+		   CPU_COUNT(&processors));
+	/* A threaded rank gives its share back. */
+	snprintf(expected, sizeof(expected), " %d processors", CPU_COUNT(&processors));
+	job_expect(0, expected, "unset GASNET_BIND; gasnetrun_ofi -n 2 rank-ofi describe");
 }
 
 Test(ending, one_exit_raises_sigquit_on_the_others)
@@ -106,6 +111,13 @@ Test(ending, control_c)
 Test(ending, launcher_terminated)
 {
 	interrupt("env GASNET_PSHM_NODES=2 rank-smp fault=none", SIGTERM, false);
+}
+
+/* A launcher that has sent SIGTERM waits for nothing but the process. */
+Test(ending, a_quit_handler_does_not_wait_for_the_others_once_terminated)
+{
+	job_expect(12, "got SIGQUIT",
+		   "GASNET_EXITTIMEOUT=1000 gasnetrun_smp -n 2 rank-smp catch fault=signal-15");
 }
 
 Test(ending, launcher_killed_behind_a_wrapper)

@@ -1,55 +1,93 @@
 /*
- * Packs the small pieces of a transfer to an unmapped rank into Active Messages. The rank that has
- * a packet's sources loads it, and the rank that has its targets unloads it.
+ * Packs the small pieces of a transfer to an unmapped rank into Active Messages. A put, and the
+ * reply to a get, is a list of parcels: each a label, a stride if it has several pieces, and their
+ * data. The request for a get is a list of runs.
  */
 #include "vis/vis.h"
 
 #define PACKET_BYTES 32768
 
-struct gexi_vis_packet {
-	size_t count;
-	size_t data_size;
-	struct gexi_vis_run runs[]; /* once loaded, their data follows them */
+struct __attribute__((packed)) label {
+	char *target;
+	uint16_t size, count;
 };
 
-static size_t unloaded_size(const struct gexi_vis_packet *packet)
-{
-	return sizeof(*packet) + packet->count * sizeof(*packet->runs);
-}
+_Static_assert(PACKET_BYTES <= UINT16_MAX, "a label must hold any size and count");
 
-static void copy_data(struct gexi_vis_packet *packet, bool loads)
-{
-	char *data = (char *)packet + unloaded_size(packet);
-
-	for (size_t i = 0; i < packet->count; i++) {
-		struct gexi_vis_run run = packet->runs[i];
-
-		*(loads ? &run.target : &run.source) = (struct gexi_vis_side){ data, run.size };
-		gexi_vis_copy(&run);
-		data += run.size * run.count;
-	}
-}
-
-/* Returns the size of the loaded packet. */
-static size_t load(struct gexi_vis_packet *packet)
-{
-	copy_data(packet, true);
-	return unloaded_size(packet) + packet->data_size;
-}
-
-static void unload(struct gexi_vis_packet *packet)
-{
-	copy_data(packet, false);
-}
+struct gexi_vis_packet {
+	size_t used;
+	size_t load; /* no less than `used`, nor than the size of any reply */
+	_Alignas(8) char bytes[PACKET_BYTES];
+};
 
 static struct gexi_vis_packet *create_packet(void)
 {
-	struct gexi_vis_packet *packet = malloc(PACKET_BYTES);
+	struct gexi_vis_packet *packet = malloc(sizeof(*packet));
 
 	if (!packet)
 		gexi_fatal("malloc", "out of memory for a packet");
-	*packet = (struct gexi_vis_packet){ 0 };
+	packet->used = packet->load = 0;
 	return packet;
+}
+
+static void copy_run(const struct gexi_vis_run *run)
+{
+	if (run->count == 1)
+		gexi_copy(run->target.address, run->source.address, run->size);
+	else
+		gexi_vis_copy(run);
+}
+
+static void add_parcel(struct gexi_vis_packet *packet, const struct gexi_vis_run *run)
+{
+	char *next = packet->bytes + packet->used;
+
+	*(struct label *)next = (struct label){ run->target.address, run->size, run->count };
+	next += sizeof(struct label);
+	if (run->count > 1)
+		next = mempcpy(next, &run->target.stride, sizeof(run->target.stride));
+	copy_run(&(struct gexi_vis_run){ { next, run->size }, run->source, run->size, run->count });
+	packet->used = next - packet->bytes + run->size * run->count;
+}
+
+static void unpack_parcels(char *next, size_t size)
+{
+	for (const char *end = next + size; next < end;) {
+		const struct label *label = (const struct label *)next;
+		struct gexi_vis_run run = { .target.address = label->target,
+					    .size = label->size,
+					    .count = label->count };
+
+		next += sizeof(*label);
+		if (run.count > 1) {
+			memcpy(&run.target.stride, next, sizeof(run.target.stride));
+			next += sizeof(run.target.stride);
+		}
+		run.source = (struct gexi_vis_side){ next, run.size };
+		copy_run(&run);
+		next += run.size * run.count;
+	}
+}
+
+/* Adds as many pieces of the run as fit, and returns their number. */
+static size_t add_pieces(struct gexi_vis_packet *packet, struct gexi_vis_run run, bool is_put)
+{
+	size_t overhead = is_put ? sizeof(struct label) + sizeof(ptrdiff_t) : sizeof(run);
+	size_t room = PACKET_BYTES - MIN(packet->load + overhead, PACKET_BYTES);
+
+	if (run.count > room || run.count * run.size > room)
+		run.count = room / run.size;
+	if (!run.count)
+		return 0;
+	if (is_put) {
+		add_parcel(packet, &run);
+		packet->load = packet->used;
+	} else {
+		memcpy(packet->bytes + packet->used, &run, sizeof(run));
+		packet->used += sizeof(run);
+		packet->load += overhead + run.count * run.size;
+	}
+	return run.count;
 }
 
 void gexi_vis_pack(struct gexi_vis_transfer *transfer, struct gexi_vis_run run)
@@ -58,15 +96,8 @@ void gexi_vis_pack(struct gexi_vis_transfer *transfer, struct gexi_vis_run run)
 		if (!transfer->packet)
 			transfer->packet = create_packet();
 
-		struct gexi_vis_packet *packet = transfer->packet;
-		size_t used = unloaded_size(packet) + sizeof(run) + packet->data_size;
-		size_t count = MIN(run.count, (PACKET_BYTES - MIN(used, PACKET_BYTES)) / run.size);
+		size_t count = add_pieces(transfer->packet, run, gexi_vis_is_put(transfer));
 
-		if (count) {
-			packet->runs[packet->count] = run;
-			packet->runs[packet->count++].count = count;
-			packet->data_size += count * run.size;
-		}
 		if (count == run.count)
 			return;
 		gexi_vis_send_packet(transfer);
@@ -79,38 +110,38 @@ void gexi_vis_pack(struct gexi_vis_transfer *transfer, struct gexi_vis_run run)
 void gexi_vis_send_packet(struct gexi_vis_transfer *transfer)
 {
 	struct gexi_vis_packet *packet = transfer->packet;
-	gex_Rank_t jobrank = gexi_jobrank(transfer->call->tm, transfer->call->rank);
-	bool is_put = gexi_vis_is_put(transfer);
 
-	gexi_ask(jobrank, is_put ? GEXI_HANDLER_VIS_PUT : GEXI_HANDLER_VIS_GET, packet,
-		 is_put ? load(packet) : unloaded_size(packet), NULL, transfer->counted);
+	gexi_ask(gexi_jobrank(transfer->call->tm, transfer->call->rank),
+		 gexi_vis_is_put(transfer) ? GEXI_HANDLER_VIS_PUT : GEXI_HANDLER_VIS_GET,
+		 packet->bytes, packet->used, NULL, transfer->counted);
 	free(packet);
 	transfer->packet = NULL;
 }
 
-static void on_put(gex_Token_t token, void *packet, size_t size, GEXI_TICKET)
+static void on_put(gex_Token_t token, void *parcels, size_t size, GEXI_TICKET)
 {
-	(void)size;
-	unload(packet);
+	unpack_parcels(parcels, size);
 	gexi_answer(token, ticket_high, ticket_low, NULL, 0);
 }
 
 static void on_get(gex_Token_t token, void *payload, size_t size, GEXI_TICKET)
 {
-	struct gexi_vis_packet *packet = memcpy(create_packet(), payload, size);
+	const struct gexi_vis_run *runs = payload;
+	struct gexi_vis_packet *reply = create_packet();
 
-	gex_AM_ReplyMedium(token, GEXI_HANDLER_VIS_DATA, packet, load(packet), GEX_EVENT_NOW,
+	for (size_t i = 0; i < size / sizeof(*runs); i++)
+		add_parcel(reply, &runs[i]);
+	gex_AM_ReplyMedium(token, GEXI_HANDLER_VIS_DATA, reply->bytes, reply->used, GEX_EVENT_NOW,
 			   GEXI_FLAG_INTERNAL, ticket_high, ticket_low);
-	free(packet);
+	free(reply);
 }
 
-static void on_data(gex_Token_t token, void *packet, size_t size, GEXI_TICKET)
+static void on_data(gex_Token_t token, void *parcels, size_t size, GEXI_TICKET)
 {
-	(void)size;
 	/* The death fails the request, after which the client may reuse the targets. */
 	if (gexi_is_lost(gexi_token_source(token)))
 		return;
-	unload(packet);
+	unpack_parcels(parcels, size);
 	gexi_redeem(ticket_high, ticket_low);
 }
 

@@ -335,7 +335,31 @@ static void member_is_late(void)
 	}
 }
 
+/* Around the halves of a stage, and beyond the teams that have one. */
+static void large_broadcasts(void)
+{
+	const size_t sizes[] = { 8191, 8193, 1 << 19, (1 << 20) + 1, (3 << 20) - 5 };
+	gex_TM_t teams[9];
+	char *data = allocate(3 << 20);
+
+	for (size_t i = 0; i < COUNT(teams); i++)
+		gex_TM_Split(&teams[i], world, 0, -(int)me, NULL, 0, GEX_FLAG_TM_NO_SCRATCH);
+	for (size_t i = 0; i < 2 * COUNT(sizes); i++) {
+		gex_TM_t tm = teams[i % 2 ? COUNT(teams) - 1 : 0];
+		gex_Rank_t root = i % ranks;
+
+		if (gex_TM_QueryRank(tm) == root)
+			fill_pattern(data + 1, sizes[i / 2], i);
+		gex_Event_Wait(gex_Coll_BroadcastNB(tm, root, data + 1, data + 1, sizes[i / 2], 0));
+		CHECK(has_pattern(data + 1, sizes[i / 2], i));
+	}
+	for (size_t i = 0; i < COUNT(teams); i++)
+		gex_TM_Destroy(teams[i], NULL, 0);
+	free(data);
+}
+
 const struct scenario collective_scenarios[] = {
+	{ "large", large_broadcasts },
 	{ "late", member_is_late },
 	{ "barrier", barrier_waits_for_all },
 	{ "names", barrier_names },

@@ -99,6 +99,11 @@ Test(misuse, collectives_that_differ_end_the_job_and_do_not_hang)
 	expect_job(UNMAPPED, 2, JOB "differing-then-destroyed", 1, "the members' calls differ");
 }
 
+Test(collectives, large_broadcasts_among_neighbours)
+{
+	expect_job(MAPPED, 3, JOB "large", 0, "passed");
+}
+
 Test(collectives, a_late_member_is_questioned_and_found_to_agree)
 {
 	expect_job(MIXED, 3, JOB "late", 0, "passed");
