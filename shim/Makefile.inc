@@ -31,7 +31,8 @@ shim_libgasnet_weft_a_SOURCES = $(shim_tools_sources) \
 	shim/core/legacy.c shim/core/loan.c shim/core/loan.h shim/core/message.h \
 	shim/core/negotiate.c shim/core/pending.c shim/core/pending.h shim/core/places.c \
 	shim/core/post.c shim/core/post.h shim/core/progress.c shim/core/rma.c shim/core/segment.c \
-	shim/core/send.c shim/core/survival.c shim/core/sync.c shim/core/tagged.c \
+	shim/core/send.c shim/core/signals.c \
+	shim/core/survival.c shim/core/sync.c shim/core/tagged.c \
 	shim/fabric/fabric.h shim/fabric/inbox.c shim/fabric/open.c shim/fabric/operation.c \
 	shim/setup/attach.c shim/setup/init.c \
 	shim/launch/launcher.h shim/launch/local.c shim/launch/pmix.c shim/launch/supervisor.c \

@@ -57,12 +57,6 @@ static inline char *gexi_auxiliary_pointer(gex_Rank_t jobrank)
 	return gexi_job.auxiliary->segments[jobrank].local;
 }
 
-/* The address to give gex_RMA_* and Long messages along with gexi_job.auxiliary. */
-static inline void *gexi_auxiliary_address(gex_Rank_t jobrank, size_t offset)
-{
-	return (void *)(gexi_job.auxiliary->segments[jobrank].base + offset);
-}
-
 /* Errors */
 
 /* Prints "GASNet rank N: call: message" and ends the job. */

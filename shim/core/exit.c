@@ -4,20 +4,16 @@
  */
 #include "core/internal.h"
 
-#include <dlfcn.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Each list ends with 0. */
-static const int terminations[] = { SIGINT, SIGTERM, SIGHUP, 0 };
-static const int crashes[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, 0 };
+atomic_bool gexi_terminated;
 
 static pid_t rank_process; /* a child that the client forks is not a rank */
 static atomic_flag leaving = ATOMIC_FLAG_INIT;
 static _Thread_local bool leaving_here;
-static atomic_bool terminated; /* the launcher is ending the job, and only waits for this process */
 
 /* The interrupted code may be inside the provider, or inside malloc. */
 static bool in_signal_handler(void)
@@ -45,7 +41,7 @@ static void leave(int status, bool final)
 	const struct gexi_launcher *launcher = gexi_client.launcher;
 	bool may_use_fabric = !gexi_thread.lock_depth && !in_signal_handler();
 
-	if (getpid() != rank_process || leaving_here || terminated)
+	if (getpid() != rank_process || leaving_here || gexi_terminated)
 		return;
 	leaving_here = true;
 	signal(SIGQUIT, SIG_IGN);
@@ -91,74 +87,4 @@ void gexi_catch_exit(void)
 	/* Clients that are unloaded before the process ends turn this off. */
 	if (gasnett_getenv_yesno_withdefault("GASNET_CATCH_EXIT", 1))
 		on_exit(on_process_exit, NULL);
-}
-
-static void on_quit(int signal)
-{
-	gasnet_exit(128 + signal);
-}
-
-static void die_of(int number)
-{
-	signal(number, SIG_DFL);
-	raise(number);
-}
-
-/* GASNet promises clients one signal to clean up on, whatever ends the job. */
-static void on_termination(int signal)
-{
-	struct sigaction quit;
-
-	terminated = true;
-	sigaction(SIGQUIT, NULL, &quit);
-	if (quit.sa_handler != on_quit && quit.sa_handler != SIG_DFL)
-		raise(SIGQUIT);
-	fcloseall();
-	die_of(signal);
-}
-
-static void on_crash(int signal)
-{
-	gasnett_print_backtrace_ifenabled(STDERR_FILENO);
-	die_of(signal);
-}
-
-static void (*handler_of(int signal))(int)
-{
-	struct sigaction action;
-
-	sigaction(signal, NULL, &action);
-	return action.sa_handler;
-}
-
-/* A library that some builds of libfabric load turns every fatal signal into exit status 1. */
-static void reset_foreign_handlers(const int *number)
-{
-	Dl_info library;
-
-	for (; *number; number++)
-		if (dladdr((void *)handler_of(*number), &library) &&
-		    strstr(library.dli_fname, "libinfinipath"))
-			signal(*number, SIG_DFL);
-}
-
-static void catch_if_default(int number, void (*handler)(int))
-{
-	if (handler_of(number) == SIG_DFL)
-		signal(number, handler);
-}
-
-void gexi_catch_signals(void)
-{
-	reset_foreign_handlers(terminations);
-	reset_foreign_handlers(crashes);
-	/* Shells start background jobs with SIGQUIT ignored. */
-	if (handler_of(SIGQUIT) == SIG_IGN)
-		signal(SIGQUIT, SIG_DFL);
-	catch_if_default(SIGQUIT, on_quit);
-	for (const int *number = terminations; *number; number++)
-		catch_if_default(*number, on_termination);
-	if (gasnett_getenv_yesno_withdefault("GASNET_BACKTRACE", 0))
-		for (const int *number = crashes; *number; number++)
-			catch_if_default(*number, on_crash);
 }

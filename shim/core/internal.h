@@ -38,6 +38,9 @@ struct gexi_segment {
 	struct gexi_region region;
 };
 
+/* Set once the launcher is ending the job, and waits only for this process to go. */
+extern atomic_bool gexi_terminated;
+
 /* Start-up, in order */
 
 void gexi_catch_signals(void);

@@ -26,10 +26,10 @@ static const char preamble[] =
 __attribute__((format(printf, 2, 0))) static void start(struct job *job, const char *format,
 							va_list arguments)
 {
-	char command[2048];
-	int length = snprintf(command, sizeof(command), "%s", preamble);
+	char command[sizeof(preamble) + sizeof(job->command)];
 
-	vsnprintf(command + length, sizeof(command) - length, format, arguments);
+	vsnprintf(job->command, sizeof(job->command), format, arguments);
+	snprintf(command, sizeof(command), "%s%s", preamble, job->command);
 	/* Orphans then become this process's children, and can be counted. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	job->log = tmpfile();
@@ -67,7 +67,7 @@ static void tick(struct job *job, int *ticks_left, const char *complaint)
 {
 	if (--*ticks_left < 0) {
 		kill(-job->process, SIGKILL);
-		cr_assert_fail("%s:\n%s", complaint, read_output(job));
+		cr_assert_fail("%s: %s:\n%s", job->command, complaint, read_output(job));
 	}
 	usleep(TICK_US);
 }
@@ -100,8 +100,9 @@ const char *job_expect(int status, const char *text, const char *format, ...)
 	start(&job, format, arguments);
 	va_end(arguments);
 	job_finish(&job);
-	cr_assert_eq(job.status, status, "status %d, not %d:\n%s", job.status, status, job.output);
-	cr_assert(strstr(job.output, text), "no \"%s\" in:\n%s", text, job.output);
+	cr_assert_eq(job.status, status, "%s: status %d, not %d:\n%s", job.command, job.status,
+		     status, job.output);
+	cr_assert(strstr(job.output, text), "%s: no \"%s\" in:\n%s", job.command, text, job.output);
 	return job.output;
 }
 

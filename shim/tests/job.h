@@ -8,6 +8,7 @@
 
 struct job {
 	pid_t process;
+	char command[1536];
 	FILE *log;
 	int status;         /* as a shell gives it */
 	char output[16384]; /* both streams */

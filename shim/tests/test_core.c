@@ -2,46 +2,35 @@
 #include "job.h"
 
 #include <criterion/criterion.h>
+#include <criterion/parameterized.h>
 
-Test(core, one_rank_without_a_launcher)
+/* Criterion copies a parameter to the test's process, so it holds no pointers. */
+struct route {
+	char command[96], phrase[48];
+};
+
+ParameterizedTestParameters(core, calls_work)
 {
-	job_expect(0, "1 ranks, 1 hosts, 1 neighbourhoods", "rank-smp all");
+	static struct route routes[] = {
+		{ "rank-smp all", "1 ranks, 1 hosts, 1 neighbourhoods" },
+		{ "GASNET_PSHM_NODES=3 rank-smp all", "3 ranks, 1 hosts, 1 neighbourhoods" },
+		{ "FI_WEFT_STATS=1 gasnetrun_ofi -n 2 rank-ofi all", "weft: stats" },
+		{ "GASNET_SUPERNODE_MAXSIZE=2 gasnetrun_ofi -n 3 rank-ofi all",
+		  "2 neighbourhoods" },
+		{ "FI_PROVIDER=tcp gasnetrun_ofi -n 3 rank-ofi all", "3 neighbourhoods" },
+		{ "FI_PROVIDER=shm gasnetrun_ofi -n 2 rank-ofi all", "2 neighbourhoods" },
+		/* The smp conduit maps on any provider. */
+		{ "FI_PROVIDER=tcp gasnetrun_smp -n 2 rank-smp all", "1 neighbourhoods" },
+		/* More senders than lanes. */
+		{ "GASNET_EXITTIMEOUT=60 GASNET_PSHM_NODES=35 rank-smp gather", "passed" },
+	};
+
+	return cr_make_param_array(struct route, routes, sizeof(routes) / sizeof(*routes));
 }
 
-Test(core, forks_its_own_ranks)
+ParameterizedTest(struct route *route, core, calls_work)
 {
-	job_expect(0, "3 ranks, 1 hosts, 1 neighbourhoods", "GASNET_PSHM_NODES=3 rank-smp all");
-}
-
-Test(core, weft_mapped)
-{
-	job_expect(0, "weft: stats", "FI_WEFT_STATS=1 gasnetrun_ofi -n 2 rank-ofi all");
-}
-
-Test(core, weft_partly_mapped)
-{
-	job_expect(0, "2 neighbourhoods",
-		   "GASNET_SUPERNODE_MAXSIZE=2 gasnetrun_ofi -n 3 rank-ofi all");
-}
-
-Test(core, more_senders_than_lanes)
-{
-	job_expect(0, "passed", "GASNET_EXITTIMEOUT=60 GASNET_PSHM_NODES=35 rank-smp gather");
-}
-
-Test(core, tcp)
-{
-	job_expect(0, "3 neighbourhoods", "FI_PROVIDER=tcp gasnetrun_ofi -n 3 rank-ofi all");
-}
-
-Test(core, smp_conduit_maps_on_any_provider)
-{
-	job_expect(0, "1 neighbourhoods", "FI_PROVIDER=tcp gasnetrun_smp -n 2 rank-smp all");
-}
-
-Test(core, libfabric_shm)
-{
-	job_expect(0, "2 neighbourhoods", "FI_PROVIDER=shm gasnetrun_ofi -n 2 rank-ofi all");
+	job_expect(0, route->phrase, "%s", route->command);
 }
 
 static void expect_misuse(const char *fault, const char *message)
