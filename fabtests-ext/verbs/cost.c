@@ -6,6 +6,8 @@
 #define CAPS (FI_TAGGED | FI_RMA | FI_ATOMIC)
 #define REPEATS 256
 #define PEERS 16
+/* Enough for a lock to have settled on its thread. */
+#define WARM_TURNS 1000
 
 static size_t empty_reads;
 
@@ -65,6 +67,8 @@ JOB(cost, instructions, .bare = true, .ranks = 1)
 		POLL_UNTIL(ends[!end], !fi_tinject(ends[end]->ep, "", 0, ends[end]->peer, 0));
 		POLL_UNTIL(ends[!end], (node_poll(ends[end]), receive->request.done));
 	}
+	for (int turn = 0; turn < WARM_TURNS; turn++)
+		node_poll(ends[turn % 2]);
 	for (long round = 0; round < rounds; round++)
 		(inject ? counted_inject : counted_send)(ends[round % 2], ends[!(round % 2)],
 							 round);

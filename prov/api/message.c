@@ -45,9 +45,8 @@ static weft_noinline ssize_t send_any(struct weft_context *context, const void *
 
 	if (link)
 		return finish_send(&context->tx, link, draft.seat, user_context, flags);
-	if ((flags & WEFT_SILENT) &&
-	    weft_send_injected(&context->tx, buffer, length, address,
-			       (struct weft_message_header){ tag, data }, flags)) {
+	if (weft_send_in_packet(&context->tx, buffer, length, address,
+				(struct weft_message_header){ tag, data }, flags, user_context)) {
 		weft_lock_leave(weft_context_lock(context), draft.seat);
 		return 0;
 	}

@@ -114,12 +114,17 @@ weft_inline void weft_peer_mark_busy(struct weft_peer *peer)
 	weft_list_enlist(&peer->endpoint->domain->busy_peers, &peer->busy_entry);
 }
 
+/* Whether nothing stands before a new operation. */
+weft_inline bool weft_peer_is_clear(const struct weft_peer *peer)
+{
+	return weft_list_empty(&peer->backlog) && peer->flow == WEFT_FLOW_OPEN &&
+	       !(peer->loose && (peer->endpoint->orders & WEFT_ORDERS_AFTER_RMA));
+}
+
 /* Follows any change to what `clear_link` depends on. */
 weft_inline void weft_peer_refresh(struct weft_peer *peer)
 {
-	bool clear = peer->link && peer->link->durable && weft_list_empty(&peer->backlog) &&
-		     peer->flow == WEFT_FLOW_OPEN &&
-		     !(peer->loose && (peer->endpoint->orders & WEFT_ORDERS_AFTER_RMA));
+	bool clear = peer->link && peer->link->durable && weft_peer_is_clear(peer);
 
 	peer->clear_link = clear ? peer->link : NULL;
 }

@@ -26,8 +26,7 @@ static void commit_last(struct weft_operation *operation, uint16_t kind, size_t 
 	if (flags & FI_DELIVERY_COMPLETE) {
 		weft_peer_commit(peer, kind, size, WEFT_PACKET_URGENT);
 		weft_list_append(&peer->awaiting, &operation->entry);
-	} else if (peer->link->durable || ((flags & (WEFT_SILENT | FI_INJECT_COMPLETE)) &&
-					   !(flags & FI_TRANSMIT_COMPLETE))) {
+	} else if (peer->link->durable || weft_send_needs_no_confirmation(flags)) {
 		weft_peer_commit(peer, kind, size, WEFT_PACKET_PLAIN);
 		weft_operation_succeed(operation);
 	} else {
@@ -205,27 +204,6 @@ bool weft_send_start(struct weft_operation *operation)
 		return send_in_pieces(operation, weft_min(link->packet_limit, piece_of(length)));
 	return size <= link->packet_limit ? send_whole(operation)
 					  : send_in_pieces(operation, link->packet_limit);
-}
-
-bool weft_send_injected(struct weft_tx *tx, const void *payload, size_t length, fi_addr_t address,
-			struct weft_message_header header, uint64_t flags)
-{
-	struct weft_peer *peer = weft_peer_routed(tx->endpoint, address);
-	struct weft_link *link = peer ? peer->clear_link : NULL;
-	struct weft_message_header *packet;
-
-	if (!link || link->ring.lines || length > WEFT_INJECT_LIMIT)
-		return false;
-	packet = link->transport->reserve(link, sizeof(header) + length);
-	if (!packet)
-		return false;
-	*packet = header;
-	weft_copy_bytes(packet + 1, payload, length);
-	peer->sends_unacknowledged = true;
-	weft_peer_commit(peer, weft_kind_of(WEFT_MESSAGE, flags, 0), sizeof(header) + length,
-			 WEFT_PACKET_PLAIN);
-	weft_counter_count(tx->send_counter, false);
-	return true;
 }
 
 static struct weft_operation *find_offer(struct weft_peer *peer, uint64_t id)

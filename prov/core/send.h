@@ -52,10 +52,51 @@ weft_inline struct weft_link *weft_send_at_once(struct weft_tx *tx, const void *
 	return link;
 }
 
-/* An fi_inject call on a link without a ring. Returns false, having done nothing, if it must wait.
+weft_inline bool weft_send_needs_no_confirmation(uint64_t flags)
+{
+	return (flags & (WEFT_SILENT | FI_INJECT_COMPLETE)) && !(flags & FI_TRANSMIT_COMPLETE);
+}
+
+/*
+ * The same for a short message on a link without a ring, whose send it also completes or leaves
+ * to a confirmation. Returns false if it has done nothing.
  */
-bool weft_send_injected(struct weft_tx *tx, const void *payload, size_t length, fi_addr_t address,
-			struct weft_message_header header, uint64_t flags);
+weft_inline bool weft_send_in_packet(struct weft_tx *tx, const void *payload, size_t length,
+				     fi_addr_t address, struct weft_message_header header,
+				     uint64_t flags, void *context)
+{
+	struct weft_peer *peer = weft_peer_routed(tx->endpoint, address);
+	bool confirmed = !weft_send_needs_no_confirmation(flags);
+	struct weft_message_header *packet;
+	struct weft_operation *operation;
+	struct weft_link *link;
+
+	if (!peer || !peer->link || !peer->link->transport->commit || !weft_peer_is_clear(peer) ||
+	    length > WEFT_INJECT_LIMIT || (flags & WEFT_SEND_SLOW_FLAGS) ||
+	    !weft_tx_can_report(tx, flags) ||
+	    (confirmed && (!tx->domain->operations.spare || tx->under_way >= WEFT_QUEUE_SIZE)))
+		return false;
+	link = peer->link;
+	packet = link->transport->reserve(link, sizeof(header) + length);
+	if (!packet)
+		return false;
+	*packet = header;
+	weft_copy_bytes(packet + 1, payload, length);
+	peer->sends_unacknowledged = true;
+	peer->commits++;
+	link->transport->commit(link, weft_kind_of(WEFT_MESSAGE, flags, 0), sizeof(header) + length,
+				WEFT_PACKET_PLAIN | (confirmed ? WEFT_PACKET_CONFIRM : 0));
+	if (!confirmed) {
+		weft_tx_succeed(tx, flags, context);
+		return true;
+	}
+	operation = weft_operation_new(tx, flags, 0, context);
+	operation->peer = peer;
+	operation->marks.counted = true;
+	tx->under_way++;
+	weft_list_append(&peer->confirming, &operation->entry);
+	return true;
+}
 
 /* Whether the receiver's flow control admits one more message. */
 bool weft_send_admitted(const struct weft_operation *operation);

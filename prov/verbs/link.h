@@ -16,6 +16,7 @@ struct verbs_domain {
 	struct weft_device base; /* wait_fd is an epoll set */
 	struct verbs_queues queues;
 	struct verbs_link *recent; /* had the last completion */
+	bool spared_receives;      /* in the last turn */
 	struct weft_list due;      /* links that `progress` must tend */
 	struct weft_list starved;  /* links that wait for something that all links share */
 

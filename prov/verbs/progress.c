@@ -77,9 +77,11 @@ unsigned weft_verbs_progress(struct weft_device *device, bool background weft_un
 
 	if (!domain->links_by_number.count)
 		return 0;
-	work = weft_verbs_receive(domain);
-	if (domain->queues.awaited)
-		work += weft_verbs_harvest(domain);
+	work = domain->queues.awaited ? weft_verbs_harvest(domain) : 0;
+	/* A turn that has found work spares the other queue, but not twice in a row. */
+	domain->spared_receives = work && !domain->spared_receives;
+	if (!domain->spared_receives)
+		work += weft_verbs_receive(domain);
 	weft_list_drain(link, &domain->due, due) {
 		tend(link);
 		work++;
