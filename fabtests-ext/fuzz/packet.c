@@ -16,6 +16,7 @@ static const size_t fixed_sizes[WEFT_KIND_MASK + 1] = {
 static struct memory {
 	uint64_t offer_id, offer_length, pulled, unsent, fetched;
 	struct weft_window_name asked, granted, revoked;
+	uint16_t due; /* the kind that would answer the last packet */
 } memory;
 
 void forget_packets(void)
@@ -25,8 +26,15 @@ void forget_packets(void)
 
 void note_packet(uint16_t kind, const void *bytes, size_t length)
 {
+	static const uint16_t answers[WEFT_KIND_MASK + 1] = {
+		[WEFT_OFFER] = WEFT_PULL,  [WEFT_PULL] = WEFT_DATA, [WEFT_DATA] = WEFT_FINISH,
+		[WEFT_REQUEST] = WEFT_ACK, [WEFT_ASK] = WEFT_GRANT, [WEFT_REVOKE] = WEFT_RELEASE,
+	};
 	union packet packet;
 
+	/* An ask comes just before the request that first misses its window. */
+	if (answers[kind & WEFT_KIND_MASK] && memory.due != WEFT_GRANT)
+		memory.due = answers[kind & WEFT_KIND_MASK];
 	memcpy(&packet, bytes, weft_min(length, sizeof(packet)));
 	switch (kind & WEFT_KIND_MASK) {
 	case WEFT_OFFER:
@@ -38,6 +46,10 @@ void note_packet(uint16_t kind, const void *bytes, size_t length)
 		break;
 	case WEFT_REQUEST:
 		memory.fetched = ((const struct weft_small_request *)bytes)->span.length;
+		if ((packet.request.action == WEFT_ACTION_READ ||
+		     packet.request.action == WEFT_ACTION_FETCH) &&
+		    memory.due == WEFT_ACK)
+			memory.due = WEFT_RESULT;
 		break;
 	case WEFT_ASK:
 		memory.asked = packet.grant.name;
@@ -54,6 +66,8 @@ uint16_t take_kind(struct input *input)
 {
 	uint8_t code = take_byte(input);
 
+	if ((code & WEFT_KIND_MASK) >= WEFT_KINDS && (code & WEFT_KIND_MASK) < WEFT_KIND_MASK - 1)
+		return memory.due ? memory.due : WEFT_OFFER | WEFT_KIND_TAGGED;
 	return (code & WEFT_KIND_MASK) == WEFT_KIND_MASK ? WEFT_KIND_TRANSPORT | take_byte(input)
 							 : code;
 }
@@ -67,6 +81,13 @@ static size_t take_piece(struct input *input, uint64_t *left, size_t room)
 	return length;
 }
 
+/* Whichever word a transport takes for the length is right. */
+static void describe(struct weft_descriptor *descriptor, uint64_t length)
+{
+	for (size_t index = 0; index < weft_array_size(descriptor->words); index++)
+		descriptor->words[index] = length;
+}
+
 static size_t take_grant(struct input *input, struct weft_grant_packet *grant)
 {
 	uint8_t choice = take_byte(input);
@@ -77,11 +98,11 @@ static size_t take_grant(struct input *input, struct weft_grant_packet *grant)
 	grant->window = grant->region;
 	if (choice & 16)
 		take_words(input, &grant->window, sizeof(grant->window));
-	for (size_t index = 0; index < weft_array_size(grant->descriptor.words); index++)
-		grant->descriptor.words[index] = grant->window.length;
+	describe(&grant->descriptor, grant->window.length);
 	grant->access = WEFT_ACCESS_READ | WEFT_ACCESS_WRITE;
 	grant->notify = choice >> 7;
 	memory.granted = grant->name;
+	memory.due = WEFT_ACK;
 	return sizeof(*grant);
 }
 
@@ -138,8 +159,11 @@ static size_t take_offer(struct input *input, struct weft_offer *offer)
 	offer->small = choice >> 7;
 	if (parts)
 		offer->length = 0;
-	for (size_t index = 0; index < parts; index++)
-		offer->length += offer->parts[index].length;
+	for (struct weft_offer_part *part = offer->parts; part < offer->parts + parts; part++) {
+		if (choice & 64)
+			describe(&part->descriptor, part->length);
+		offer->length += part->length;
+	}
 	return weft_offer_size(parts);
 }
 

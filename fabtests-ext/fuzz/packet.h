@@ -19,7 +19,7 @@ union packet {
 void note_packet(uint16_t kind, const void *packet, size_t length);
 void forget_packets(void);
 
-/* One of core's kinds, or now and then one of a transport's. */
+/* One of core's kinds, often the one that is due, and now and then one of a transport's. */
 uint16_t take_kind(struct input *input);
 /* Returns the packet's length. */
 size_t take_packet(struct input *input, uint16_t kind, union packet *packet);

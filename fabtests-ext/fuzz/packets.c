@@ -167,8 +167,7 @@ static void fail(int error)
 
 static void deliver(size_t padding)
 {
-	uint8_t code = take_byte(script);
-	uint16_t kind = code | (code == UINT8_MAX ? take_byte(script) << 8 : 0);
+	uint16_t kind = take_kind(script);
 	union packet shaped;
 	size_t length = take_packet(script, kind, &shaped);
 	uint8_t *packet = calloc(1, length + padding); // NOLINT(*.UnixAPI): glibc gives a pointer
