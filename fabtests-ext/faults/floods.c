@@ -163,6 +163,30 @@ JOB(floods, a_receive_reaches_behind_blocking_sends, BOUNDED, DIRECTED, SMALL_LI
 		RECEIVE(node, node->peer, 8000, index ? index - 1 : MARKER);
 }
 
+/* Rank 0 waits for rank 2, which waits until rank 1 has sent a little more than the bound. */
+JOB(floods, a_wait_for_another_sender_holds_the_bound_without_deadlock, BOUNDED, DIRECTED,
+    SMALL_LIMIT, .ranks = 3)
+{
+	size_t count = MIB * 17 / 16 / 8000;
+	double start = job_clock();
+
+	if (job_rank == 1) {
+		for (size_t index = 0; index < count; index++)
+			AWAIT(node, &start_send_with(node, node->peers[0], 8000, index,
+						     FI_DELIVERY_COMPLETE)
+					     ->request);
+		CHECK_THAT(job_clock() - start > 1, "the bound gave way at once");
+		SEND(node, node->peers[2], SMALL, MARKER);
+	} else if (job_rank == 2) {
+		RECEIVE(node, node->peers[1], SMALL, MARKER);
+		SEND(node, node->peers[0], SMALL, MARKER);
+	} else {
+		RECEIVE(node, node->peers[2], SMALL, MARKER);
+		for (size_t index = 0; index < count; index++)
+			RECEIVE(node, node->peers[1], 8000, index);
+	}
+}
+
 /* Each side fills the other to its bound, and neither posts a receive until it has sent all. */
 JOB(floods, one_sided_work_passes_a_full_receiver, BOUNDED, SMALL_LIMIT, .node.caps = WORKOUT_CAPS)
 {

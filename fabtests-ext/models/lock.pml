@@ -11,7 +11,7 @@
 #define WORDS 4
 #include "memory.pml"
 
-bool mutex;
+bool latch;
 byte occupants, last_writer;
 
 inline critical_section()
@@ -22,7 +22,7 @@ inline critical_section()
 
 inline enter_slowly_and_leave()
 {
-	atomic { !mutex -> mutex = true; fence(self); holder = LOAD(self, BIAS) }
+	atomic { !latch -> latch = true; fence(self); holder = LOAD(self, BIAS) }
 	if
 	:: holder ->
 		store_fenced(self, BIAS, 0);
@@ -37,7 +37,7 @@ inline enter_slowly_and_leave()
 	:: skip
 	fi;
 	critical_section();
-	atomic { fence(self); mutex = false }
+	atomic { fence(self); latch = false }
 }
 
 proctype thread(byte self)

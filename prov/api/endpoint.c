@@ -65,7 +65,7 @@ static void close_child(struct weft_context *context)
 	weft_context_unbind_all(context);
 	weft_list_splice(&owner->copies, &context->copies);
 	if (context->matcher)
-		weft_receive_abort_where(context->matcher, NULL, NULL, false, -FI_ECANCELED, NULL);
+		weft_receive_cancel_all(context->matcher);
 }
 
 static int release_context(struct fid *fid)

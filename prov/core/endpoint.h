@@ -70,6 +70,7 @@ struct weft_endpoint {
 	struct weft_list held;      /* small messages whose payload is still with the sender */
 	size_t bytes_at_tick;
 	unsigned polls_at_tick;
+	unsigned stalled_ticks;
 	/* Turns a source address into the application's format. */
 	size_t (*export_address)(const struct weft_domain *domain,
 				 const struct weft_address *address, void *external);

@@ -4,6 +4,10 @@
 #include "base/settings.h"
 #include "core/unexpected.h"
 
+/* Stalled ticks for each step, while the receives that wait are all for senders that are not held.
+ */
+#define INDIRECT_PATIENCE 15
+
 static bool is_waiting(const struct weft_endpoint *endpoint)
 {
 	for (size_t i = 0; i < endpoint->rx_count; i++) {
@@ -75,6 +79,23 @@ void weft_flow_review(struct weft_domain *domain)
 			review(endpoint);
 }
 
+static bool may_be_behind_flood(struct weft_receive *receive, weft_unused const void *key)
+{
+	const struct weft_peer *source = receive->posted.pattern.source;
+
+	return !source || !weft_list_empty(&source->throttled_entry);
+}
+
+/* Another sender may just be slow, but it may also be waiting for one that is held. */
+static unsigned patience(struct weft_endpoint *endpoint)
+{
+	for (size_t i = 0; i < endpoint->rx_count; i++)
+		if (endpoint->rx[i].matcher->peek_missed ||
+		    weft_receive_find(endpoint->rx[i].matcher, may_be_behind_flood, NULL))
+			return 1;
+	return INDIRECT_PATIENCE;
+}
+
 void weft_flow_tick(struct weft_endpoint *endpoint)
 {
 	struct weft_domain *domain = endpoint->domain;
@@ -85,8 +106,10 @@ void weft_flow_tick(struct weft_endpoint *endpoint)
 
 	endpoint->bytes_at_tick = held;
 	endpoint->polls_at_tick = polls;
-	if (!weft_list_empty(&endpoint->throttled) && stalled && listening &&
-	    is_waiting(endpoint)) {
+	stalled = stalled && listening && !weft_list_empty(&endpoint->throttled) &&
+		  is_waiting(endpoint);
+	endpoint->stalled_ticks = stalled ? endpoint->stalled_ticks + 1 : 0;
+	if (stalled && endpoint->stalled_ticks >= patience(endpoint)) {
 		endpoint->unexpected_allowance = held + weft_max(step(), held / 8);
 		review(endpoint);
 	} else {

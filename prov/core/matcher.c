@@ -47,7 +47,7 @@ void weft_matcher_purge(struct weft_matcher *matcher, const struct weft_endpoint
 void weft_matcher_destroy(struct weft_matcher *matcher)
 {
 	matcher->home = NULL;
-	weft_receive_abort_where(matcher, NULL, NULL, false, -FI_ECANCELED, NULL);
+	weft_receive_cancel_all(matcher);
 	weft_match_destroy(&matcher->queues[0]);
 	weft_match_destroy(&matcher->queues[1]);
 }
@@ -162,13 +162,16 @@ int weft_matcher_receive_claimed(struct weft_matcher *matcher, struct weft_recei
 	return 0;
 }
 
-static bool has_context(const struct weft_receive *receive, const void *context)
+static bool has_context(struct weft_receive *receive, const void *context)
 {
 	return receive->context == context;
 }
 
 bool weft_matcher_cancel(struct weft_matcher *matcher, void *context)
 {
-	return weft_receive_abort_where(matcher, has_context, context, true, -FI_ECANCELED,
-					"the receive was cancelled");
+	struct weft_receive *receive = weft_receive_find(matcher, has_context, context);
+
+	if (receive)
+		weft_receive_abort(matcher, receive, -FI_ECANCELED, "the receive was cancelled");
+	return receive;
 }

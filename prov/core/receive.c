@@ -158,34 +158,49 @@ void weft_receive_abort(struct weft_matcher *matcher, struct weft_receive *recei
 	receive->retire_why = why;
 }
 
-bool weft_receive_abort_where(struct weft_matcher *matcher,
-			      bool (*selects)(const struct weft_receive *receive, const void *key),
-			      const void *key, bool once, int error, const char *why)
+struct weft_receive *weft_receive_find(struct weft_matcher *matcher,
+				       bool (*visit)(struct weft_receive *receive, const void *key),
+				       const void *key)
 {
 	struct weft_list *lists[] = { &matcher->queues[0].hashed, &matcher->queues[0].posted,
 				      &matcher->queues[1].hashed, &matcher->queues[1].posted };
 	struct weft_receive *receive;
 
-	for (size_t i = 0; i < weft_array_size(lists); i++) {
-		weft_list_for_each_safe(receive, lists[i], posted.entry) {
-			if (selects && !selects(receive, key))
-				continue;
-			weft_receive_abort(matcher, receive, error, why);
-			if (once)
-				return true;
-		}
-	}
+	for (size_t i = 0; i < weft_array_size(lists); i++)
+		weft_list_for_each_safe(receive, lists[i], posted.entry)
+			if (visit(receive, key))
+				return receive;
+	return NULL;
+}
+
+struct selection {
+	struct weft_matcher *matcher;
+	const struct weft_peer *source; /* NULL: every receive */
+	int error;
+	const char *why;
+};
+
+static bool abort_if_selected(struct weft_receive *receive, const void *key)
+{
+	const struct selection *request = key;
+
+	if (!request->source || receive->posted.pattern.source == request->source)
+		weft_receive_abort(request->matcher, receive, request->error, request->why);
 	return false;
 }
 
-static bool is_directed_at(const struct weft_receive *receive, const void *peer)
+void weft_receive_cancel_all(struct weft_matcher *matcher)
 {
-	return receive->posted.pattern.source == peer;
+	weft_receive_find(matcher, abort_if_selected,
+			  &(struct selection){ matcher, NULL, -FI_ECANCELED, NULL });
 }
 
 void weft_receive_abort_directed(struct weft_peer *peer, int error, const char *why)
 {
-	for (size_t i = 0; i < peer->endpoint->rx_count; i++)
-		weft_receive_abort_where(peer->endpoint->rx[i].matcher, is_directed_at, peer, false,
-					 error, why);
+	for (size_t i = 0; i < peer->endpoint->rx_count; i++) {
+		struct weft_matcher *matcher = peer->endpoint->rx[i].matcher;
+
+		weft_receive_find(matcher, abort_if_selected,
+				  &(struct selection){ matcher, peer, error, why });
+	}
 }

@@ -74,10 +74,11 @@ void weft_receive_fail(struct weft_matcher *matcher, struct weft_receive *receiv
 /* Ends a posted receive with an error. */
 void weft_receive_abort(struct weft_matcher *matcher, struct weft_receive *receive, int error,
 			const char *why);
-/* Aborts the posted receives that `selects` picks. Stops after the first if `once`. */
-bool weft_receive_abort_where(struct weft_matcher *matcher,
-			      bool (*selects)(const struct weft_receive *receive, const void *key),
-			      const void *key, bool once, int error, const char *why);
+/* Returns the first posted receive for which `visit` is true, or NULL. `visit` may abort it. */
+struct weft_receive *weft_receive_find(struct weft_matcher *matcher,
+				       bool (*visit)(struct weft_receive *receive, const void *key),
+				       const void *key);
+void weft_receive_cancel_all(struct weft_matcher *matcher);
 void weft_receive_abort_directed(struct weft_peer *peer, int error, const char *why);
 
 #endif
