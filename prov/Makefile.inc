@@ -55,11 +55,12 @@ prov_sources = \
 	prov/core/direct.h \
 	prov/core/dispatch.c \
 	prov/core/domain.h \
+	prov/core/domain_life.c prov/core/domain_life.h \
 	prov/core/endpoint.h \
+	prov/core/endpoint_life.c prov/core/endpoint_life.h \
 	prov/core/failure.c prov/core/failure.h \
 	prov/core/flow.c prov/core/flow.h \
 	prov/core/grant.c prov/core/grant.h \
-	prov/core/lifecycle.c prov/core/lifecycle.h \
 	prov/core/limits.h \
 	prov/core/match.c prov/core/match.h \
 	prov/core/matcher.c prov/core/matcher.h \
@@ -68,13 +69,16 @@ prov_sources = \
 	prov/core/peer.c prov/core/peer.h \
 	prov/core/progress.c prov/core/progress.h \
 	prov/core/pull.c prov/core/pull.h \
+	prov/core/recall.c prov/core/recall.h \
 	prov/core/receive.c prov/core/receive.h \
 	prov/core/region.c prov/core/region.h \
 	prov/core/registry.c prov/core/registry.h \
 	prov/core/request.c prov/core/request.h \
 	prov/core/rma.c prov/core/rma.h \
+	prov/core/routes.c prov/core/routes.h \
 	prov/core/send.c prov/core/send.h \
 	prov/core/service.c prov/core/service.h \
+	prov/core/stats.c prov/core/stats.h \
 	prov/core/target.c prov/core/target.h \
 	prov/core/trigger.c prov/core/trigger.h \
 	prov/core/unexpected.c prov/core/unexpected.h \

@@ -14,7 +14,7 @@
 #include "api/shared_context.h"
 #include "api/unsupported.h"
 #include "api/work.h"
-#include "core/lifecycle.h"
+#include "core/domain_life.h"
 
 #include <stdlib.h>
 

@@ -14,7 +14,7 @@
 #include "api/resolve.h"
 #include "api/unsupported.h"
 #include "base/log.h"
-#include "core/lifecycle.h"
+#include "core/endpoint_life.h"
 #include "core/receive.h"
 
 #include <stdlib.h>

@@ -9,7 +9,7 @@
 #include "api/unsupported.h"
 #include "base/fork.h"
 #include "base/log.h"
-#include "core/lifecycle.h"
+#include "core/domain_life.h"
 #include "core/registry.h"
 
 #include <stdlib.h>

@@ -7,7 +7,7 @@
 #include "api/unsupported.h"
 #include "base/log.h"
 #include "core/grant.h"
-#include "core/lifecycle.h"
+#include "core/recall.h"
 
 #include <stdlib.h>
 

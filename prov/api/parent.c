@@ -1,7 +1,7 @@
 /* Keeps the open fabrics and domains in the order of their opening, and counts a domain's users. */
 #include "api/parent.h"
 
-#include "core/lifecycle.h"
+#include "core/domain_life.h"
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct weft_list parents = { &parents, &parents };

@@ -5,8 +5,8 @@
 #include "api/wait.h"
 #include "base/log.h"
 #include "core/backlog.h"
-#include "core/lifecycle.h"
 #include "core/progress.h"
+#include "core/routes.h"
 
 /* A sender that never polls must still hear soon that its receiver is out of memory. */
 #define PACKETS_PER_PROGRESS 1024

@@ -4,6 +4,9 @@
 
 #include "core/domain.h"
 
+/* How long a close waits for a peer that does not answer. */
+#define WEFT_LINGER (2 * WEFT_SECOND)
+
 /* Sends what is queued, settles failures and fires triggers. */
 unsigned weft_progress_queues(struct weft_domain *domain, bool background);
 void weft_progress_attend(struct weft_domain *domain);

@@ -1,0 +1,51 @@
+/* An insertion gives a lost peer a new chance, and a removal ends what names the peer. */
+#include "core/routes.h"
+
+#include "core/progress.h"
+#include "core/receive.h"
+#include "core/window.h"
+
+void weft_peers_address_inserted(struct weft_domain *domain, struct weft_address_table *table,
+				 fi_addr_t index)
+{
+	const struct weft_address *address = weft_address_table_get(table, index);
+	struct weft_endpoint *endpoint;
+
+	weft_list_for_each(endpoint, &domain->endpoints, entry) {
+		struct weft_peer *peer;
+
+		if (!address || endpoint->table != table || weft_list_empty(&endpoint->peers))
+			continue;
+		peer = weft_peer_find(endpoint, address);
+		/* The link may lead to a server that has just been replaced. */
+		if (peer && peer->link && weft_address_is_well_known(address)) {
+			weft_progress_check_links(domain);
+			peer = weft_peer_find(endpoint, address);
+		}
+		if (peer && !peer->link && !peer->failing)
+			peer->error = 0;
+	}
+}
+
+void weft_peers_address_removed(struct weft_domain *domain, struct weft_address_table *table,
+				fi_addr_t index)
+{
+	struct weft_endpoint *endpoint;
+
+	weft_list_for_each(endpoint, &domain->endpoints, entry) {
+		struct weft_peer *peer =
+			endpoint->table == table ? weft_peer_at(endpoint, index) : NULL;
+
+		if (!peer)
+			continue;
+		endpoint->routes[index] = NULL;
+		if (peer->index == index)
+			peer->index = FI_ADDR_NOTAVAIL;
+		if (--peer->routes)
+			continue;
+		weft_receive_abort_directed(peer, -FI_ECANCELED,
+					    "the source was removed from the AV");
+		weft_window_drop_kept(peer);
+		weft_peer_release(peer);
+	}
+}
