@@ -87,14 +87,15 @@ struct gexi_plan {
 struct gexi_collectives {
 	struct gexi_task task;
 	gex_TM_t tm;
-	uint32_t id;         /* tells this rank's teams apart */
-	bool all_mapped;     /* its members are neighbours */
-	const uint32_t *ids; /* each member's; NULL if all are `id` */
-	struct gexi_plan plan;
-	size_t position;       /* in the plan */
-	gex_Event_t transfers; /* counts sends as puts, and receives as gets */
-	bool unsettled;        /* `transfers` may be counting */
-	gex_Event_t event;     /* of the running request; NULL when idle */
+	uint32_t id;               /* tells this rank's teams apart */
+	bool all_mapped;           /* its members are neighbours */
+	const uint32_t *ids;       /* each member's; NULL if all are `id` */
+	struct gexi_plan *plan;    /* of the running or the last call */
+	struct gexi_plan plans[2]; /* two, since loops often alternate between two calls */
+	size_t position;           /* in the plan */
+	gex_Event_t transfers;     /* counts sends as puts, and receives as gets */
+	bool unsettled;            /* `transfers` may be counting */
+	gex_Event_t event;         /* of the running request; NULL when idle */
 	struct gexi_queued_collective *queue, *queue_end;
 	unsigned int deaths_seen;
 	gex_Memvec_t client_scratch;

@@ -49,7 +49,7 @@ static bool exchange(struct gexi_collectives *team, const struct gexi_action *ac
 
 	if (mailbox && action->size <= GEXI_MAILBOX_PAYLOAD) {
 		struct gexi_envelope envelope = { id, action->size, team->history.digest,
-						  team->plan.request.kind == GEXI_REDUCE_TO_ALL };
+						  team->plan->request.kind == GEXI_REDUCE_TO_ALL };
 		unsigned int spins = team->event || gexi_job.crowded ? 0 : STARTING_SPINS;
 
 		return sends ? gexi_mailbox_send(mailbox, envelope, action->from)
@@ -79,7 +79,7 @@ static bool settled(struct gexi_collectives *team)
 /* Returns false if the action must be tried again. */
 static bool perform(struct gexi_collectives *team, const struct gexi_action *action)
 {
-	const struct gexi_collective_call *request = &team->plan.request;
+	const struct gexi_collective_call *request = &team->plan->request;
 
 	switch (action->kind) {
 	case GEXI_SEND:
@@ -104,24 +104,27 @@ static bool perform(struct gexi_collectives *team, const struct gexi_action *act
 /* Returns whether the plan has run to its end. */
 static bool advance(struct gexi_collectives *team)
 {
-	gex_Event_t after = team->plan.request.after;
+	gex_Event_t after = team->plan->request.after;
 
 	if (after && !gexi_event_is_complete(after))
 		return false;
-	for (; team->position < team->plan.length; team->position++)
-		if (!perform(team, &team->plan.actions[team->position]))
+	for (; team->position < team->plan->length; team->position++)
+		if (!perform(team, &team->plan->actions[team->position]))
 			return false;
-	gexi_plan_trim(&team->plan);
+	gexi_plan_trim(team->plan);
 	return true;
 }
 
-static bool same_request(const struct gexi_collective_call *a, const struct gexi_collective_call *b)
+GEXI_INLINE bool carries_out(const struct gexi_plan *plan, const struct gexi_collective_call *call,
+			     bool ends_in_barrier)
 {
-	return a->kind == b->kind && a->root == b->root && a->target == b->target &&
-	       a->source == b->source && a->count == b->count &&
-	       a->element_size == b->element_size && a->combine == b->combine &&
-	       a->client_data == b->client_data && a->keeps_order == b->keeps_order &&
-	       a->after == b->after;
+	const struct gexi_collective_call *own = &plan->request;
+
+	return own->kind == call->kind && own->root == call->root && own->target == call->target &&
+	       own->source == call->source && own->count == call->count &&
+	       own->element_size == call->element_size && own->combine == call->combine &&
+	       own->client_data == call->client_data && own->keeps_order == call->keeps_order &&
+	       own->after == call->after && plan->ends_in_barrier == ends_in_barrier;
 }
 
 static struct gexi_position position_in(const struct gexi_collectives *team, gex_Rank_t root)
@@ -141,11 +144,13 @@ static void begin(struct gexi_collectives *team, const struct gexi_collective_ca
 	bool ends_in_barrier = (team->history.calls + 1) % GEXI_SYNCHRONISING_PERIOD == 0 &&
 			       request->kind != GEXI_REDUCE_TO_ALL;
 
-	if (!same_request(&team->plan.request, request) ||
-	    ends_in_barrier != team->plan.ends_in_barrier)
-		gexi_plan_build(&team->plan, request, ends_in_barrier,
-				position_in(team, request->root));
-	gexi_history_add(&team->history, team->plan.record);
+	if (!carries_out(team->plan, request, ends_in_barrier)) {
+		team->plan = &team->plans[team->plan == team->plans];
+		if (!carries_out(team->plan, request, ends_in_barrier))
+			gexi_plan_build(team->plan, request, ends_in_barrier,
+					position_in(team, request->root));
+	}
+	gexi_history_add(&team->history, team->plan->record);
 	team->stall.idle_steps = 0;
 	team->position = 0;
 }

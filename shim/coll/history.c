@@ -34,8 +34,8 @@ static void ask_peers(const struct gexi_collectives *team)
 					   history->records[history->calls % GEXI_HISTORY_LENGTH] };
 	bool *asked = gexi_allocate(team->tm->size, sizeof(*asked));
 
-	for (size_t i = 0; i < team->plan.length; i++) {
-		const struct gexi_action *action = &team->plan.actions[i];
+	for (size_t i = 0; i < team->plan->length; i++) {
+		const struct gexi_action *action = &team->plan->actions[i];
 
 		if ((action->kind != GEXI_SEND && action->kind != GEXI_RECEIVE) ||
 		    asked[action->peer])

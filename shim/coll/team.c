@@ -59,6 +59,7 @@ static void attach(gex_TM_t tm, struct gexi_collectives *collectives, uint32_t i
 	gexi_unlock();
 	collectives->tm = tm;
 	collectives->id = id;
+	collectives->plan = collectives->plans;
 	collectives->all_mapped = gexi_is_one_neighbourhood(tm);
 	collectives->transfers = gexi_event_create();
 	tm->collectives = collectives;
@@ -250,7 +251,8 @@ int gex_TM_Destroy(gex_TM_t tm, gex_Memvec_t *scratch_p, gex_Flags_t flags)
 	if (gexi_event_is_complete(team->transfers))
 		gexi_event_destroy(team->transfers);
 	gexi_unlock();
-	gexi_plan_free(&team->plan);
+	gexi_plan_free(&team->plans[0]);
+	gexi_plan_free(&team->plans[1]);
 	free(tm);
 	return gives_scratch;
 }
