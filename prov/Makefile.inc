@@ -87,6 +87,7 @@ prov_sources = \
 	prov/core/wire.h \
 	prov/shm/backing.c prov/shm/backing.h \
 	prov/shm/copy.c prov/shm/copy.h \
+	prov/shm/detour.c prov/shm/detour.h \
 	prov/shm/device.c \
 	prov/shm/exposure.c prov/shm/exposure.h \
 	prov/shm/handshake.c prov/shm/handshake.h \

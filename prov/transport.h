@@ -38,6 +38,8 @@ enum weft_access {
 	WEFT_ACCESS_WRITE = 1 << 1,
 	/* The application has registered the range, so it stays mapped while it is exposed. */
 	WEFT_ACCESS_REGISTERED = 1 << 2,
+	/* For one copy of the whole range, which a transport may decline if packets are faster. */
+	WEFT_ACCESS_ONCE = 1 << 3,
 };
 
 struct weft_device {

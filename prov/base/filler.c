@@ -48,6 +48,8 @@ static void judge(struct weft_filler *filler, uint64_t cost)
 				? weft_min(2 * filler->pause + LEAST_PAUSE, MOST_PAUSE)
 				: LEAST_PAUSE;
 	filler->copies = 0;
+	filler->far_cost =
+		filler->far_cost ? weft_min(cost, filler->far_cost + filler->far_cost / 16) : cost;
 }
 
 /* A trial is two copies in a row, one each way. */

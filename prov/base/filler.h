@@ -19,16 +19,25 @@
 
 /* Starts as zeroes. */
 struct weft_filler {
-	uint32_t copies;     /* since the last trial */
-	uint32_t pause;      /* copies between trials, longer while they agree */
-	uint32_t verdict;    /* rises with each trial that favours going around the cache */
+	uint32_t copies;  /* since the last trial */
+	uint32_t pause;   /* copies between trials, longer while they agree */
+	uint32_t verdict; /* rises with each trial that favours going around the cache */
+	/* Nanoseconds a mebibyte. */
 	uint64_t plain_cost; /* in the trial under way */
+	uint64_t far_cost;   /* around the cache, at the best of late; 0 until a trial */
 };
 
 /* Whether the reader seems to share no cache with this thread. */
 weft_inline bool weft_filler_is_far(const struct weft_filler *filler)
 {
 	return filler->verdict >= WEFT_FILLER_VERDICTS / 2;
+}
+
+/* Has the next trials come soon. */
+weft_inline void weft_filler_reconsider(struct weft_filler *filler)
+{
+	filler->copies = 0;
+	filler->pause = 0;
 }
 
 void weft_filler_copy_long(struct weft_filler *filler, void *to, const void *from, size_t length);

@@ -120,7 +120,8 @@ static void expose(struct weft_operation *operation)
 
 		if (!part->iov_len)
 			continue;
-		if (link->transport->expose(link, part->iov_base, part->iov_len, WEFT_ACCESS_READ,
+		if (link->transport->expose(link, part->iov_base, part->iov_len,
+					    WEFT_ACCESS_READ | WEFT_ACCESS_ONCE,
 					    &operation->send.exposures[offer->part_count],
 					    &offer->parts[offer->part_count].descriptor)) {
 			conceal(operation, true);

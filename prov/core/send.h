@@ -8,7 +8,7 @@
 #define WEFT_SEND_SLOW_FLAGS                                                                       \
 	(FI_DELIVERY_COMPLETE | FI_MATCH_COMPLETE | FI_COMMIT_COMPLETE | FI_FENCE | FI_TRIGGER)
 
-#define WEFT_PIECES_THRESHOLD 4096
+#define WEFT_PIECES_THRESHOLD 4097
 
 /* The receiver of a lone message is idle, and may as well copy one piece while the next is written.
  */

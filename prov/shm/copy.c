@@ -395,6 +395,7 @@ static unsigned work_as_helper(struct shm_link *link)
 {
 	struct batch batch;
 	uint64_t wanted = link->help_wanted;
+	uint64_t start = weft_now();
 	uint64_t failed;
 
 	begin_batch(link, &batch);
@@ -409,6 +410,9 @@ static unsigned work_as_helper(struct shm_link *link)
 		weft_store_release(helped,
 				   (weft_load_relaxed(helped) + batch.pieces[i].units) | failed);
 	}
+	if (!failed && batch.to_peer)
+		shm_detour_note_help(&link->detour, &link->base.filler, batch.bytes,
+				     weft_now() - start);
 	if (batch.count && failed)
 		link->help_wanted = 0;
 	if (batch.count && link->help_wanted != wanted)

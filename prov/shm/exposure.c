@@ -51,8 +51,11 @@ int shm_expose(struct weft_link *base, void *address, size_t length, unsigned ac
 {
 	struct shm_link *link = shm_link_of(base);
 	struct shm_device *device = link->device;
-	struct weft_exposure *made = take_spare(device);
+	struct weft_exposure *made;
 
+	if ((access & WEFT_ACCESS_ONCE) && shm_detour_takes(&link->detour, &base->filler, length))
+		return -FI_EAGAIN;
+	made = take_spare(device);
 	if (!made)
 		return -FI_ENOSPC;
 	*made = (struct weft_exposure){ .link = link,

@@ -2,6 +2,7 @@
 #ifndef WEFT_SHM_SHM_H
 #define WEFT_SHM_SHM_H
 
+#include "shm/detour.h"
 #include "shm/layout.h"
 
 #include <linux/futex.h>
@@ -82,6 +83,8 @@ struct shm_link {
 	uint64_t unclaimed_time;
 	uint64_t help_wanted;  /* a bit for each entry of `help` */
 	struct shm_help *help; /* SHM_JOBS of them */
+
+	struct shm_detour detour;
 
 	struct weft_list unadopted_entry;
 	uint64_t id;

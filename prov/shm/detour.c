@@ -1,0 +1,48 @@
+/* Compares the sender's time in cross-memory attach with its time to fill the ring. */
+#include "shm/detour.h"
+
+#define MIB ((uint64_t)1 << 20)
+#define SAMPLE_BYTES (2 * MIB)
+/* The first passes over a buffer are slow even if the later ones are not. */
+#define SLOW_SAMPLES 5
+#define DETOUR_BYTES (256 * MIB)
+/* Enough for the filler to find out how things stand. */
+#define EXPLORING_BYTES MIB
+
+/* A helper copies half of a message. The margin is for the application's own misses afterwards. */
+static bool is_slow(const struct shm_detour *detour, const struct weft_filler *filler)
+{
+	return 4 * detour->cost > 7 * filler->far_cost;
+}
+
+void shm_detour_note_help(struct shm_detour *detour, struct weft_filler *filler, size_t bytes,
+			  uint64_t time)
+{
+	detour->bytes += bytes;
+	detour->time += time;
+	if (detour->bytes < SAMPLE_BYTES)
+		return;
+	detour->cost = detour->time * MIB / detour->bytes;
+	detour->bytes = 0;
+	detour->time = 0;
+	detour->slow_samples = is_slow(detour, filler) ? detour->slow_samples + 1 : 0;
+	if (detour->slow_samples < SLOW_SAMPLES)
+		return;
+	detour->slow_samples = 0;
+	detour->left = DETOUR_BYTES;
+	weft_filler_reconsider(filler);
+}
+
+bool shm_detour_takes(struct shm_detour *detour, const struct weft_filler *filler, size_t length)
+{
+	/* A longer message would stake too much on a guess, and seldom lies in a cache. */
+	if (length > detour->left || length > DETOUR_BYTES / 32)
+		return false;
+	if (detour->left <= DETOUR_BYTES - EXPLORING_BYTES &&
+	    !(weft_filler_is_far(filler) && is_slow(detour, filler))) {
+		detour->left = 0;
+		return false;
+	}
+	detour->left -= length;
+	return true;
+}
