@@ -61,6 +61,7 @@ void weft_wait_yield(struct weft_domain *domain, struct weft_seat *seat)
 	domain->patience =
 		weft_max(LEAST_PATIENCE, shared ? domain->patience / 4
 						: weft_min(domain->patience * 2, MOST_PATIENCE));
+	domain->crowded = shared && domain->patience == LEAST_PATIENCE;
 	weft_lock_leave(&domain->lock, seat);
 	start = weft_now();
 	sched_yield();

@@ -19,6 +19,7 @@ struct weft_domain {
 	unsigned idle_streak;        /* polls since one found work, or since the last yield */
 	unsigned patience;           /* the streak at which a poll yields the core */
 	_Atomic bool core_is_shared; /* the last yield let another task run */
+	bool crowded; /* and so did those before it: there is no core to spare for overlap */
 	unsigned yields;
 	unsigned throttling;  /* endpoints that are slowing their senders */
 	bool stores_unfenced; /* a write to a mapping may not be visible to its target yet */

@@ -82,6 +82,7 @@ static bool start_copy(struct weft_operation *operation, struct weft_window *win
 	copy->offset = address - window->grant.window.start;
 	copy->length = weft_min(run.iov_len, window->grant.window.length - copy->offset);
 	copy->remote = window->grant.descriptor;
+	copy->alone = operation->tx->domain->crowded;
 	copy->to_peer = !(operation->flags & FI_READ);
 	if (link->transport->copy(link, copy))
 		return false;

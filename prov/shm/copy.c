@@ -39,7 +39,6 @@ enum {
 	JOB,     /* its index + 1, or 0 if the owner works alone */
 	CLAIMED, /* units that the owner has claimed */
 	FAILED,
-	UNHELPED, /* the helper failed, and is not asked again */
 };
 
 struct piece {
@@ -158,7 +157,7 @@ static void ask_for_help(struct shm_link *link, struct weft_copy *copy)
 	unsigned job;
 
 	if (copy->length < (lone ? LONE_HELP_THRESHOLD : HELP_THRESHOLD) || copy->scratch[JOB] ||
-	    copy->scratch[UNHELPED] || !~link->jobs_in_use)
+	    copy->alone || !~link->jobs_in_use)
 		return;
 	help = weft_link_reserve(&link->base, sizeof(*help));
 	if (!help)
@@ -264,7 +263,7 @@ static bool settle(struct shm_link *link, struct weft_copy *copy)
 	if (!(helped & HELP_FAILED) || copy->scratch[FAILED])
 		return true;
 	copy->scratch[CLAIMED] = 0;
-	copy->scratch[UNHELPED] = true;
+	copy->alone = true;
 	return false;
 }
 
@@ -282,7 +281,7 @@ static unsigned finish_own(struct shm_link *link)
 		if (settle(link, copy)) {
 			weft_list_unlink(&copy->entry);
 			weft_list_append(&finished, &copy->entry);
-		} else if (copy->scratch[UNHELPED]) {
+		} else if (copy->alone) {
 			work++;
 		}
 	}

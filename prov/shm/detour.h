@@ -16,7 +16,8 @@ struct shm_detour {
 	uint64_t time;
 	uint64_t cost; /* of the last sample, in nanoseconds a mebibyte */
 	unsigned slow_samples;
-	uint64_t left; /* bytes until cross-memory attach is tried again */
+	uint64_t length; /* of the last detour, in bytes */
+	uint64_t left;   /* of them, until cross-memory attach is tried again */
 };
 
 /* Notes a sender's help with a copy, which also shows that it has time to fill a ring. */
