@@ -126,7 +126,8 @@ prov_libweft_fi_la_LDFLAGS = -module -avoid-version -shared -pthread -Wl,-z,node
 if HAVE_CRITERION
 check_PROGRAMS += prov/tests/unit
 TESTS += prov/tests/unit
-prov_tests_unit_SOURCES = prov/tests/test_filler.c prov/tests/test_lock.c prov/tests/test_match.c prov/tests/test_ring.c \
+prov_tests_unit_SOURCES = prov/tests/test_detour.c prov/tests/test_filler.c \
+	prov/tests/test_lock.c prov/tests/test_match.c prov/tests/test_ring.c \
 	prov/tests/test_settings.c prov/tests/test_socket.c
 prov_tests_unit_CPPFLAGS = $(prov_cppflags) $(CRITERION_CFLAGS)
 prov_tests_unit_LDADD = prov/libprovider.la $(CRITERION_LIBS)
