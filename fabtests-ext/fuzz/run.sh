@@ -19,7 +19,10 @@ checks='-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize=pointer-overfl
 	CFLAGS="-O1 -g $checks -fno-sanitize-recover=all"
 for name; do
 	MAKEFLAGS='' make -s -j2 "fabtests-ext/fuzz-$name"
-	mkdir -p "corpus-$name"
+	# Deep states take many steps, and libFuzzer lengthens an empty input slowly.
+	if mkdir "corpus-$name" 2>/dev/null; then
+		head -c 150000 /dev/urandom | split -b 300 - "corpus-$name/seed-"
+	fi
 	"fabtests-ext/fuzz-$name" -max_total_time="$seconds" -max_len=1024 -len_control=0 \
 		-use_value_profile=1 -artifact_prefix="$name-" -verbosity=0 -print_funcs=0 \
 		-print_final_stats=1 "corpus-$name"
