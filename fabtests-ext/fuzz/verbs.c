@@ -1,6 +1,5 @@
 /* Fuzzes the verbs transport: its headers, its private data, and the order of a device's events. */
 #include "api/context.h"
-#include "api/parent.h"
 #include "api/resolve.h"
 #include "core/progress.h"
 #include "core/service.h"
@@ -27,6 +26,16 @@ enum step {
 
 static struct weft_endpoint *endpoint;
 static struct weft_address peer;
+
+/* Without the service thread, an input does the same each time, but for the transport's clock. */
+int weft_service_start(weft_unused struct weft_domain *domain)
+{
+	return 0;
+}
+
+void weft_service_stop(weft_unused struct weft_domain *domain)
+{
+}
 
 /* Returns the length: `size`, but for a rare choice that also spoils the bytes. */
 static uint8_t spoil(struct input *input, void *bytes, uint8_t size)
@@ -132,13 +141,10 @@ static void take_step(struct subject *subject, struct input *input, bool may_clo
 		subject_poll(subject);
 }
 
-/* Without the service thread, an input does the same each time, but for the transport's timeouts.
- */
 static void open_subject(struct subject *subject, uint8_t choice)
 {
 	char name[WEFT_NATIVE_ADDRESS_SIZE];
 
-	weft_service_stop(weft_domain_of(subject_open_domain(FI_FORMAT_UNSPEC)));
 	subject_open(subject);
 	endpoint = weft_context_of(&subject->ep->fid)->tx.endpoint;
 	endpoint->domain->last_id = 0;
