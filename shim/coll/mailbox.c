@@ -50,7 +50,8 @@ struct queue {
 	_Atomic uint8_t *consumed;
 	uint8_t slot_size, depth;
 	uint8_t count;          /* of letters that this end has sent or received */
-	uint8_t known_consumed; /* by the sender */
+	uint8_t known_consumed; /* what the sender has read of `consumed`, or the receiver written
+				 */
 };
 
 /* A letter that was in the way of another team's. */
@@ -143,11 +144,22 @@ static void copy_payload(void *to, const void *from, size_t size)
 		memcpy(to, from, size);
 }
 
+/*
+ * A store to a pair's line takes it from the neighbour, so a receiver reports what it has consumed
+ * only as it sends, or before it waits.
+ */
+static void report_consumed(struct queue *queue)
+{
+	if (queue->known_consumed != queue->count)
+		atomic_store_explicit(queue->consumed, queue->known_consumed = queue->count,
+				      memory_order_release);
+}
+
 static bool has_room(struct queue *queue)
 {
 	if ((uint8_t)(queue->count - queue->known_consumed) < queue->depth)
 		return true;
-	/* Pairs with the store in consume(): the receiver has finished with those slots. */
+	/* Pairs with the store in report_consumed(): the receiver has finished with those slots. */
 	queue->known_consumed = atomic_load_explicit(queue->consumed, memory_order_acquire);
 	return (uint8_t)(queue->count - queue->known_consumed) < queue->depth;
 }
@@ -160,6 +172,8 @@ bool gexi_mailbox_send(struct gexi_mailbox *mailbox, struct gexi_envelope envelo
 
 	if (!has_room(queue))
 		return false;
+	if (queue == &mailbox->out[BY_PAIR])
+		report_consumed(&mailbox->in[BY_PAIR]);
 	label->size = envelope.size;
 	label->check = envelope.check;
 	for (size_t i = 0; i < sizeof(label->team); i++)
@@ -179,11 +193,6 @@ static const struct label *next_letter(const struct queue *queue, unsigned int s
 		if (!spins--)
 			return NULL;
 	return label;
-}
-
-static void consume(struct queue *queue)
-{
-	atomic_store_explicit(queue->consumed, ++queue->count, memory_order_release);
 }
 
 static void open_letter(const struct label *label, struct gexi_envelope envelope, void *data)
@@ -234,13 +243,21 @@ bool gexi_mailbox_receive(struct gexi_mailbox *mailbox, struct gexi_envelope env
 
 	if (gexi_unlikely(mailbox->held[way]) && receive_held(mailbox, envelope, data))
 		return true;
-	for (const struct label *label; (label = next_letter(queue, spins)); consume(queue)) {
+	for (;;) {
+		report_consumed(queue);
+
+		const struct label *label = next_letter(queue, spins);
+
+		if (!label)
+			return false;
 		if (gexi_likely(team_of(label) == envelope.team)) {
 			open_letter(label, envelope, data);
-			consume(queue);
+			queue->count++;
+			if (way == BY_RING)
+				report_consumed(queue);
 			return true;
 		}
 		hold(mailbox, way, label);
+		queue->count++;
 	}
-	return false;
 }

@@ -30,15 +30,16 @@ static struct gexi_vis_packet *create_packet(void)
 	return packet;
 }
 
-static void copy_run(const struct gexi_vis_run *run)
+GEXI_INLINE void copy_run(const struct gexi_vis_run *run)
 {
 	if (run->count == 1)
 		gexi_copy(run->target.address, run->source.address, run->size);
 	else
-		gexi_vis_copy(run);
+		gexi_vis_copy(
+			&(struct gexi_vis_run){ run->target, run->source, run->size, run->count });
 }
 
-static void add_parcel(struct gexi_vis_packet *packet, const struct gexi_vis_run *run)
+GEXI_INLINE void add_parcel(struct gexi_vis_packet *packet, const struct gexi_vis_run *run)
 {
 	char *next = packet->bytes + packet->used;
 
@@ -70,7 +71,7 @@ static void unpack_parcels(char *next, size_t size)
 }
 
 /* Adds as many pieces of the run as fit, and returns their number. */
-static size_t add_pieces(struct gexi_vis_packet *packet, struct gexi_vis_run run, bool is_put)
+GEXI_INLINE size_t add_pieces(struct gexi_vis_packet *packet, struct gexi_vis_run run, bool is_put)
 {
 	size_t overhead = is_put ? sizeof(struct label) + sizeof(ptrdiff_t) : sizeof(run);
 	size_t room = PACKET_BYTES - MIN(packet->load + overhead, PACKET_BYTES);
@@ -90,20 +91,23 @@ static size_t add_pieces(struct gexi_vis_packet *packet, struct gexi_vis_run run
 	return run.count;
 }
 
-void gexi_vis_pack(struct gexi_vis_transfer *transfer, struct gexi_vis_run run)
+void gexi_vis_pack(struct gexi_vis_transfer *transfer, const struct gexi_vis_run *run)
 {
-	for (;;) {
+	for (size_t done = 0;; gexi_vis_send_packet(transfer)) {
+		const struct gexi_vis_run rest = {
+			{ run->target.address + (ptrdiff_t)done * run->target.stride,
+			  run->target.stride },
+			{ run->source.address + (ptrdiff_t)done * run->source.stride,
+			  run->source.stride },
+			run->size,
+			run->count - done,
+		};
+
 		if (!transfer->packet)
 			transfer->packet = create_packet();
-
-		size_t count = add_pieces(transfer->packet, run, gexi_vis_is_put(transfer));
-
-		if (count == run.count)
+		done += add_pieces(transfer->packet, rest, gexi_vis_is_put(transfer));
+		if (done == run->count)
 			return;
-		gexi_vis_send_packet(transfer);
-		run.count -= count;
-		run.target.address += (ptrdiff_t)count * run.target.stride;
-		run.source.address += (ptrdiff_t)count * run.source.stride;
 	}
 }
 

@@ -28,9 +28,9 @@ static gex_Event_t client_event(struct gexi_vis_transfer *transfer)
 	return gexi_event_leaf(transfer->root, transfer->call->direction);
 }
 
-/* Checks the remote side of a run. If it is mapped, points it at the mapping and returns true. */
-static bool map_side(const struct gexi_vis_call *call, struct gexi_vis_side *side, size_t size,
-		     size_t count)
+/* Checks the remote side of a run. Returns where it is mapped, or NULL. */
+static char *map_side(const struct gexi_vis_call *call, const struct gexi_vis_side *side,
+		      size_t size, size_t count)
 {
 	ptrdiff_t reach;
 	char *local;
@@ -42,12 +42,10 @@ static bool map_side(const struct gexi_vis_call *call, struct gexi_vis_side *sid
 	ptrdiff_t lowest = MIN(reach, 0);
 	const void *start = (const void *)((uintptr_t)side->address + lowest);
 
-	if (!gexi_maps(call->tm, call->rank, start, size, &local)) {
-		gexi_checked_range(call->name, call->tm, call->rank, start, size);
-		return false;
-	}
-	side->address = local - lowest;
-	return true;
+	return gexi_segment_maps(gexi_checked_range(call->name, call->tm, call->rank, start, size),
+				 start, size, &local)
+		       ? local - lowest
+		       : NULL;
 }
 
 static void move_pieces(struct gexi_vis_transfer *transfer, const struct gexi_vis_run *run)
@@ -70,17 +68,22 @@ static void move_pieces(struct gexi_vis_transfer *transfer, const struct gexi_vi
 
 void gexi_vis_move(struct gexi_vis_transfer *transfer, const struct gexi_vis_run *run)
 {
-	struct gexi_vis_run mapped = *run;
+	bool is_put = gexi_vis_is_put(transfer);
+	char *local = map_side(transfer->call, is_put ? &run->target : &run->source, run->size,
+			       run->count);
 
-	if (map_side(transfer->call, gexi_vis_is_put(transfer) ? &mapped.target : &mapped.source,
-		     run->size, run->count)) {
-		gexi_vis_copy(&mapped);
+	if (local) {
+		gexi_vis_copy(&(struct gexi_vis_run){
+			{ is_put ? local : run->target.address, run->target.stride },
+			{ is_put ? run->source.address : local, run->source.stride },
+			run->size,
+			run->count });
 		return;
 	}
 	if (!transfer->counted)
 		transfer->counted = armed.handler ? gexi_event_create() : client_event(transfer);
 	if (run->size <= GEXI_VIS_PACKED_LIMIT)
-		gexi_vis_pack(transfer, *run);
+		gexi_vis_pack(transfer, run);
 	else
 		move_pieces(transfer, run);
 }
