@@ -1,8 +1,9 @@
-/* What a rank sends and polls does not grow with the number of its peers. */
+/* The way that traffic takes, and that what a rank sends and polls does not grow with its peers. */
 #include "../harness/harness.h"
 
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #define COUNTED                                                                                    \
@@ -77,4 +78,36 @@ JOB(counts, sixteen_ranks, COUNTED, .ranks = 16)
 JOB(counts, a_hundred_and_twenty_eight_ranks, COUNTED, .ranks = SANITIZED ? 32 : 128)
 {
 	count(node);
+}
+
+static bool may_attach(int rank)
+{
+	static char byte;
+	struct iovec vector = { &byte, 1 };
+
+	return process_vm_readv(job_pid(rank), &vector, 1, &vector, 1, 0) == 1;
+}
+
+/* Every way gives the right result, so only the counts show that the fastest was taken. */
+JOB(counts, a_write_takes_the_fastest_open_way, .node.caps = FI_RMA, .weft_only = true,
+    .paths = PATH_HEAP | PATH_MEMFD)
+{
+	uint8_t *bytes = node_buffer(node, LARGE);
+	struct window to = window_of(1, node_register(node, bytes, LARGE, REMOTE_ACCESS));
+	struct fi_weft_stats before, after;
+	struct request request;
+
+	if (job_rank == 1)
+		return;
+	warm_window(node, node->peer, to, LARGE);
+	node_settle(node);
+	before = node_stats(node);
+	COMPLETE(node, &request, post_write(node, node->peer, bytes, LARGE, to, 0, &request));
+	after = node_stats(node);
+	if (memory_is_shareable)
+		CHECK_EQ(after.mapped_bytes - before.mapped_bytes, LARGE);
+	else if (may_attach(1))
+		CHECK_EQ(after.copied_bytes - before.copied_bytes, LARGE);
+	else
+		CHECK_EQ(after.streamed_bytes - before.streamed_bytes, LARGE);
 }

@@ -23,8 +23,7 @@ unsigned weft_arrival_take_line(struct weft_peer *peer, struct weft_ring_reader 
 				uint16_t kind);
 unsigned weft_arrival_take_lines(struct weft_peer *peer, struct weft_ring_reader *ring,
 				 uint16_t kind, unsigned most);
-int weft_arrival_on_message(struct weft_peer *peer, uint16_t kind, const void *packet,
-			    size_t length);
+int weft_arrival_on_message(struct weft_peer *peer, uint16_t kind, const void *packet, size_t size);
 int weft_arrival_on_offer(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length);
 
 #endif

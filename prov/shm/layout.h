@@ -23,14 +23,15 @@
 struct shm_home {
 	union {
 		struct {
-			_Atomic uint32_t bell; /* the packet flags to be woken for */
+			_Alignas(SHM_APART) _Atomic uint32_t
+				bell; /* the packet flags to be woken for */
 			_Alignas(SHM_APART) _Atomic uint64_t doorbell_summary; /* a bit a word */
 			_Atomic uint64_t doorbell[SHM_DOORBELL_WORDS];
 		};
 		char open[SHM_HOME_OPEN_BYTES];
 	};
 	/* A robust futex of the service thread, which the kernel marks when the process dies. */
-	_Atomic uint32_t life;
+	_Alignas(SHM_APART) _Atomic uint32_t life;
 	uint32_t bell_id; /* names the socket that wakes the service thread */
 	/* A page that only this process has, which cross-memory attach touches first, or 0. */
 	_Atomic uint64_t guard;
