@@ -127,13 +127,13 @@ void report_chosen_device(const char *address)
 		return;
 	}
 	info_fact("device in use", "none");
-	if (count_active_ports())
+	if (getenv("FI_WEFT_VERBS_DEVICE"))
+		info_advice(
+			"Other hosts are out of reach: FI_WEFT_VERBS_DEVICE names no active port "
+			"with an IP address. Choose one from the list above, or unset it.");
+	else if (count_active_ports())
 		info_advice("Other hosts are out of reach. Give an active port's interface an IP "
 			    "address (IPoIB on InfiniBand), and check the settings below.");
-	else if (getenv("FI_WEFT_VERBS_DEVICE"))
-		info_advice(
-			"FI_WEFT_VERBS_DEVICE is set, but no device is active. Unset it, or bring "
-			"the device up.");
 }
 
 #else
