@@ -19,11 +19,11 @@ void device_choose(uint8_t choice);
 /* One of the queue pairs that are ready to send, or NULL. */
 struct ibv_qp *device_queue_pair(uint8_t choice);
 /* Carries out up to `count` of the oldest requests. */
-void device_execute(struct ibv_qp *qp, unsigned count, enum ibv_wc_status status);
+void device_execute(struct ibv_qp *base, unsigned count, enum ibv_wc_status status);
 /* `completion` has all but wr_id and qp_num. The packet is dropped if no buffer is posted. */
 void device_receive(struct ibv_qp *qp, struct ibv_wc completion, const void *packet);
 /* The packets that the peer has taken since the last call. */
-unsigned device_take_credits(struct ibv_qp *qp);
+unsigned device_take_credits(struct ibv_qp *base);
 /* `qp` may be NULL for the events of the device and its port. */
 void device_raise(enum ibv_event_type type, struct ibv_qp *qp);
 /* Aborts unless `number` is a queue pair's, in `state`. */

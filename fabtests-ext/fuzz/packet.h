@@ -16,7 +16,7 @@ union packet {
 };
 
 /* Remembers what the subject sends, so that packets can answer it. */
-void note_packet(uint16_t kind, const void *packet, size_t length);
+void note_packet(uint16_t kind, const void *bytes, size_t length);
 void forget_packets(void);
 
 /* One of core's kinds, often the one that is due, and now and then one of a transport's. */
