@@ -9,11 +9,11 @@
 #include <emmintrin.h>
 #endif
 
-#define TIMED_BYPASSES 64
+#define TRIALS 8
+#define TRIAL_SIZE 32768
 
 /* Nanoseconds a mebibyte: lately for plain stores, and at best for bypassing ones. */
 static uint64_t plain_cost = UINT32_MAX, bypass_cost = UINT32_MAX;
-static unsigned int timed_bypasses;
 static size_t stages_offset;
 
 void gexi_stages_init(size_t auxiliary_offset)
@@ -48,23 +48,30 @@ static uint64_t cost_since(uint64_t start, size_t size)
 	return ((gasnett_ticks_now() - start) << 20) / size;
 }
 
+/* Uses an empty stage. Repeats meet neither a page fault nor a line that a reader holds. */
+static void time_bypassing(char *stage)
+{
+	for (int trial = 0; trial < TRIALS; trial++) {
+		uint64_t start = gasnett_ticks_now(), cost;
+
+		copy_past_caches(stage, stage + TRIAL_SIZE, TRIAL_SIZE);
+		cost = cost_since(start, TRIAL_SIZE);
+		bypass_cost = MIN(cost, bypass_cost);
+	}
+}
+
 void gexi_stage_write(char *to, const char *from, size_t size)
 {
-	uint64_t start, cost;
-
+	if (bypass_cost == UINT32_MAX)
+		time_bypassing(to);
 	/* The first chunk always takes plain stores, or its time would be that of changing over. */
 	if ((to - gexi_stage_of(gasneti_mynode, 0)) % GEXI_STAGE_SIZE == 0) {
-		start = gasnett_ticks_now();
+		uint64_t start = gasnett_ticks_now(), cost;
+
 		memcpy(to, from, size);
 		cost = cost_since(start, size);
 		/* Faults and interrupts only add time, so a rise is believed slowly. */
 		plain_cost = MIN(cost, plain_cost + plain_cost / 4 + 1);
-	} else if (timed_bypasses < TIMED_BYPASSES) {
-		start = gasnett_ticks_now();
-		copy_past_caches(to, from, size);
-		cost = cost_since(start, size);
-		bypass_cost = MIN(cost, bypass_cost);
-		timed_bypasses++;
 	} else if (2 * plain_cost > 5 * bypass_cost) {
 		/* This moves some of the cost to the readers, so it must save much. */
 		copy_past_caches(to, from, size);
