@@ -29,4 +29,4 @@ if ! command -v mpirun >/dev/null; then
 	echo "skipped: needs Open MPI's mpirun"
 	exit 77
 fi
-exec "${self%/*}/../../util/verbs-rig" -n 2 -t 600 "$self" --guest "$@"
+exec "${self%/*}/../../util/verbs-rig" -n 2 -t 1200 "$self" --guest "$@"

@@ -95,7 +95,8 @@ static void unpack(const struct gexi_header *header, const struct gexi_placement
 		memcpy(target, placement + 1, placement->size);
 }
 
-GEXI_INLINE void deliver(const struct gexi_arrival *arrival)
+/* Returns whether the handler replied. */
+GEXI_INLINE bool deliver(const struct gexi_arrival *arrival)
 {
 	struct gexi_token token = { .header = *(struct gexi_header *)arrival->message };
 	size_t prefix_size = gexi_arguments_end(token.header.counts & 31);
@@ -120,6 +121,7 @@ GEXI_INLINE void deliver(const struct gexi_arrival *arrival)
 		gexi_loan_return(token.header.source, loan);
 	if (token.header.kind & GEXI_KIND_CHARGED)
 		gexi_owe(token.header.source, arrival->size);
+	return token.replied;
 }
 
 /* The copy frees the slot, so that a handler which waits to reply cannot hold up its lane. */
@@ -156,6 +158,14 @@ bool gexi_deliver(void)
 			gexi_inbox_release(&arrival);
 	}
 	return count;
+}
+
+void gexi_deliver_own(char *message, size_t size)
+{
+	gexi_lock();
+	if (deliver(&(struct gexi_arrival){ message, size, NULL }))
+		gexi_deliver();
+	gexi_unlock();
 }
 
 gex_Rank_t gexi_token_source(gex_Token_t token)

@@ -106,6 +106,9 @@ gex_Event_t gexi_sync_end(enum gexi_sync sync, gex_Event_t event, bool started);
 /* Runs the handlers of waiting messages, if any. Needs the lock, and releases it meanwhile. */
 bool gexi_deliver(void);
 
+/* Runs a request of this rank to itself, and its reply. Takes the lock. */
+void gexi_deliver_own(char *message, size_t size);
+
 /* Failures. These need the lock. */
 
 /* In survivor mode, looks for dead ranks. If it may, it also tells those who wait for them. */

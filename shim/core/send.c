@@ -116,12 +116,31 @@ GEXI_INLINE bool send_by_lane(const struct outgoing *out, size_t size)
 	return true;
 }
 
+/* Clients count on a request to the sender itself having been handled when the call returns. */
+GEXI_INLINE bool is_own_request(const struct outgoing *out)
+{
+	return (out->kind & GEXI_KIND_CHARGED) && out->jobrank == gasneti_mynode;
+}
+
+static __attribute__((noinline)) void send_to_self(struct outgoing out, size_t size)
+{
+	_Alignas(16) char message[GEXI_LANE_MESSAGE];
+
+	out.kind &= ~GEXI_KIND_CHARGED;
+	write_message(message, &out);
+	gexi_deliver_own(message, size);
+}
+
 /* Returns false if GEX_FLAG_IMMEDIATE stopped it. */
 GEXI_INLINE bool transmit(const struct outgoing *out)
 {
 	size_t size = size_of(out);
 	bool sent;
 
+	if (is_own_request(out) && size <= GEXI_LANE_MESSAGE) {
+		send_to_self(*out, size);
+		return true;
+	}
 	gexi_lock();
 	sent = size <= GEXI_LANE_MESSAGE && gexi_has_lane(out->jobrank)
 		       ? send_by_lane(out, size)
@@ -129,6 +148,8 @@ GEXI_INLINE bool transmit(const struct outgoing *out)
 	if (sent && (out->kind & GEXI_KIND_CHARGED))
 		gexi_charge(out->jobrank, size, !(out->kind & GEXI_KIND_INTERNAL));
 	gexi_unlock();
+	if (sent && is_own_request(out))
+		gexi_poll();
 	return sent;
 }
 

@@ -249,3 +249,34 @@ void test_threads(void)
 		pthread_join(threads[i], NULL);
 	CHECK(guarded == count * 500);
 }
+
+static gex_AM_Index_t own_reply;
+static int own_replies;
+
+static void on_own_request(gex_Token_t token, void *payload, size_t size)
+{
+	CHECK(has_pattern(payload, size, size));
+	gex_AM_ReplyShort(token, own_reply, 0);
+}
+
+static void on_own_reply(gex_Token_t token)
+{
+	(void)token;
+	own_replies++;
+}
+
+/* With no poll in between. */
+void test_own_requests(void)
+{
+	gex_AM_Index_t request = add_handler(endpoint, (gex_AM_Fn_t)on_own_request, 0);
+	char payload[4000];
+
+	own_reply = add_handler(endpoint, (gex_AM_Fn_t)on_own_reply, 0);
+	for (int i = 0; i < 20; i++) {
+		size_t size = (size_t)i * i * 10;
+
+		fill_pattern(payload, size, size);
+		gex_AM_RequestMedium(world, me, request, payload, size, GEX_EVENT_NOW, 0);
+		CHECK(own_replies == i + 1);
+	}
+}
