@@ -27,6 +27,7 @@ byte written[2], last_urgent[2], taken[2];
 
 /* The domain, under its lock. The two counts of activity are kept as "changed since last read". */
 bool locked, sleeping, about_to_sleep, urgent_work, busy_polls;
+bool yielded = true; /* a crowded core, before the first packet */
 byte armed;
 
 proctype sender(byte self)
@@ -204,10 +205,12 @@ end:	do
 				take(worked);
 				arm(0);
 				stand_by()
-			:: else -> serve_and_arm()
+			:: yielded && !sleeping && (woken || standing_by) -> arm(0); stand_by()
+			:: !(ACTIVE && !about_to_sleep && (woken || standing_by)) -> serve_and_arm()
 			fi;
 			atomic {
 				about_to_sleep = false;
+				yielded = false;
 				locked = false;
 				woken = false;
 				worked = false;

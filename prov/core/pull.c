@@ -80,11 +80,8 @@ static size_t start_run(struct weft_pull *pull, struct weft_run *run, size_t pos
 	return link->transport->copy(link, &run->copy) ? 0 : run->copy.length;
 }
 
-/* On a crowded core, the service thread is woken for the copies only if it owes all progress. */
 void weft_pull_start(struct weft_pull *pull)
 {
-	struct weft_domain *domain = pull->peer->endpoint->domain;
-
 	pull->streamed = 0;
 	pull->copying = 0;
 	pull->copy_failed = false;
@@ -96,10 +93,10 @@ void weft_pull_start(struct weft_pull *pull)
 		pull->copying += !!length;
 		position += length;
 	}
-	if (!pull->copying)
+	if (pull->copying)
+		weft_domain_nudge(pull->peer->endpoint->domain);
+	else
 		end_copies(pull);
-	else if (!domain->crowded || (domain->armed & WEFT_PACKET_PLAIN))
-		weft_domain_nudge(domain);
 }
 
 int weft_pull_on_data(struct weft_peer *peer, weft_unused uint16_t kind, const void *packet,

@@ -155,8 +155,7 @@ static bool send_offer(struct weft_operation *operation, bool small)
 	memcpy(packet, offer, weft_offer_size(offer->part_count));
 	weft_peer_commit(peer,
 			 weft_kind_of(WEFT_OFFER, operation->flags, operation->marks.rx_index),
-			 weft_offer_size(offer->part_count),
-			 endpoint->domain->crowded ? WEFT_PACKET_PLAIN : WEFT_PACKET_URGENT);
+			 weft_offer_size(offer->part_count), WEFT_PACKET_URGENT);
 	peer->sends_unacknowledged = true;
 
 	operation->send.held = peer->flow != WEFT_FLOW_OPEN;

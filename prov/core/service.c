@@ -34,6 +34,7 @@ struct weft_service {
 	bool standing_by;
 	unsigned flags;    /* the packets that are its business */
 	uint64_t activity; /* the application's, when last looked at */
+	unsigned yields;   /* likewise */
 	uint64_t standby;
 	uint64_t next_look;
 	uint64_t next_tick;
@@ -121,6 +122,16 @@ static void serve_and_arm(struct weft_service *service, bool woken)
 	service->next_look = was_armed && !worked ? WEFT_NEVER : weft_now() + SECOND_LOOK;
 }
 
+/* An application that has just yielded a crowded core is likely to poll again at its next turn. */
+static bool awaits_core(struct weft_service *service)
+{
+	const struct weft_domain *domain = service->domain;
+	bool yielded = service->yields != domain->yields;
+
+	service->yields = domain->yields;
+	return yielded && domain->crowded && !domain->sleepers;
+}
+
 static void take_turn(struct weft_service *service, bool woken, uint64_t now)
 {
 	struct weft_domain *domain = service->domain;
@@ -134,7 +145,11 @@ static void take_turn(struct weft_service *service, bool woken, uint64_t now)
 	}
 	if (now >= service->next_tick)
 		tick(service);
-	if (active && (woken || service->standing_by)) {
+	if (awaits_core(service) && (woken || service->standing_by)) {
+		service->standby = LONGEST_STANDBY;
+		arm_devices(domain, 0);
+		stand_by(service);
+	} else if (active && (woken || service->standing_by)) {
 		weft_progress_turn(domain, true);
 		arm_devices(domain, 0);
 		stand_by(service);
