@@ -22,24 +22,6 @@ static const char *explain(int error)
 	return weft_errno_text(-error);
 }
 
-static const char *explain_refusal(uint64_t cause)
-{
-	switch (cause) {
-	case EMFILE:
-	case ENFILE:
-		return "the peer is out of file descriptors: raise its RLIMIT_NOFILE (ulimit -n)";
-	case EFBIG:
-		return "the peer cannot make shared memory: raise its RLIMIT_FSIZE (ulimit -f)";
-	case ENOMEM:
-	case ENOSPC:
-		return "the peer is out of memory: raise its RLIMIT_AS (ulimit -v), "
-		       "vm.max_map_count "
-		       "or the memory limit";
-	default:
-		return "the peer refused the link: its address is stale, or it dropped the link";
-	}
-}
-
 int shm_connect(struct weft_port *base, const struct weft_address *peer, struct weft_link **link,
 		const char **why)
 {
@@ -222,7 +204,10 @@ void shm_handshake_on_letter(struct shm_port *port, const struct shm_delivery *d
 	} else if (letter->type == SHM_HELLO) {
 		on_hello(port, link, delivery);
 	} else if (letter->type == SHM_RESET && link && link->id == letter->peer_link_id) {
-		shm_reader_finish(link, -FI_ECONNREFUSED, explain_refusal(letter->cookie));
+		shm_reader_finish(
+			link, -FI_ECONNREFUSED,
+			shm_link_explain(letter->cookie, "the peer refused the link: its address "
+							 "is stale, or it dropped the link"));
 	} else if (letter->type == SHM_MAP && paired) {
 		answer.type = SHM_MAPPED;
 		postpone_error(link, shm_mail_send(link, &answer));

@@ -54,7 +54,7 @@ struct shm_channel {
 		SHM_APART) _Atomic uint32_t parked; /* not polled: ring doorbell bit `parked` - 1 */
 	_Atomic uint32_t adopted;                   /* the reader has mapped the channel */
 	_Atomic uint32_t stalled;                   /* the writer sleeps until there is room */
-	_Atomic uint32_t closed;                    /* enum shm_closure */
+	_Atomic uint32_t closed;                    /* enum shm_closure, and a cause */
 
 	_Alignas(SHM_APART) char lines[SHM_RING_BYTES - 2 * SHM_APART];
 	struct shm_job jobs[SHM_JOBS];
@@ -67,6 +67,9 @@ enum shm_closure {
 	SHM_CLOSED_IN_ORDER,
 	SHM_CLOSED_ON_ERROR,
 };
+
+/* A closure carries its errno too, since the peer may see it before the letter that says why. */
+#define SHM_CAUSE_SHIFT 8
 
 enum shm_record {
 	SHM_RECORD_HELP = WEFT_KIND_TRANSPORT, /* struct shm_help */

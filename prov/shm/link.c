@@ -5,6 +5,7 @@
 #include "shm/mail.h"
 #include "shm/writer.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -82,7 +83,7 @@ bool shm_link_establish(struct shm_link *link)
 	return true;
 }
 
-void shm_link_destroy(struct shm_link *link, enum shm_closure closure)
+void shm_link_destroy(struct shm_link *link, uint32_t closure)
 {
 	shm_copy_abandon(link);
 	shm_mail_forget(link);
@@ -98,10 +99,28 @@ void shm_link_destroy(struct shm_link *link, enum shm_closure closure)
 	free(link);
 }
 
+const char *shm_link_explain(uint64_t cause, const char *otherwise)
+{
+	switch (cause) {
+	case EMFILE:
+	case ENFILE:
+		return "the peer is out of file descriptors: raise its RLIMIT_NOFILE (ulimit -n)";
+	case EFBIG:
+		return "the peer cannot make shared memory: raise its RLIMIT_FSIZE (ulimit -f)";
+	case ENOMEM:
+	case ENOSPC:
+		return "the peer is out of memory: raise its RLIMIT_AS (ulimit -v), "
+		       "vm.max_map_count "
+		       "or the memory limit";
+	default:
+		return otherwise;
+	}
+}
+
 void shm_link_fail(struct shm_link *link, int error, const char *why)
 {
 	shm_link_establish(link);
 	shm_copy_abandon(link);
 	weft_link_failed(&link->base, error, why);
-	shm_link_destroy(link, SHM_CLOSED_ON_ERROR);
+	shm_link_destroy(link, SHM_CLOSED_ON_ERROR | (uint32_t)-error << SHM_CAUSE_SHIFT);
 }

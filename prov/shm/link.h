@@ -6,7 +6,7 @@
 
 /* Returns a link that can neither send nor receive yet, or NULL. */
 struct shm_link *shm_link_create(struct shm_port *port, const struct weft_address *peer);
-void shm_link_destroy(struct shm_link *link, enum shm_closure closure);
+void shm_link_destroy(struct shm_link *link, uint32_t closure);
 /* Tells core, and destroys the link. */
 void shm_link_fail(struct shm_link *link, int error, const char *why);
 
@@ -15,5 +15,8 @@ void shm_link_activate(struct shm_link *link);
 void shm_link_deactivate(struct shm_link *link);
 /* Tells core, once, that each end has the other's ring. Returns whether it did. */
 bool shm_link_establish(struct shm_link *link);
+
+/* Words for a peer's shortage, given its errno. */
+const char *shm_link_explain(uint64_t cause, const char *otherwise);
 
 #endif

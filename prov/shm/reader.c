@@ -77,7 +77,9 @@ static weft_noinline void end(struct shm_link *link, int outcome, int error, con
 	else if (closure == SHM_CLOSED_IN_ORDER)
 		shm_link_fail(link, -FI_ESHUTDOWN, "the peer closed its endpoint");
 	else if (closure != SHM_OPEN || outcome == ENDED)
-		shm_link_fail(link, -FI_ECONNRESET, "the peer dropped the link after an error");
+		shm_link_fail(link, -FI_ECONNRESET,
+			      shm_link_explain(closure >> SHM_CAUSE_SHIFT,
+					       "the peer dropped the link after an error"));
 	else
 		shm_link_fail(link, error, why);
 }

@@ -47,7 +47,7 @@ void shm_writer_open(struct shm_link *link, struct shm_channel *channel)
 	set_packet_limit(link);
 }
 
-void shm_writer_close(struct shm_link *link, enum shm_closure closure)
+void shm_writer_close(struct shm_link *link, uint32_t closure)
 {
 	struct weft_ring_writer *ring = &link->base.ring;
 

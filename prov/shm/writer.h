@@ -7,7 +7,7 @@
 /* For a link that cannot send yet. */
 void shm_writer_init(struct shm_link *link);
 void shm_writer_open(struct shm_link *link, struct shm_channel *channel);
-void shm_writer_close(struct shm_link *link, enum shm_closure closure);
+void shm_writer_close(struct shm_link *link, uint32_t closure);
 
 void *shm_reserve(struct weft_link *base, size_t length);
 void shm_widen(struct weft_link *base, size_t length);
