@@ -38,12 +38,14 @@ static void all_to_all(struct node *node, size_t size)
 }
 
 JOB(scale, three_hundred_ranks_in_eight_mebibytes_each, DIRECTED, .ranks = SANITIZED ? 40 : 300,
-    .seconds = 200, .weft_only = true)
+    .seconds = 200, .weft_only = true, .bare = true, .preload = true)
 {
 	size_t used;
 
-	/* So many ranks would starve any test that runs beside this one. */
+	/* So many ranks would starve any test beside this one. The provider's thread inherits it.
+	 */
 	setpriority(PRIO_PROCESS, 0, 19);
+	node_start(node);
 	all_to_all(node, SMALL);
 	all_to_all(node, MEDIUM);
 	all_to_all(node, 20000);

@@ -8,6 +8,7 @@
 #define WEFT_MICROSECOND 1000ULL
 #define WEFT_MILLISECOND 1000000ULL
 #define WEFT_SECOND 1000000000ULL
+#define WEFT_NAP (20 * WEFT_MICROSECOND)
 #define WEFT_NEVER UINT64_MAX
 
 static inline uint64_t weft_now(void)
@@ -29,12 +30,17 @@ static inline uint64_t weft_deadline(int timeout)
 	return timeout < 0 ? WEFT_NEVER : weft_now() + timeout * WEFT_MILLISECOND;
 }
 
+static inline void weft_nap_for(uint64_t nanoseconds)
+{
+	struct timespec time = weft_timespec(nanoseconds);
+
+	nanosleep(&time, NULL);
+}
+
 /* Gives the core away for a moment, to whoever the caller is waiting for. */
 static inline void weft_nap(void)
 {
-	struct timespec moment = weft_timespec(20 * WEFT_MICROSECOND);
-
-	nanosleep(&moment, NULL);
+	weft_nap_for(WEFT_NAP);
 }
 
 #endif

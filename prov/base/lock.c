@@ -13,7 +13,8 @@
 /* A guest that comes this seldom can pay for a membarrier each time. */
 #define RARE_VISIT WEFT_MILLISECOND
 #define SPINS_BEFORE_YIELD 64
-#define TRIES_BEFORE_NAP (SPINS_BEFORE_YIELD + 8)
+#define TRIES_BEFORE_NAP (SPINS_BEFORE_YIELD + 2)
+#define NAP_DOUBLINGS 10
 
 void weft_lock_init(struct weft_lock *lock)
 {
@@ -27,7 +28,10 @@ void weft_lock_destroy(struct weft_lock *lock)
 	pthread_spin_destroy(&lock->latch);
 }
 
-/* The holder may be waiting for this very core. */
+/*
+ * The holder may be waiting for this very core. Naps grow, or on a crowded host the waiters'
+ * wake-ups alone could keep the holders from running.
+ */
 static void back_off(unsigned tries)
 {
 	if (tries < SPINS_BEFORE_YIELD)
@@ -35,7 +39,7 @@ static void back_off(unsigned tries)
 	else if (tries < TRIES_BEFORE_NAP)
 		sched_yield();
 	else
-		weft_nap();
+		weft_nap_for(WEFT_NAP << weft_min((tries - TRIES_BEFORE_NAP) / 2, NAP_DOUBLINGS));
 }
 
 static void take_latch(struct weft_lock *lock)
