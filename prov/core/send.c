@@ -7,6 +7,8 @@
 /* More or smaller pieces cost more than their overlap gains. */
 #define PIECES 4
 #define LEAST_PIECE 2104
+/* That its receiver sends: one for help, one to finish, and perhaps a wrap. */
+#define RENDEZVOUS_PACKETS 3
 
 bool weft_send_admitted(const struct weft_operation *operation)
 {
@@ -169,6 +171,16 @@ static bool send_offer(struct weft_operation *operation, bool small)
 	return true;
 }
 
+/* The packets that end the rendezvous of a peer's message do not make our reply part of a stream.
+ */
+static bool is_lone(const struct weft_peer *peer)
+{
+	const struct weft_ring_writer *ring = &peer->link->ring;
+
+	return weft_list_empty(&peer->offered) &&
+	       ring->sequence - ring->sequence_at_reply <= RENDEZVOUS_PACKETS;
+}
+
 static size_t eager_limit_of(const struct weft_link *link, bool lone)
 {
 	return weft_max(link->eager_limit,
@@ -195,7 +207,7 @@ bool weft_send_start(struct weft_operation *operation)
 		return send_whole(operation);
 	if (length <= weft_max(link->eager_limit, WEFT_LONE_LIMIT))
 		weft_link_widen(link, size);
-	lone = weft_send_gains_by_pieces(link, length);
+	lone = length > link->eager_limit ? is_lone(peer) : weft_send_gains_by_pieces(link, length);
 	if (length > eager_limit_of(link, lone) || (operation->flags & FI_MATCH_COMPLETE))
 		return send_offer(operation, false);
 	if (peer->flow == WEFT_FLOW_STOP ||
