@@ -424,15 +424,13 @@ unsigned shm_copy_progress(struct shm_link *link, bool background)
 	unsigned work = 0;
 
 	/* The service thread works on time taken from the application, so only where it must. */
-	if (background)
-		link->help_wanted = 0;
 	if (background && !weft_list_empty(&link->copies) && is_being_helped(link)) {
 		work = finish_own(link);
 		shm_mail_set_timer(link->device);
 	} else if (!weft_list_empty(&link->copies)) {
 		work = work_as_owner(link);
 	}
-	if (link->help_wanted && !work)
+	if (link->help_wanted && !work && !background)
 		work = work_as_helper(link);
 	if (weft_list_empty(&link->copies) && !link->help_wanted)
 		weft_list_remove(&link->copying_entry);
