@@ -12,7 +12,6 @@
 #include <stdio.h>
 
 #define PROGRESS_PERIOD_US 5000
-#define ABORT_LINGER_US 20000
 
 static pmix_proc_t self, everyone;
 static uint64_t grace, deadline;
@@ -121,8 +120,6 @@ static void finish_exit(int status, bool final)
 	}
 	fcloseall();
 	PMIx_Abort(status, "a GASNet rank exited, which ends the job", NULL, 0);
-	/* Open MPI 4 now sleeps for a second, unless a child ends once it has begun to. */
-	usleep(ABORT_LINGER_US);
 }
 
 static const struct gexi_launcher launcher = {

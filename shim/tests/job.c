@@ -20,7 +20,7 @@ static const char preamble[] =
 	"export FI_TCP_IFACE=lo FI_SOCKETS_IFACE=lo FI_UDP_IFACE=lo GASNET_BIND=no;"
 	"export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_pml=ob1 "
 	"OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_plm_rsh_agent=false "
-	"OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_odls_base_sigkill_timeout=0;"
+	"OMPI_MCA_rmaps_base_oversubscribe=1;"
 	"PATH=\"$PWD/util:$PWD/shim/tests:$PATH\"; ulimit -c 0;";
 
 __attribute__((format(printf, 2, 0))) static void start(struct job *job, const char *format,
