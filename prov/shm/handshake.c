@@ -204,10 +204,10 @@ void shm_handshake_on_letter(struct shm_port *port, const struct shm_delivery *d
 	} else if (letter->type == SHM_HELLO) {
 		on_hello(port, link, delivery);
 	} else if (letter->type == SHM_RESET && link && link->id == letter->peer_link_id) {
-		shm_reader_finish(
-			link, -FI_ECONNREFUSED,
-			shm_link_explain(letter->cookie, "the peer refused the link: its address "
-							 "is stale, or it dropped the link"));
+		shm_reader_finish(link, -FI_ECONNREFUSED,
+				  shm_link_explain(letter->cookie,
+						   "the peer refused the link: its address "
+						   "is stale, or it dropped the link"));
 	} else if (letter->type == SHM_MAP && paired) {
 		answer.type = SHM_MAPPED;
 		postpone_error(link, shm_mail_send(link, &answer));
