@@ -85,6 +85,7 @@ prov_sources = \
 	prov/core/waiter.c prov/core/waiter.h \
 	prov/core/window.c prov/core/window.h \
 	prov/core/wire.h \
+	prov/shm/area.c prov/shm/area.h \
 	prov/shm/backing.c prov/shm/backing.h \
 	prov/shm/copy.c prov/shm/copy.h \
 	prov/shm/detour.c prov/shm/detour.h \

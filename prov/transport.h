@@ -36,10 +36,12 @@ enum weft_packet_flags {
 enum weft_access {
 	WEFT_ACCESS_READ = 1 << 0,
 	WEFT_ACCESS_WRITE = 1 << 1,
-	/* The application has registered the range, so it stays mapped while it is exposed. */
+	/* The range is a region without holes, which the peer may ask to map. */
 	WEFT_ACCESS_REGISTERED = 1 << 2,
 	/* For one copy of the whole range, which a transport may decline if packets are faster. */
 	WEFT_ACCESS_ONCE = 1 << 3,
+	/* The application has promised that the range keeps its pages while it is exposed. */
+	WEFT_ACCESS_FIXED = 1 << 4,
 };
 
 struct weft_device {
@@ -189,10 +191,12 @@ struct weft_transport {
 
 	/*
 	 * The rest is optional. Any failure makes core use packets. -FI_ENOMEM from `expose` also
-	 * makes it take back the windows that it granted longest ago.
+	 * makes it take back the windows that it granted longest ago. Exposures with one `lease`,
+	 * unless that is 0, are of the same pages.
 	 */
 	int (*expose)(struct weft_link *link, void *address, size_t length, unsigned access,
-		      struct weft_exposure **exposure, struct weft_descriptor *descriptor);
+		      uint64_t lease, struct weft_exposure **exposure,
+		      struct weft_descriptor *descriptor);
 	/* `idle`: the peer is known to have finished with it. On return it has, in any case. */
 	void (*conceal)(struct weft_link *link, struct weft_exposure *exposure, bool idle);
 	/* Queues the copy, however many are queued already. Copies may finish in any order. */

@@ -93,9 +93,11 @@ JOB(getinfo, only_an_offer_of_the_basic_registration_mode_is_taken_up, ALONE)
 {
 	static const int modes[][2] = {
 		{ FI_MR_VIRT_ADDR | FI_MR_PROV_KEY | FI_MR_ALLOCATED,
-		  FI_MR_VIRT_ADDR | FI_MR_PROV_KEY },
-		{ FI_MR_VIRT_ADDR | FI_MR_PROV_KEY | FI_MR_ALLOCATED | FI_MR_LOCAL, 0 },
-		{ ~0, 0 },
+		  FI_MR_VIRT_ADDR | FI_MR_PROV_KEY | FI_MR_ALLOCATED },
+		{ FI_MR_VIRT_ADDR | FI_MR_PROV_KEY | FI_MR_ALLOCATED | FI_MR_LOCAL,
+		  FI_MR_ALLOCATED },
+		{ FI_MR_VIRT_ADDR | FI_MR_ENDPOINT, 0 },
+		{ ~0, FI_MR_ALLOCATED },
 	};
 	struct fi_info *hints = node_hints(&node->options), *info;
 
@@ -180,11 +182,12 @@ JOB(getinfo, a_service_is_reached_by_its_socket_address, .bare = true, .weft_onl
 	meet_at_a_service(node, FI_SOCKADDR_IN);
 }
 
-JOB(getinfo, an_open_domain_fixes_the_registration_mode, .ranks = 1, .weft_only = true)
+JOB(getinfo, an_open_domain_fixes_the_registration_mode, .ranks = 1, .weft_only = true,
+    .node.moving_pages = true)
 {
 	struct fi_info *hints = node_hints(&node->options), *info;
 
-	hints->domain_attr->mr_mode = FI_MR_VIRT_ADDR | FI_MR_PROV_KEY;
+	hints->domain_attr->mr_mode = FI_MR_VIRT_ADDR | FI_MR_PROV_KEY | FI_MR_ALLOCATED;
 	hints->domain_attr->domain = node->domain;
 	CALL(fi_getinfo(NODE_API, NULL, NULL, 0, hints, &info));
 	CHECK(info->domain_attr->domain == node->domain);

@@ -99,7 +99,8 @@ static size_t take_grant(struct input *input, struct weft_grant_packet *grant)
 	if (choice & 16)
 		take_words(input, &grant->window, sizeof(grant->window));
 	describe(&grant->descriptor, grant->window.length);
-	grant->access = WEFT_ACCESS_READ | WEFT_ACCESS_WRITE;
+	grant->access =
+		WEFT_ACCESS_READ | WEFT_ACCESS_WRITE | (choice & 32 ? 0 : WEFT_ACCESS_FIXED);
 	grant->notify = choice >> 7;
 	memory.granted = grant->name;
 	memory.due = WEFT_ACK;

@@ -116,8 +116,8 @@ static void commit(weft_unused struct weft_link *link, uint16_t kind, size_t len
 }
 
 static int expose(weft_unused struct weft_link *link, void *address, size_t length,
-		  weft_unused unsigned access, struct weft_exposure **exposure,
-		  struct weft_descriptor *descriptor)
+		  weft_unused unsigned access, weft_unused uint64_t lease,
+		  struct weft_exposure **exposure, struct weft_descriptor *descriptor)
 {
 	struct iovec *range = malloc(sizeof(*range));
 

@@ -52,6 +52,7 @@ struct fid_domain *subject_open_domain(uint32_t address_format)
 		      FI_FENCE | FI_SOURCE;
 	hints->addr_format = address_format;
 	fi_freeinfo(info);
+	hints->domain_attr->mr_mode = FI_MR_ALLOCATED;
 	REQUIRE(!subject_provider()->getinfo(FI_VERSION(1, 17), NULL, NULL, 0, hints, &info));
 	fi_freeinfo(hints);
 	info->fabric_attr->api_version = FI_VERSION(1, 17);

@@ -51,8 +51,10 @@ struct fi_info *node_hints(const struct node_options *options)
 	hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
 	hints->domain_attr->av_type = options->av_type;
 	hints->domain_attr->mr_mode = options->mr_mode;
-	if (!options->mr_mode && !provider_is_weft())
-		hints->domain_attr->mr_mode = FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
+	if (!options->mr_mode && !options->moving_pages)
+		hints->domain_attr->mr_mode =
+			FI_MR_ALLOCATED |
+			(provider_is_weft() ? 0 : FI_MR_VIRT_ADDR | FI_MR_PROV_KEY);
 	return hints;
 }
 

@@ -22,7 +22,8 @@ struct node_options {
 	uint64_t caps;  /* FI_MSG | FI_TAGGED if zero */
 	uint64_t order; /* besides FI_ORDER_SAS */
 	uint64_t tx_flags, rx_flags;
-	int mr_mode; /* if zero, weft is offered none and others are offered the usual three */
+	int mr_mode;       /* if zero, weft is offered FI_MR_ALLOCATED and others the usual three */
+	bool moving_pages; /* offers no mode at all */
 	enum fi_threading threading;
 	enum fi_progress progress;
 	enum fi_av_type av_type;

@@ -10,6 +10,7 @@
 #define CAPS (FI_TAGGED | FI_RMA)
 #define NOBODY 65534
 #define SIZE (256 * KIB)
+#define CACHED .setting = "FI_WEFT_VERBS_CACHE=yes"
 
 static uint8_t *map_at(void *address, size_t size)
 {
@@ -24,10 +25,11 @@ static uint8_t *map_at(void *address, size_t size)
 /* The sanitizers' allocators unmap memory unseen, so that nothing may be cached. */
 static bool can_cache(void)
 {
+	const char *asked = getenv("FI_WEFT_VERBS_CACHE");
 	char path[4096];
 
 	snprintf(path, sizeof(path), "%s/libweft-watcher.so", rig_setting("FI_PROVIDER_PATH"));
-	return !SANITIZED && !getenv("FI_WEFT_VERBS_CACHE") && !access(path, R_OK);
+	return !SANITIZED && asked && !access(path, R_OK);
 }
 
 static void write_from(struct node *node, void *bytes, size_t size, struct window window)
@@ -69,7 +71,7 @@ static struct window open_window(struct node *node, size_t size)
 			 node_register(node, node_buffer(node, size), size, REMOTE_ACCESS));
 }
 
-JOB(pinning, a_working_set_that_fits_needs_no_packets, .bare = true, .node.caps = CAPS)
+JOB(pinning, a_working_set_that_fits_needs_no_packets, .bare = true, .node.caps = CAPS, CACHED)
 {
 	const size_t size = 2 * MIB;
 	struct fi_weft_stats before, after;
@@ -107,7 +109,8 @@ static void become_nobody_with_limit(size_t limit)
 	CHECK(!setgid(NOBODY) && !setuid(NOBODY));
 }
 
-JOB(pinning, four_times_the_budget_without_root, .bare = true, .preload = true, .node.caps = CAPS)
+JOB(pinning, four_times_the_budget_without_root, .bare = true, .preload = true, .node.caps = CAPS,
+    CACHED)
 {
 	const size_t limit = 4 * MIB, budget = limit / 4 * 3, size = 4 * budget;
 	const size_t pieces = size / SIZE;
@@ -266,13 +269,12 @@ static void reuse_buffers(struct node *node)
 	CHECK(node_stats(node).copied_bytes > COUNT_OF(renewals) * 3 * SIZE);
 }
 
-JOB(pinning, buffers_get_new_pages, .bare = true, .node.caps = CAPS)
+JOB(pinning, buffers_get_new_pages_under_the_hooks, .bare = true, .node.caps = CAPS, CACHED)
 {
 	reuse_buffers(node);
 }
 
-JOB(pinning, buffers_get_new_pages_with_no_cache, .bare = true, .node.caps = CAPS,
-    .setting = "FI_WEFT_VERBS_CACHE=no")
+JOB(pinning, buffers_get_new_pages, .bare = true, .node.caps = CAPS)
 {
 	reuse_buffers(node);
 }

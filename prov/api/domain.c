@@ -90,6 +90,7 @@ int weft_domain_open(struct fid_fabric *fabric, struct fi_info *info, struct fid
 	domain->mr_mode = weft_mr_mode_bits(attr.mr_mode);
 	weft_list_init(&domain->work);
 	domain->core.virtual_addresses = domain->mr_mode & FI_MR_VIRT_ADDR;
+	domain->core.fixed_pages = domain->mr_mode & FI_MR_ALLOCATED;
 	domain->core.automatic = attr.data_progress == FI_PROGRESS_AUTO;
 	domain->core.address_format = info->addr_format;
 	error = weft_domain_init(&domain->core);

@@ -25,7 +25,7 @@ extern const struct weft_hints weft_limits;
 /* Those bits of an mr_mode that change what weft does. */
 static inline int weft_mr_mode_bits(int mr_mode)
 {
-	int bits = FI_MR_VIRT_ADDR | FI_MR_PROV_KEY;
+	int bits = FI_MR_VIRT_ADDR | FI_MR_PROV_KEY | FI_MR_ALLOCATED;
 
 	return mr_mode == WEFT_MR_BASIC ? bits : mr_mode & bits;
 }

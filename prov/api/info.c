@@ -15,7 +15,6 @@
 /* Private flags with which libfabric's utility providers look for a core to layer over. */
 #define LAYERING_FLAGS (1ULL << 58 | 1ULL << 59)
 
-#define BASIC_MR_BITS (FI_MR_VIRT_ADDR | FI_MR_PROV_KEY | FI_MR_ALLOCATED)
 #define UNSTRUCTURED_TAG 0xaaaaaaaaaaaaaaaaULL
 
 #define MESSAGE_CAPS (FI_MSG | FI_TAGGED)
@@ -111,6 +110,7 @@ static void answer_endpoint(struct fi_ep_attr *endpoint, const struct fi_ep_attr
 /*
  * A caller that offers only the bits of FI_MR_BASIC is written for that mode, and may assume it.
  * One that offers more adapts to the answer, and some of those in truth handle only offsets.
+ * FI_MR_ALLOCATED is taken from anyone, since only that promise lets peers keep a mapping or a pin.
  */
 static int answer_mr_mode(uint32_t version, int offered)
 {
@@ -118,7 +118,7 @@ static int answer_mr_mode(uint32_t version, int offered)
 		return offered;
 	if (version < FI_VERSION(1, 5))
 		return WEFT_MR_SCALABLE;
-	return offered & ~BASIC_MR_BITS ? 0 : weft_mr_mode_bits(offered);
+	return offered == weft_mr_mode_bits(offered) ? offered : offered & FI_MR_ALLOCATED;
 }
 
 static void answer_domain(struct fi_domain_attr *domain, const struct fi_domain_attr *asked,

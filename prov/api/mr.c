@@ -65,10 +65,10 @@ static int refresh(struct mr *mr)
 	struct weft_seat *seat = weft_lock_enter(&mr->domain->lock);
 
 	/* A region that is not wholly mapped is neither shared nor pinned. */
-	mr->region.inspected = true;
+	mr->region.lease = ++mr->domain->last_id;
 	mr->region.wholly_mapped = false;
 	weft_region_recall(mr->domain, &mr->region);
-	mr->region.inspected = false;
+	mr->region.lease = 0;
 	weft_lock_leave(&mr->domain->lock, seat);
 	return 0;
 }

@@ -25,7 +25,7 @@ struct weft_domain_fid {
 	struct weft_fabric *fabric;
 	struct fid *eq;
 	bool reports_registrations; /* to `eq` */
-	int mr_mode;                /* FI_MR_VIRT_ADDR, FI_MR_PROV_KEY */
+	int mr_mode;                /* the bits that weft_mr_mode_bits keeps */
 	uint64_t last_key;
 	struct weft_list work; /* deferred */
 };

@@ -7,7 +7,7 @@
 #include <netinet/in.h>
 
 /* Changes with any layout that two processes share. */
-#define WEFT_WIRE_VERSION 2
+#define WEFT_WIRE_VERSION 3
 
 /*
  * An endpoint is either private, and known by its random `id` and `token`, or well-known, and

@@ -11,12 +11,23 @@
 #define WEFT_NAP (20 * WEFT_MICROSECOND)
 #define WEFT_NEVER UINT64_MAX
 
-static inline uint64_t weft_now(void)
+static inline uint64_t weft_time_on(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(clock, &now);
 	return now.tv_sec * WEFT_SECOND + now.tv_nsec;
+}
+
+static inline uint64_t weft_now(void)
+{
+	return weft_time_on(CLOCK_MONOTONIC);
+}
+
+/* The processor time that the calling thread has used. */
+static inline uint64_t weft_thread_time(void)
+{
+	return weft_time_on(CLOCK_THREAD_CPUTIME_ID);
 }
 
 static inline struct timespec weft_timespec(uint64_t nanoseconds)

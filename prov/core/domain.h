@@ -38,13 +38,16 @@ struct weft_domain {
 
 	struct weft_list endpoints;
 	struct weft_hash regions;
-	struct weft_list grants; /* oldest first */
+	struct weft_list grants;   /* oldest first */
+	struct weft_list mappings; /* windows that were mapped unasked, oldest first */
+	size_t mapping_count;
 	uint64_t last_id;
 	size_t links;
 
 	uint32_t address_format;
 	bool virtual_addresses;
-	unsigned users; /* open objects */
+	bool fixed_pages; /* FI_MR_ALLOCATED */
+	unsigned users;   /* open objects */
 	unsigned fork_generation;
 	struct weft_service *service;
 	struct weft_list entry;

@@ -46,6 +46,7 @@ int weft_domain_init(struct weft_domain *domain)
 	weft_list_init(&domain->fired_triggers);
 	weft_list_init(&domain->endpoints);
 	weft_list_init(&domain->grants);
+	weft_list_init(&domain->mappings);
 	weft_hash_init(&domain->regions);
 	weft_pool_init(&domain->operations, sizeof(struct weft_operation));
 	weft_pool_init(&domain->receives, sizeof(struct weft_receive));

@@ -104,18 +104,18 @@ static void evict(struct weft_domain *domain)
 
 /*
  * A region with holes, such as the whole address space, is one whose owner maps and unmaps as it
- * likes. Pages that were pinned or shared would go stale without notice.
+ * likes, whatever it has promised.
  */
-static bool is_wholly_mapped(struct weft_region *region)
+static bool is_wholly_mapped(struct weft_domain *domain, struct weft_region *region)
 {
 	uintptr_t start = region->base & -(uintptr_t)sysconf(_SC_PAGESIZE);
 
-	if (!region->inspected)
-		region->wholly_mapped =
-			region->base && region->extent.length < WEFT_MESSAGE_LIMIT &&
-			!msync((void *)start, region->base - start + region->extent.length,
-			       MS_ASYNC);
-	region->inspected = true;
+	if (region->lease)
+		return region->wholly_mapped;
+	region->lease = ++domain->last_id;
+	region->wholly_mapped =
+		region->base && region->extent.length < WEFT_MESSAGE_LIMIT &&
+		!msync((void *)start, region->base - start + region->extent.length, MS_ASYNC);
 	return region->wholly_mapped;
 }
 
@@ -144,23 +144,28 @@ static void try_to_grant(struct weft_peer *peer, struct weft_region *region,
 {
 	struct weft_domain *domain = peer->endpoint->domain;
 	struct weft_link *link = peer->link;
-	bool stable = is_wholly_mapped(region);
 	struct grant *grant;
 	int error;
 
 	answer->region = region->extent;
 	answer->window = clip(&region->extent, answer->name.index, link->transport->window_shift);
 	answer->access = region->access;
+	if (is_wholly_mapped(domain, region))
+		answer->access |=
+			WEFT_ACCESS_REGISTERED | (domain->fixed_pages ? WEFT_ACCESS_FIXED : 0);
 	answer->notify = counts_accesses(peer->endpoint, region);
-	if (!answer->window.length || !region->access || (pins(peer) && !stable))
+	answer->final = pins(peer) && !domain->fixed_pages;
+	/* Nothing would tell of pinned pages that have gone stale. */
+	if (!answer->window.length || !region->access ||
+	    (pins(peer) && !(answer->access & WEFT_ACCESS_FIXED)))
 		return;
 	grant = calloc(1, sizeof(*grant));
 	if (!grant)
 		return;
 	error = link->transport->expose(link, weft_region_pointer(region, answer->window.start),
-					answer->window.length,
-					region->access | (stable ? WEFT_ACCESS_REGISTERED : 0),
-					&grant->exposure, &answer->descriptor);
+					answer->window.length, answer->access,
+					domain->fixed_pages ? region->lease : 0, &grant->exposure,
+					&answer->descriptor);
 	if (error) {
 		free(grant);
 		if (error == -FI_ENOMEM)

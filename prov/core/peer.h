@@ -43,7 +43,8 @@ struct weft_peer {
 	struct weft_list windows;
 	struct weft_hash window_index;
 	struct weft_list kept_windows; /* gone, but the application has a pointer into them */
-	unsigned ask_pause;
+	size_t ask_pause;
+	unsigned maps_asked;
 	unsigned copies_unprobed;
 	struct {
 		uint64_t key;

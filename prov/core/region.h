@@ -16,7 +16,7 @@ struct weft_region {
 	unsigned access;              /* enum weft_access that peers have */
 	struct weft_counter *counter; /* of remote writes */
 	struct weft_list grants;
-	bool inspected; /* at its first grant */
+	uint64_t lease; /* names its pages from its first grant until a refresh; else 0 */
 	bool wholly_mapped;
 };
 

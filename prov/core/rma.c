@@ -12,8 +12,6 @@
 #define ORDERED_COPY_THRESHOLD 16384
 /* One in this many operations finds out whether a target is still away, or still far. */
 #define PROBE_INTERVAL 64
-/* A region that is used just once is not worth mapping. */
-#define USES_BEFORE_MAPPING 2
 
 static const struct weft_buffer *local_buffer(const struct weft_operation *operation)
 {
@@ -225,10 +223,9 @@ static struct weft_window *use_window(struct weft_operation *operation)
 	    ((operation->flags & FI_ATOMIC) && !peer->link->transport->map))
 		return NULL;
 	window = weft_window_need(peer, span->key, span->address);
-	if (window && window->map_state == WEFT_MAP_UNTRIED &&
-	    ++window->uses >= USES_BEFORE_MAPPING && window->grant.name.id)
-		weft_window_map(peer, window);
-	if (window && window->map_state == WEFT_MAP_SETTLED && peer->link->ring.lines)
+	if (window)
+		weft_window_use(window, span->length);
+	if (window && weft_window_is_settled(window) && peer->link->ring.lines)
 		*weft_window_recent(peer, span->key) = window;
 	return window;
 }
@@ -249,7 +246,7 @@ bool weft_rma_start(struct weft_operation *operation)
 {
 	struct weft_peer *peer = operation->peer;
 	struct weft_window *window = operation->marks.in_packets ? NULL : use_window(operation);
-	bool mapped = window && window->mapping.pointer && allows(window, operation);
+	bool mapped = window && weft_window_is_direct(window) && allows(window, operation);
 
 	if (mapped || is_worth_a_copy(operation, window)) {
 		if (!weft_would_overtake(peer, operation->flags)) {

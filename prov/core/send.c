@@ -123,7 +123,7 @@ static void expose(struct weft_operation *operation)
 		if (!part->iov_len)
 			continue;
 		if (link->transport->expose(link, part->iov_base, part->iov_len,
-					    WEFT_ACCESS_READ | WEFT_ACCESS_ONCE,
+					    WEFT_ACCESS_READ | WEFT_ACCESS_ONCE, 0,
 					    &operation->send.exposures[offer->part_count],
 					    &offer->parts[offer->part_count].descriptor)) {
 			conceal(operation, true);

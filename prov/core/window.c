@@ -6,6 +6,15 @@
 
 /* Misses that go unasked after the target had no window to give. */
 #define ASK_PAUSE 16
+/* A mapping costs as much as this many small operations, or pages of a long one, gain by it. */
+#define USES_BEFORE_MAPPING 16
+#define BYTES_A_USE 4096
+/* A sixteenth of the default vm.max_map_count: the rest is the application's. */
+#define MAPPING_BUDGET 4096
+/* Past the budget, only a window this busy takes the place of another. */
+#define USES_BEFORE_EVICTING 1024
+/* Each answer holds a descriptor in flight until we read it. */
+#define MAPS_ASKED_LIMIT 4
 
 static uint64_t hash_of(uint64_t key, uint64_t index)
 {
@@ -41,6 +50,8 @@ static struct weft_window *ask(struct weft_peer *peer, uint64_t key, uint64_t in
 	if (!window)
 		return NULL;
 	window->grant.name = (struct weft_window_name){ .key = key, .index = index };
+	window->peer = peer;
+	weft_list_init(&window->mapped_entry);
 	weft_list_append(&peer->windows, &window->entry);
 	weft_hash_insert(&peer->window_index, &window->node, hash_of(key, index));
 	weft_outbox_send(peer, WEFT_ASK, &window->grant.name, sizeof(window->grant.name),
@@ -61,14 +72,63 @@ struct weft_window *weft_window_need(struct weft_peer *peer, uint64_t key, uint6
 	return ask(peer, key, index_of(peer, address));
 }
 
-void weft_window_map(struct weft_peer *peer, struct weft_window *window)
+static void map(struct weft_window *window)
 {
-	struct weft_link *link = peer->link;
-	bool asked = link->transport->map &&
-		     !link->transport->map(link, &window->grant.descriptor,
+	struct weft_link *link = window->peer->link;
+	bool asked = !link->transport->map(link, &window->grant.descriptor,
 					   window->grant.window.length, window->grant.name.key);
 
+	window->peer->maps_asked += asked;
 	window->map_state = asked ? WEFT_MAP_ASKED : WEFT_MAP_SETTLED;
+}
+
+void weft_window_use(struct weft_window *window, size_t length)
+{
+	const struct weft_peer *peer = window->peer;
+	bool spent = peer->endpoint->domain->mapping_count == MAPPING_BUDGET;
+
+	if (window->map_state != WEFT_MAP_UNTRIED || !peer->link->transport->map)
+		return;
+	window->uses += 1 + length / BYTES_A_USE;
+	if ((window->grant.access & WEFT_ACCESS_FIXED) && peer->maps_asked < MAPS_ASKED_LIMIT &&
+	    window->uses >= (spent ? USES_BEFORE_EVICTING : USES_BEFORE_MAPPING))
+		map(window);
+}
+
+static void forget_recent(struct weft_window *window)
+{
+	struct weft_window **recent = weft_window_recent(window->peer, window->grant.name.key);
+
+	if (*recent == window)
+		*recent = NULL;
+}
+
+static void release_from_budget(struct weft_window *window)
+{
+	window->peer->endpoint->domain->mapping_count -= !weft_list_empty(&window->mapped_entry);
+	weft_list_remove(&window->mapped_entry);
+}
+
+static void unmap(struct weft_window *window)
+{
+	release_from_budget(window);
+	forget_recent(window);
+	if (window->mapping.pointer)
+		window->unmap(&window->mapping);
+	window->mapping.pointer = NULL;
+	window->map_state = WEFT_MAP_UNTRIED;
+	window->silent_access = 0;
+	window->uses = 0;
+}
+
+static void charge_to_budget(struct weft_window *window)
+{
+	struct weft_domain *domain = window->peer->endpoint->domain;
+
+	if (domain->mapping_count == MAPPING_BUDGET)
+		unmap(weft_list_first(&domain->mappings, struct weft_window, mapped_entry));
+	domain->mapping_count++;
+	weft_list_append(&domain->mappings, &window->mapped_entry);
 }
 
 void weft_window_mapped(struct weft_peer *peer, uint64_t key,
@@ -77,6 +137,7 @@ void weft_window_mapped(struct weft_peer *peer, uint64_t key,
 {
 	struct weft_window *window = find(peer, key, 0);
 
+	peer->maps_asked -= !!peer->maps_asked;
 	if (mapping && window && mapping->length < window->grant.window.length) {
 		peer->link->transport->unmap(mapping);
 		mapping = NULL;
@@ -88,18 +149,20 @@ void weft_window_mapped(struct weft_peer *peer, uint64_t key,
 		return;
 	}
 	window->map_state = WEFT_MAP_SETTLED;
-	if (mapping) {
-		window->mapping = *mapping;
-		window->silent_access = window->grant.notify ? 0 : window->grant.access;
-		window->unmap = peer->link->transport->unmap;
-	}
+	if (!mapping)
+		return;
+	window->mapping = *mapping;
+	window->unmap = peer->link->transport->unmap;
+	if (weft_window_is_direct(window) && !window->grant.notify)
+		window->silent_access = window->grant.access;
+	if (!window->pointer_wanted)
+		charge_to_budget(window);
 }
 
 static void destroy(struct weft_window *window)
 {
 	weft_list_unlink(&window->entry);
-	if (window->mapping.pointer)
-		window->unmap(&window->mapping);
+	unmap(window);
 	free(window);
 }
 
@@ -109,8 +172,7 @@ static void withdraw(struct weft_peer *peer, struct weft_window *window)
 	if (!window->revoked)
 		weft_hash_remove(&peer->window_index, &window->node);
 	window->revoked = true;
-	if (*weft_window_recent(peer, window->grant.name.key) == window)
-		*weft_window_recent(peer, window->grant.name.key) = NULL;
+	forget_recent(window);
 }
 
 static void drop(struct weft_peer *peer, struct weft_window *window)
@@ -145,6 +207,7 @@ void weft_window_drop_all(struct weft_peer *peer)
 	weft_list_for_each_safe(window, &peer->windows, entry)
 		drop(peer, window);
 	peer->ask_pause = 0;
+	peer->maps_asked = 0;
 	peer->denial.error = 0;
 }
 
@@ -174,8 +237,9 @@ int weft_window_keep(struct weft_peer *peer, uint64_t key, void **pointer, size_
 	if (!window)
 		return -FI_ENOMEM;
 	window->pointer_wanted = true;
+	release_from_budget(window);
 	if (window->grant.name.id && window->map_state == WEFT_MAP_UNTRIED)
-		weft_window_map(peer, window);
+		map(window);
 	if (window->map_state != WEFT_MAP_SETTLED)
 		return -FI_EAGAIN;
 	if (!window->mapping.pointer)
@@ -211,7 +275,7 @@ int weft_window_on_grant(struct weft_peer *peer, const void *packet, size_t leng
 		return 0;
 	}
 	if (!grant.refusal)
-		peer->ask_pause = ASK_PAUSE;
+		peer->ask_pause = grant.final ? SIZE_MAX : ASK_PAUSE;
 	if (window->pointer_wanted) {
 		peer->denial.key = grant.name.key;
 		peer->denial.error = grant.refusal ? -FI_ENOKEY : -FI_EOPNOTSUPP;

@@ -16,13 +16,15 @@ struct weft_window {
 	enum weft_map_state map_state;
 	unsigned silent_access; /* the rights, if it is mapped and the target need not hear of uses
 				 */
-	unsigned uses;
+	size_t uses;            /* while it is not mapped; a long one counts as several */
 	unsigned copies; /* that are running, and keep a revoked window from being released */
 	bool revoked;
 	bool pointer_wanted;
 	bool kept; /* the application has a pointer into the mapping */
 	void (*unmap)(const struct weft_mapping *mapping);
+	struct weft_peer *peer;
 	struct weft_list entry;
+	struct weft_list mapped_entry; /* on the domain's `mappings` */
 	struct weft_hash_node node;
 };
 
@@ -30,7 +32,8 @@ struct weft_window {
 struct weft_window *weft_window_find(struct weft_peer *peer, uint64_t key, uint64_t address);
 /* Likewise, but asks for a missing one unless the peer has lately had none to give. */
 struct weft_window *weft_window_need(struct weft_peer *peer, uint64_t key, uint64_t address);
-void weft_window_map(struct weft_peer *peer, struct weft_window *window);
+/* Counts an operation, and asks for a mapping once that would pay. */
+void weft_window_use(struct weft_window *window, size_t length);
 void weft_window_mapped(struct weft_peer *peer, uint64_t key,
 			const struct weft_descriptor *descriptor,
 			const struct weft_mapping *mapping);
@@ -59,6 +62,19 @@ weft_inline bool weft_window_allows(const struct weft_window *window, uint64_t a
 {
 	return weft_extent_holds(&window->grant.region, address, length) &&
 	       !(access & ~window->grant.access);
+}
+
+/* A mapping that was made for `region_pointer` alone may show pages that the region has lost. */
+weft_inline bool weft_window_is_direct(const struct weft_window *window)
+{
+	return window->mapping.pointer && (window->grant.access & WEFT_ACCESS_FIXED);
+}
+
+/* Whether no operation on the window need be counted any more. */
+weft_inline bool weft_window_is_settled(const struct weft_window *window)
+{
+	return window->map_state == WEFT_MAP_SETTLED ||
+	       (window->grant.name.id && !(window->grant.access & WEFT_ACCESS_FIXED));
 }
 
 /* A mapped window is a whole region. */

@@ -147,7 +147,8 @@ struct weft_grant_packet {
 	struct weft_extent window;
 	struct weft_descriptor descriptor;
 	uint16_t access;  /* enum weft_access */
-	uint16_t notify;  /* the target counts accesses, so it must hear of each */
+	uint8_t notify;   /* the target counts accesses, so it must hear of each */
+	uint8_t final;    /* in a denial: no region of the target's will have a window */
 	uint32_t refusal; /* in a denial; WEFT_ACCEPTED if only the window could not be had */
 };
 

@@ -1,107 +1,69 @@
-/* Reads /proc/self/maps, then looks for a way to the same file. */
+/* Looks for a way to the file of an area, within a share of the process's time. */
 #include "shm/backing.h"
 
+#include "base/clock.h"
+#include "base/compiler.h"
+
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
-struct area {
-	uintptr_t start;
-	uintptr_t end;
-	uint64_t offset;
-	dev_t device;
-	uint64_t inode;
-	char rights[5];
-	char path[PATH_MAX];
-};
-
-static bool parse_area(const char *line, struct area *area)
-{
-	unsigned major, minor;
-
-	area->path[0] = '\0';
-	/* NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers. */
-	if (sscanf(line, "%" SCNxPTR "-%" SCNxPTR " %4s %" SCNx64 " %x:%x %" SCNu64 " %4095[^\n]",
-		   &area->start, &area->end, area->rights, &area->offset, &major, &minor,
-		   &area->inode, area->path) < 7)
-		return false;
-	area->device = makedev(major, minor);
-	return true;
-}
-
-static bool continues(const struct area *first, uintptr_t reached, const struct area *next)
-{
-	return next->start == reached && next->device == first->device &&
-	       next->inode == first->inode && !strcmp(next->rights, first->rights) &&
-	       next->offset - first->offset == next->start - first->start;
-}
-
-/* Finds the area in which the range starts, provided that the same file goes on to its end. */
-static bool find_area(uintptr_t start, uintptr_t end, struct area *first)
-{
-	FILE *maps = fopen("/proc/self/maps", "re");
-	uintptr_t reached = 0;
-	struct area area;
-	char *line = NULL;
-	size_t size = 0;
-
-	if (!maps)
-		return false;
-	while (reached < end && getline(&line, &size, maps) > 0 && parse_area(line, &area)) {
-		if (area.end <= start)
-			continue;
-		if (reached ? !continues(first, reached, &area) : area.start > start)
-			break;
-		if (!reached)
-			*first = area;
-		reached = area.end;
-	}
-	free(line);
-	fclose(maps);
-	return reached >= end && reached;
-}
+/*
+ * A search may have to pass every mapping or descriptor of the process. Peers go on in packets
+ * while they wait, so searches take one part in this many of the time, past a first allowance.
+ */
+#define TIME_SHARES 8
+#define FIRST_ALLOWANCE (40 * WEFT_MILLISECOND)
 
 static bool is_the_file(const struct stat *status, const struct statfs *system,
-			const struct area *area)
+			const struct shm_area *area)
 {
 	return S_ISREG(status->st_mode) && status->st_dev == area->device &&
 	       status->st_ino == area->inode &&
 	       (system->f_type == TMPFS_MAGIC || system->f_type == HUGETLBFS_MAGIC);
 }
 
-/* The application's own descriptor is lent as it is: closing a copy would drop its file locks. */
-static int find_descriptor(const struct area *area, bool writable)
+static bool leads_to(int fd, const struct shm_area *area, bool writable)
 {
-	DIR *folder = opendir("/proc/self/fd");
+	struct statfs system;
+	struct stat status;
+
+	return !fstat(fd, &status) && status.st_ino == area->inode && !fstatfs(fd, &system) &&
+	       is_the_file(&status, &system, area) &&
+	       (!writable || (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDWR);
+}
+
+/* The application's own descriptor is lent as it is: closing a copy would drop its file locks. */
+static int find_descriptor(int last, const struct shm_area *area, bool writable)
+{
 	struct dirent *entry;
 	int found = -1;
+	DIR *folder;
 
+	for (int fd = last; fd <= last + 1; fd++)
+		if (leads_to(fd, area, writable))
+			return fd;
+	folder = opendir("/proc/self/fd");
 	if (!folder)
 		return -1;
 	while (found < 0 && (entry = readdir(folder))) {
 		int fd = (int)strtol(entry->d_name, NULL, 10);
-		struct statfs system;
-		struct stat status;
 
-		if (!fstat(fd, &status) && status.st_ino == area->inode && !fstatfs(fd, &system) &&
-		    is_the_file(&status, &system, area) &&
-		    (!writable || (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDWR))
+		if (leads_to(fd, area, writable))
 			found = fd;
 	}
 	closedir(folder);
 	return found;
 }
 
-static int reopen(const char *path, const struct area *area, bool writable)
+static int reopen(const char *path, const struct shm_area *area, bool writable)
 {
 	struct statfs system;
 	struct stat status;
@@ -111,26 +73,54 @@ static int reopen(const char *path, const struct area *area, bool writable)
 	return open(path, (writable ? O_RDWR : O_RDONLY) | O_CLOEXEC);
 }
 
-bool shm_backing_find(const void *address, size_t length, bool writable,
+static bool open_file(struct shm_backings *backings, const struct shm_area *area, bool writable,
 		      struct shm_backing *backing)
 {
-	uintptr_t start = (uintptr_t)address;
-	struct area area;
 	char link[64];
 
-	if (!find_area(start, start + length, &area) || area.rights[3] != 's' ||
-	    (writable && area.rights[1] != 'w'))
-		return false;
-	backing->offset = area.offset + (start - area.start);
-	backing->inode = area.inode;
-	backing->fd = find_descriptor(&area, writable);
+	backing->fd = find_descriptor(backings->last_fd, area, writable);
 	backing->opened = backing->fd < 0;
-	if (backing->fd < 0)
-		backing->fd = reopen(area.path, &area, writable);
+	if (!backing->opened) {
+		backings->last_fd = backing->fd;
+		return true;
+	}
+	backing->fd = reopen(area->path, area, writable);
 	/* A file with neither a name nor a descriptor opens only with privileges. */
-	snprintf(link, sizeof(link), "/proc/self/map_files/%" PRIxPTR "-%" PRIxPTR, area.start,
-		 area.end);
+	snprintf(link, sizeof(link), "/proc/self/map_files/%" PRIxPTR "-%" PRIxPTR, area->start,
+		 area->end);
 	if (backing->fd < 0)
-		backing->fd = reopen(link, &area, writable);
+		backing->fd = reopen(link, area, writable);
 	return backing->fd >= 0;
+}
+
+static struct shm_known_area *recall(struct shm_backings *backings, uint64_t lease)
+{
+	for (size_t i = 0; lease && i < SHM_KNOWN_AREAS; i++)
+		if (backings->known[i].lease == lease)
+			return &backings->known[i];
+	return NULL;
+}
+
+int shm_backing_find(struct shm_backings *backings, uint64_t lease, const void *address,
+		     size_t length, bool writable, struct shm_backing *backing)
+{
+	struct shm_known_area *known = recall(backings, lease);
+	uintptr_t start = (uintptr_t)address;
+	uint64_t now = weft_now();
+	uint64_t began = weft_thread_time();
+
+	if (!known && backings->busy_until > now + FIRST_ALLOWANCE)
+		return -EAGAIN;
+	if (!known) {
+		known = &backings->known[backings->next_known++ % SHM_KNOWN_AREAS];
+		known->lease = lease;
+		known->found = shm_area_find(start, start + length, &known->area);
+	}
+	known->found = known->found && known->area.shared && (known->area.writable || !writable) &&
+		       open_file(backings, &known->area, writable, backing);
+	backing->offset = known->area.offset + (start - known->area.start);
+	backing->inode = known->area.inode;
+	backings->busy_until =
+		weft_max(backings->busy_until, now) + TIME_SHARES * (weft_thread_time() - began);
+	return known->found ? 0 : -ENOENT;
 }

@@ -47,7 +47,7 @@ static struct weft_exposure *take_spare(struct shm_device *device)
 }
 
 int shm_expose(struct weft_link *base, void *address, size_t length, unsigned access,
-	       struct weft_exposure **exposure, struct weft_descriptor *descriptor)
+	       uint64_t lease, struct weft_exposure **exposure, struct weft_descriptor *descriptor)
 {
 	struct shm_link *link = shm_link_of(base);
 	struct shm_device *device = link->device;
@@ -62,6 +62,7 @@ int shm_expose(struct weft_link *base, void *address, size_t length, unsigned ac
 					.address = address,
 					.length = length,
 					.access = access,
+					.lease = lease,
 					.slot = made->slot,
 					.generation = ++device->last_generation };
 	weft_store_release(&device->home->live[made->slot], made->generation);

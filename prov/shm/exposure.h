@@ -10,13 +10,14 @@ struct weft_exposure {
 	char *address;
 	size_t length;
 	unsigned access;
+	uint64_t lease;
 	uint32_t slot;
 	uint64_t generation;
 	bool shared; /* the peer may have mapped it */
 };
 
 int shm_expose(struct weft_link *base, void *address, size_t length, unsigned access,
-	       struct weft_exposure **exposure, struct weft_descriptor *descriptor);
+	       uint64_t lease, struct weft_exposure **exposure, struct weft_descriptor *descriptor);
 void shm_conceal(struct weft_link *base, struct weft_exposure *exposure, bool idle);
 /* The link's own exposure that the peer names, or NULL. */
 struct weft_exposure *shm_exposure_find(const struct shm_link *link, uint64_t slot,

@@ -41,24 +41,44 @@ static int send_hello(struct shm_link *link, int connection, const struct shm_le
 	return error;
 }
 
-static int send_mapped(struct shm_link *link, int connection, struct shm_letter *letter)
+/* Sends the letter on a connection of its own. */
+static int dial_and_send(struct shm_link *link, const struct shm_letter *letter, const int *file)
+{
+	int connection = shm_socket_dial(&link->address);
+	int error;
+
+	if (connection < 0)
+		return connection;
+	if (letter->type == SHM_HELLO)
+		error = send_hello(link, connection, letter);
+	else if (letter->type == SHM_PROBE && shm_socket_is_orphaned(connection))
+		error = -ECONNREFUSED;
+	else
+		error = shm_socket_send(connection, letter, file, !!file);
+	weft_fork_close(connection);
+	return error;
+}
+
+static int send_mapped(struct shm_link *link, struct shm_letter *letter)
 {
 	const uint64_t *words = letter->descriptor.words;
 	struct weft_exposure *exposure =
 		shm_exposure_find(link, words[SHM_SLOT], words[SHM_GENERATION]);
 	struct shm_backing backing;
-	int error;
+	int error = -ENOENT;
 
-	if (!exposure || !(exposure->access & WEFT_ACCESS_REGISTERED) ||
-	    !shm_backing_find(exposure->address, exposure->length,
-			      exposure->access & WEFT_ACCESS_WRITE, &backing))
-		return shm_socket_send(connection, letter, NULL, 0);
+	if (exposure && (exposure->access & WEFT_ACCESS_REGISTERED))
+		error = shm_backing_find(&link->device->backings, exposure->lease,
+					 exposure->address, exposure->length,
+					 exposure->access & WEFT_ACCESS_WRITE, &backing);
+	if (error)
+		return error == -EAGAIN ? error : dial_and_send(link, letter, NULL);
 	exposure->shared = true;
 	letter->length = exposure->length;
 	letter->writable = exposure->access & WEFT_ACCESS_WRITE;
 	letter->file_offset = backing.offset;
 	letter->file_inode = backing.inode;
-	error = shm_socket_send(connection, letter, &backing.fd, 1);
+	error = dial_and_send(link, letter, &backing.fd);
 	if (backing.opened)
 		close(backing.fd);
 	/* The application may have closed its descriptor just now. */
@@ -67,25 +87,12 @@ static int send_mapped(struct shm_link *link, int connection, struct shm_letter 
 
 static int try_to_send(struct shm_link *link, struct shm_letter *letter)
 {
-	int connection = shm_socket_dial(&link->address);
-	int error;
-
-	if (connection < 0)
-		return connection;
 	letter->from = link->port->address;
 	letter->token = link->address.token;
 	letter->link_id = link->id;
 	letter->peer_link_id = link->peer_id;
-	if (letter->type == SHM_HELLO)
-		error = send_hello(link, connection, letter);
-	else if (letter->type == SHM_MAPPED)
-		error = send_mapped(link, connection, letter);
-	else if (letter->type == SHM_PROBE && shm_socket_is_orphaned(connection))
-		error = -ECONNREFUSED;
-	else
-		error = shm_socket_send(connection, letter, NULL, 0);
-	weft_fork_close(connection);
-	return error;
+	return letter->type == SHM_MAPPED ? send_mapped(link, letter)
+					  : dial_and_send(link, letter, NULL);
 }
 
 void shm_mail_set_timer(struct shm_device *device)

@@ -2,6 +2,7 @@
 #ifndef WEFT_SHM_SHM_H
 #define WEFT_SHM_SHM_H
 
+#include "shm/backing.h"
 #include "shm/detour.h"
 #include "shm/layout.h"
 
@@ -42,6 +43,7 @@ struct shm_device {
 	int spare_fds[SHM_SPARE_FDS];
 	struct robust_list_head robust_head;
 	struct robust_list robust_entry;
+	struct shm_backings backings;
 };
 
 struct shm_port {

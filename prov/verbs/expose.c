@@ -4,7 +4,8 @@
 #include "base/log.h"
 
 int weft_verbs_expose(struct weft_link *link, void *address, size_t length, unsigned access,
-		      struct weft_exposure **exposure, struct weft_descriptor *descriptor)
+		      weft_unused uint64_t lease, struct weft_exposure **exposure,
+		      struct weft_descriptor *descriptor)
 {
 	struct verbs_domain *domain = verbs_link_of(link)->domain;
 	struct verbs_exposure *hold = weft_pool_get(&domain->exposures);
@@ -17,7 +18,7 @@ int weft_verbs_expose(struct weft_link *link, void *address, size_t length, unsi
 		rights |= IBV_ACCESS_REMOTE_READ;
 	if (access & WEFT_ACCESS_WRITE)
 		rights |= IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_LOCAL_WRITE;
-	hold->pin_flags = access & WEFT_ACCESS_REGISTERED ? VERBS_PIN_VOUCHED : 0;
+	hold->pin_flags = access & WEFT_ACCESS_FIXED ? VERBS_PIN_VOUCHED : 0;
 	error = weft_verbs_pin(&domain->adapter->pins, address, length, rights, hold->pin_flags,
 			       &hold->pin);
 	if (error) {

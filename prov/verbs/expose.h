@@ -10,7 +10,8 @@ struct verbs_exposure {
 };
 
 int weft_verbs_expose(struct weft_link *link, void *address, size_t length, unsigned access,
-		      struct weft_exposure **exposure, struct weft_descriptor *descriptor);
+		      uint64_t lease, struct weft_exposure **exposure,
+		      struct weft_descriptor *descriptor);
 void weft_verbs_conceal(struct weft_link *base, struct weft_exposure *exposure, bool idle);
 
 /* Lets barred links do RDMA again, once every key that they should not use is dead. */

@@ -40,7 +40,7 @@ struct verbs_pin_cache {
 };
 
 enum verbs_pin_flags {
-	VERBS_PIN_VOUCHED = 1 << 0, /* the application has registered the range */
+	VERBS_PIN_VOUCHED = 1 << 0, /* the application has promised to keep the pages */
 	VERBS_PIN_REVOKE = 1 << 1,  /* on release: deregister as soon as no one else uses it */
 };
 

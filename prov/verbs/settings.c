@@ -3,7 +3,7 @@
 
 #include "base/settings.h"
 
-struct verbs_settings weft_verbs_settings = { .receives = 512, .timeout = 10, .cache = true };
+struct verbs_settings weft_verbs_settings = { .receives = 512, .timeout = 10 };
 
 static const struct weft_setting table[] = {
 	{ "verbs_device", WEFT_SETTING_TEXT, &weft_verbs_settings.device,
@@ -15,8 +15,9 @@ static const struct weft_setting table[] = {
 	  "host's memory)",
 	  1 << 20, 0 },
 	{ "verbs_cache", WEFT_SETTING_BOOL, &weft_verbs_settings.cache,
-	  "Keep buffers pinned between transfers, and watch for their unmapping (default: yes)", 0,
-	  0 },
+	  "Keep buffers pinned between transfers. Only for programs that replace a buffer's pages "
+	  "through the C library alone (default: no)",
+	  0, 0 },
 	{ "verbs_receives", WEFT_SETTING_SIZE, &weft_verbs_settings.receives,
 	  "Receive buffers of 16K that a domain's peers share, as far as a quarter of the pin "
 	  "limit allows (default: 512)",
