@@ -14,10 +14,17 @@
 
 #define GASNET_WEFT 1
 #define GASNET_NDEBUG 1
-#define GASNET_PSHM 1
-#define GASNET_SEGMENT_FAST 1
 #define GASNET_ALIGNED_SEGMENTS 0
 #define GASNET_NULL_ARGV_OK 1
+
+/* The client's build chooses the segment mode. Only attached segments are shared on a host. */
+#if !defined(GASNET_SEGMENT_FAST) && !defined(GASNET_SEGMENT_LARGE) &&                             \
+	!defined(GASNET_SEGMENT_EVERYTHING)
+#define GASNET_SEGMENT_FAST 1
+#endif
+#ifndef GASNET_SEGMENT_EVERYTHING
+#define GASNET_PSHM 1
+#endif
 
 /* Results of GASNet's configure that clients have come to use. */
 #ifndef SIZEOF_INT

@@ -87,6 +87,24 @@ GEXI_INLINE void gexi_copy(void *to, const void *from, size_t size)
 		memcpy(to, from, size);
 }
 
+/*
+ * Whatever this thread stores next may tell a reader that the data is there. x86 keeps stores in
+ * order, so a word needs no fence, which would make the caller load all its variables again.
+ */
+GEXI_INLINE void gexi_store(void *to, const void *from, size_t size)
+{
+#ifdef __x86_64__
+	typedef uint64_t __attribute__((__may_alias__, __aligned__(1))) any_word;
+
+	if (__builtin_constant_p(size) && size == sizeof(any_word)) {
+		*(volatile any_word *)to = *(const any_word *)from;
+		return;
+	}
+#endif
+	gexi_copy(to, from, size);
+	__atomic_thread_fence(__ATOMIC_RELEASE);
+}
+
 /* Every source is free on return, so the event of its local completion is always spent. */
 GEXI_INLINE void gexi_complete_locally(gex_Event_t *lc_opt)
 {
@@ -107,6 +125,21 @@ gex_Event_t gexi_put_unmapped(gex_TM_t tm, gex_Rank_t rank, void *target, const 
 gex_Event_t gexi_get_unmapped(gex_TM_t tm, void *target, gex_Rank_t rank, const void *source,
 			      size_t size, gex_Flags_t flags, enum gexi_sync sync);
 
+/*
+ * Where the attached segments are all mapped, the other path is rare, and runs no handler. Knowing
+ * that, the compiler keeps the caller's static variables in registers across a put.
+ */
+__attribute__((__leaf__)) gex_Event_t gexi_put_leaf(gex_TM_t tm, gex_Rank_t rank, void *target,
+						    const void *source, size_t size,
+						    gex_Event_t *lc_opt, gex_Flags_t flags,
+						    enum gexi_sync sync);
+
+#if GEXI_CONDUIT_MAPS_ALL && !GEXI_BINDS_EVERYTHING
+#define GEXI_PUT_UNMAPPED gexi_put_leaf
+#else
+#define GEXI_PUT_UNMAPPED gexi_put_unmapped
+#endif
+
 GEXI_INLINE gex_Event_t gexi_put(gex_TM_t tm, gex_Rank_t rank, void *target, const void *source,
 				 size_t size, gex_Event_t *lc_opt, gex_Flags_t flags,
 				 enum gexi_sync sync)
@@ -115,10 +148,8 @@ GEXI_INLINE gex_Event_t gexi_put(gex_TM_t tm, gex_Rank_t rank, void *target, con
 
 	if ((flags & (GEX_FLAG_SELF_SEG_OFFSET | GEX_FLAG_PEER_SEG_OFFSET)) ||
 	    !gexi_maps(tm, rank, target, size, &local))
-		return gexi_put_unmapped(tm, rank, target, source, size, lc_opt, flags, sync);
-	gexi_copy(local, source, size);
-	/* Whatever this thread stores next may tell a reader that the data is there. */
-	__atomic_thread_fence(__ATOMIC_RELEASE);
+		return GEXI_PUT_UNMAPPED(tm, rank, target, source, size, lc_opt, flags, sync);
+	gexi_store(local, source, size);
 	gexi_complete_locally(lc_opt);
 	return GEX_EVENT_INVALID;
 }
@@ -143,7 +174,7 @@ GEXI_INLINE gex_Event_t gexi_get(gex_TM_t tm, void *target, gex_Rank_t rank, con
 		return GEX_EVENT_INVALID;
 	}
 	gexi_copy(target, local, size);
-	/* Pairs with the fence in gexi_put. */
+	/* Pairs with the fence in gexi_store. */
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	return GEX_EVENT_INVALID;
 }

@@ -196,10 +196,26 @@ GASNETT_NORETURN GASNETT_FORMAT_PRINTF(gasneti_fatalerror_at, 2, 3,
 
 typedef pthread_mutex_t gasnett_mutex_t;
 typedef pthread_cond_t gasnett_cond_t;
-typedef pthread_rwlock_t gasnett_rwlock_t;
 #define GASNETT_MUTEX_INITIALIZER PTHREAD_MUTEX_INITIALIZER
 #define GASNETT_COND_INITIALIZER PTHREAD_COND_INITIALIZER
-#define GASNETT_RWLOCK_INITIALIZER PTHREAD_RWLOCK_INITIALIZER
+
+/* Room for a pthread_rwlock_t, which <pthread.h> hides from strict ISO C. */
+typedef struct {
+	uint64_t words[8];
+} gasnett_rwlock_t;
+#define GASNETT_RWLOCK_INITIALIZER                                                                 \
+	{                                                                                          \
+		{                                                                                  \
+			0                                                                          \
+		}                                                                                  \
+	}
+
+int gasneti_rwlock_destroy(gasnett_rwlock_t *lock);
+int gasneti_rwlock_rdlock(gasnett_rwlock_t *lock);
+int gasneti_rwlock_wrlock(gasnett_rwlock_t *lock);
+int gasneti_rwlock_tryrdlock(gasnett_rwlock_t *lock);
+int gasneti_rwlock_trywrlock(gasnett_rwlock_t *lock);
+int gasneti_rwlock_unlock(gasnett_rwlock_t *lock);
 
 #if GASNETI_THREADED || GASNETT_USE_TRUE_MUTEXES
 #define GASNETI_TRY(call) (call)
@@ -219,13 +235,13 @@ typedef pthread_rwlock_t gasnett_rwlock_t;
 #define gasnett_cond_signal(condition) GASNETI_DO(pthread_cond_signal(condition))
 #define gasnett_cond_broadcast(condition) GASNETI_DO(pthread_cond_broadcast(condition))
 #define gasnett_cond_wait(condition, mutex) GASNETI_DO(pthread_cond_wait(condition, mutex))
-#define gasnett_rwlock_init(lock) GASNETI_DO(pthread_rwlock_init(lock, NULL))
-#define gasnett_rwlock_destroy(lock) GASNETI_DO(pthread_rwlock_destroy(lock))
-#define gasnett_rwlock_rdlock(lock) GASNETI_DO(pthread_rwlock_rdlock(lock))
-#define gasnett_rwlock_wrlock(lock) GASNETI_DO(pthread_rwlock_wrlock(lock))
-#define gasnett_rwlock_tryrdlock(lock) GASNETI_TRY(pthread_rwlock_tryrdlock(lock))
-#define gasnett_rwlock_trywrlock(lock) GASNETI_TRY(pthread_rwlock_trywrlock(lock))
-#define gasnett_rwlock_unlock(lock) GASNETI_DO(pthread_rwlock_unlock(lock))
+#define gasnett_rwlock_init(lock) ((void)memset(lock, 0, sizeof(gasnett_rwlock_t)))
+#define gasnett_rwlock_destroy(lock) GASNETI_DO(gasneti_rwlock_destroy(lock))
+#define gasnett_rwlock_rdlock(lock) GASNETI_DO(gasneti_rwlock_rdlock(lock))
+#define gasnett_rwlock_wrlock(lock) GASNETI_DO(gasneti_rwlock_wrlock(lock))
+#define gasnett_rwlock_tryrdlock(lock) GASNETI_TRY(gasneti_rwlock_tryrdlock(lock))
+#define gasnett_rwlock_trywrlock(lock) GASNETI_TRY(gasneti_rwlock_trywrlock(lock))
+#define gasnett_rwlock_unlock(lock) GASNETI_DO(gasneti_rwlock_unlock(lock))
 
 /* The specification gives these an effect in debug builds only. */
 #define gasnett_mutex_assertlocked(mutex) ((void)(mutex))
@@ -300,7 +316,7 @@ int gasnett_count0s_uint64_t(uint64_t word);
 GASNETT_END_EXTERNC
 
 /* Realm takes the addresses of these, and never calls them. */
-static inline void _gasneti_threadkey_init(void)
+static __inline__ void _gasneti_threadkey_init(void)
 {
 }
 #define _gasnett_trace_printf_noop _gasneti_threadkey_init

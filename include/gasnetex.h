@@ -34,6 +34,21 @@
 #define GEXI_THREADED 1
 #endif
 
+#if defined(GASNET_SEGMENT_FAST) + defined(GASNET_SEGMENT_LARGE) +                                 \
+		defined(GASNET_SEGMENT_EVERYTHING) !=                                              \
+	1
+#error "Define at most one of GASNET_SEGMENT_FAST, GASNET_SEGMENT_LARGE and GASNET_SEGMENT_EVERYTHING"
+#elif defined(GASNET_SEGMENT_EVERYTHING)
+#define GEXI_SEGMENT_MODE "EVERYTHING"
+#define GEXI_BINDS_EVERYTHING 1
+#elif defined(GASNET_SEGMENT_LARGE)
+#define GEXI_SEGMENT_MODE "LARGE"
+#define GEXI_BINDS_EVERYTHING 0
+#else
+#define GEXI_SEGMENT_MODE "FAST"
+#define GEXI_BINDS_EVERYTHING 0
+#endif
+
 #define GASNET_VERSION GASNET_SPEC_VERSION_MAJOR
 #define GASNET_CORE_NAME GASNET_CONDUIT_NAME
 #define GASNET_CORE_NAME_STR GASNET_CONDUIT_NAME_STR
@@ -45,7 +60,7 @@
 #define GASNET_EXTENDED_VERSION_STR GASNET_CORE_VERSION_STR
 #define GASNET_CONFIG_STRING                                                                       \
 	"IMPLEMENTATION=weft,RELEASE=2025.8.0,SPEC=0.19,CONDUIT=" GASNET_CONDUIT_NAME_STR          \
-	",THREADMODEL=" GEXI_THREAD_MODEL ",SEGMENT=FAST"
+	",THREADMODEL=" GEXI_THREAD_MODEL ",SEGMENT=" GEXI_SEGMENT_MODE
 
 #define GASNET_PAGESIZE GASNETT_PAGESIZE
 #define GASNET_MAXNODES 0x7fffffff
@@ -63,7 +78,7 @@
 #define GASNET_WAIT_BLOCK 1
 #define GASNET_WAIT_SPINBLOCK 2
 
-#define GEXI_INLINE static inline __attribute__((always_inline, unused))
+#define GEXI_INLINE static __inline__ __attribute__((always_inline, unused))
 
 #ifdef __cplusplus
 extern "C" {
@@ -160,11 +175,12 @@ GEXI_INLINE gex_Rank_t gexi_jobrank(gex_TM_t tm, gex_Rank_t rank)
 
 /* The job */
 
-/* One archive serves every conduit and thread model: the client's build says which it wants. */
+/* One archive serves every conduit, thread model and segment mode: the client's build chooses. */
 struct gexi_variant {
 	const char *ident; /* launchers search the executable for it */
 	int maps_all;
 	int threaded;
+	int binds_everything;
 };
 
 int gexi_client_init(gex_Client_t *client_p, gex_EP_t *ep_p, gex_TM_t *tm_p, const char *name,
@@ -176,10 +192,10 @@ GEXI_INLINE int gex_Client_Init(gex_Client_t *client_p, gex_EP_t *ep_p, gex_TM_t
 	static const struct gexi_variant variant = {
 		"$GASNetConduitName: " GASNET_CONDUIT_NAME_STR " $ "
 		"$GASNetThreadModel: GASNET_" GEXI_THREAD_MODEL " $ "
-		"$GASNetSegment: GASNET_SEGMENT_FAST $ "
+		"$GASNetSegment: GASNET_SEGMENT_" GEXI_SEGMENT_MODE " $ "
 		"$GASNetCoreLibraryName: " GASNET_CORE_NAME_STR " $ "
 		"$GASNetConfig: (libgasnet.a) " GASNET_CONFIG_STRING " $",
-		GEXI_CONDUIT_MAPS_ALL, GEXI_THREADED
+		GEXI_CONDUIT_MAPS_ALL, GEXI_THREADED, GEXI_BINDS_EVERYTHING
 	};
 
 	(void)argc;
@@ -222,6 +238,10 @@ void gex_Client_SetCData(gex_Client_t client, const void *data);
 void *gex_Client_QueryCData(gex_Client_t client);
 
 /* Segments */
+
+/* A client may set or define these, for the default of GASNET_MAX_SEGSIZE. The text comes first. */
+extern const char *gasnet_max_segsize_str;
+extern uint64_t gasnet_max_segsize;
 
 uintptr_t gasnet_getMaxLocalSegmentSize(void);
 uintptr_t gasnet_getMaxGlobalSegmentSize(void);

@@ -110,8 +110,9 @@ const struct gexi_bound_segment *gexi_checked_range(const char *call, gex_TM_t t
 struct gexi_thread {
 	unsigned int lock_depth;
 	bool in_handler;
-	bool has_left;   /* the job, and is running the last exit handlers */
-	int exit_status; /* that it left with */
+	bool is_replying; /* and waiting for room, so the handlers of replies may run */
+	bool has_left;    /* the job, and is running the last exit handlers */
+	int exit_status;  /* that it left with */
 };
 
 extern _Thread_local struct gexi_thread gexi_thread;
@@ -119,6 +120,9 @@ extern _Thread_local struct gexi_thread gexi_thread;
 bool gexi_mutex_try(void);
 void gexi_mutex_acquire(void);
 void gexi_mutex_release(void);
+
+/* For a thread that found the lock taken: lets its holder run, if that needs this core. */
+void gexi_mutex_make_way(void);
 
 static inline void gexi_lock(void)
 {

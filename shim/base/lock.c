@@ -3,21 +3,48 @@
 
 #include <sched.h>
 
+#define SPINS 100
+
 static struct {
 	_Alignas(64) atomic_bool held;
 	atomic_uint waiters;
+	atomic_int core; /* on which the holder took it */
 } mutex;
+
+static void note_core(void)
+{
+	atomic_store_explicit(&mutex.core, sched_getcpu(), memory_order_relaxed);
+}
 
 static bool take(void)
 {
-	return !atomic_load_explicit(&mutex.held, memory_order_relaxed) &&
-	       !atomic_exchange_explicit(&mutex.held, true, memory_order_acquire);
+	if (atomic_load_explicit(&mutex.held, memory_order_relaxed) ||
+	    atomic_exchange_explicit(&mutex.held, true, memory_order_acquire))
+		return false;
+	note_core();
+	return true;
 }
 
-/* Pollers give way, or one in a tight loop would starve a thread that has work to do. */
+/* A thread that was preempted has had its share, so a yield would not bring it back. */
+void gexi_mutex_make_way(void)
+{
+	if (atomic_load_explicit(&mutex.held, memory_order_relaxed) &&
+	    atomic_load_explicit(&mutex.core, memory_order_relaxed) == sched_getcpu())
+		gasnett_nsleep(1);
+}
+
+/*
+ * Pollers give way, or one in a tight loop would starve a thread that has work to do. They do not
+ * for long, since that thread may have lost its core.
+ */
 bool gexi_mutex_try(void)
 {
-	return !atomic_load_explicit(&mutex.waiters, memory_order_relaxed) && take();
+	for (int spins = 0; spins < SPINS; spins++) {
+		if (!atomic_load_explicit(&mutex.waiters, memory_order_relaxed))
+			break;
+		gasnett_spinloop_hint();
+	}
+	return take();
 }
 
 void gexi_mutex_acquire(void)
@@ -25,11 +52,11 @@ void gexi_mutex_acquire(void)
 	if (gexi_likely(take()))
 		return;
 	atomic_fetch_add_explicit(&mutex.waiters, 1, memory_order_relaxed);
-	for (unsigned int spins = 0; !take(); spins++) {
-		if (spins < 100)
+	for (unsigned int spins = 1; !take(); spins++) {
+		if (spins % SPINS)
 			gasnett_spinloop_hint();
 		else
-			sched_yield();
+			gexi_mutex_make_way();
 	}
 	atomic_fetch_sub_explicit(&mutex.waiters, 1, memory_order_relaxed);
 }

@@ -16,12 +16,6 @@ void gex_Coll_BarrierBlocking(gex_TM_t tm, gex_Flags_t flags)
 	gex_Event_Wait(gex_Coll_BarrierNB(tm, flags));
 }
 
-static void check_buffer(const char *call, const char *role, const void *buffer, size_t size)
-{
-	if (gexi_unlikely(!buffer && size))
-		gexi_fatal(call, "the %s is NULL", role);
-}
-
 gex_Event_t gex_Coll_BroadcastNB(gex_TM_t tm, gex_Rank_t root, void *target, const void *source,
 				 size_t size, gex_Flags_t flags)
 {
@@ -37,9 +31,9 @@ gex_Event_t gex_Coll_BroadcastNB(gex_TM_t tm, gex_Rank_t root, void *target, con
 	(void)flags;
 	gexi_check_team(__func__, tm);
 	gexi_checked_jobrank(__func__, tm, root);
-	check_buffer(__func__, "destination", target, size);
+	gexi_check_buffer(__func__, "destination", target, size);
 	if (root == tm->rank)
-		check_buffer(__func__, "source", source, size);
+		gexi_check_buffer(__func__, "source", source, size);
 	return gexi_collective_start(tm, &request);
 }
 
@@ -74,16 +68,16 @@ static gex_Event_t reduce(const char *call, gex_TM_t tm, struct gexi_collective_
 	    bytes > PTRDIFF_MAX / 2)
 		gexi_fatal(call, "%zu elements of %zu bytes do not fit in memory", request->count,
 			   request->element_size);
-	check_buffer(call, "source", request->source, bytes);
+	gexi_check_buffer(call, "source", request->source, bytes);
 	if (request->kind == GEXI_REDUCE_TO_ALL || request->root == tm->rank)
-		check_buffer(call, "destination", request->target, bytes);
+		gexi_check_buffer(call, "destination", request->target, bytes);
 	return gexi_collective_start(tm, request);
 }
 
 /* The two reductions name their arguments alike. */
 #define REDUCTION(kind, root)                                                                      \
 	(&(struct gexi_collective_call){ kind, root, target, source, count, element_size,          \
-					 function, client_data, op == GEX_OP_USER_NC, NULL })
+					 function, client_data, op == GEX_OP_USER_NC, NULL, 0 })
 
 gex_Event_t gex_Coll_ReduceToOneNB(gex_TM_t tm, gex_Rank_t root, void *target, const void *source,
 				   gex_DT_t type, size_t element_size, size_t count, gex_OP_t op,
@@ -101,28 +95,16 @@ gex_Event_t gex_Coll_ReduceToAllNB(gex_TM_t tm, void *target, const void *source
 	return reduce(__func__, tm, REDUCTION(GEXI_REDUCE_TO_ALL, 0), type, op);
 }
 
-static void merge_bytes(const void *left, void *right, size_t count, const void *unused)
-{
-	(void)unused;
-	for (size_t i = 0; i < count; i++)
-		((unsigned char *)right)[i] |= ((const unsigned char *)left)[i];
-}
-
-/* A reduction of tables that are zero but for each member's own entry. */
 void gexi_allgather(gex_TM_t tm, const void *mine, void *all, size_t size)
 {
-	char *own = gexi_allocate(tm->size, MAX(size, 1));
 	const struct gexi_collective_call request = {
-		.kind = GEXI_REDUCE_TO_ALL,
+		.kind = GEXI_GATHER_TO_ALL,
 		.target = all,
-		.source = own,
-		.count = tm->size * size,
+		.source = mine,
+		.count = size,
 		.element_size = 1,
-		.combine = merge_bytes,
 	};
 
-	memcpy(own + tm->rank * size, mine, size);
 	if (!gexi_collective_finish(gexi_collective_start(tm, &request)))
 		gexi_fatal("collective", "a member of the team has died: see gexw_TM_Shrink");
-	free(own);
 }

@@ -13,7 +13,15 @@ enum gexi_collective_kind {
 	GEXI_BROADCAST = 1,
 	GEXI_REDUCE_TO_ONE,
 	GEXI_REDUCE_TO_ALL, /* with no elements, a barrier */
+	/* In these, the elements are those of one member's piece. */
+	GEXI_SCATTER,
+	GEXI_GATHER,
+	GEXI_GATHER_TO_ALL,
+	GEXI_EXCHANGE,
 };
+
+#define GEXI_BARRIER_BEFORE 1
+#define GEXI_BARRIER_AFTER 2
 
 struct gexi_collective_call {
 	enum gexi_collective_kind kind;
@@ -26,6 +34,7 @@ struct gexi_collective_call {
 	const void *client_data;
 	bool keeps_order;  /* `combine` does not commute */
 	gex_Event_t after; /* if set, the collective starts once this is complete */
+	uint8_t barriers;  /* GEXI_BARRIER_* */
 };
 
 enum gexi_action_kind {
@@ -48,8 +57,8 @@ struct gexi_action {
 /* What the members' calls must have in common. */
 struct gexi_call_record {
 	uint64_t bytes;
-	uint32_t root : 30;
-	uint32_t kind : 2;
+	uint32_t root : 29;
+	uint32_t kind : 3;
 	uint32_t digest; /* in a plan, of its call; in a history, of all calls up to this one */
 };
 
@@ -129,6 +138,20 @@ static inline void gexi_check_team(const char *call, gex_TM_t tm)
 	if (gexi_unlikely(gexi_thread.in_handler))
 		gexi_fatal(call, "a handler may not make collective calls");
 }
+
+static inline void gexi_check_buffer(const char *call, const char *role, const void *buffer,
+				     size_t size)
+{
+	if (gexi_unlikely(!buffer && size))
+		gexi_fatal(call, "the %s is NULL", role);
+}
+
+/* barrier.c */
+
+#define GEXI_BARRIER_SPACE 16384
+
+/* `auxiliary_offset` is a multiple of 64. */
+void gexi_barrier_init(size_t auxiliary_offset);
 
 /* calls.c */
 

@@ -2,14 +2,12 @@
 #include "coll/collective.h"
 #include "coll/mailbox.h"
 #include "coll/stage.h"
-#include "core/internal.h"
 
 /*
  * Neighbours that start together are a cache line's journey apart. Waiting that long as the
  * collective starts is cheaper than making an event and polling for it.
  */
 #define STARTING_SPINS 2000
-#define STARTING_YIELDS 3
 
 /* A client that only runs collectives must still serve its peers. */
 #define STARTS_BETWEEN_POLLS 16
@@ -124,7 +122,8 @@ GEXI_INLINE bool carries_out(const struct gexi_plan *plan, const struct gexi_col
 	       own->source == call->source && own->count == call->count &&
 	       own->element_size == call->element_size && own->combine == call->combine &&
 	       own->client_data == call->client_data && own->keeps_order == call->keeps_order &&
-	       own->after == call->after && plan->ends_in_barrier == ends_in_barrier;
+	       own->after == call->after && own->barriers == call->barriers &&
+	       plan->ends_in_barrier == ends_in_barrier;
 }
 
 static struct gexi_position position_in(const struct gexi_collectives *team, gex_Rank_t root)
@@ -191,19 +190,6 @@ static enum gexi_step step(struct gexi_task *task)
 	return GEXI_STEP_IDLE;
 }
 
-/* Where ranks share cores, the brief wait for a neighbour is a few turns of the scheduler. */
-static bool advance_after_yields(struct gexi_collectives *team)
-{
-	if (!gexi_job.crowded || gexi_job.threaded)
-		return false;
-	for (int turn = 0; turn < STARTING_YIELDS && !team->unsettled; turn++) {
-		gasnett_sched_yield();
-		if (advance(team))
-			return true;
-	}
-	return false;
-}
-
 static gex_Event_t pending_event(void)
 {
 	gex_Event_t event = gexi_event_create();
@@ -235,7 +221,7 @@ gex_Event_t gexi_collective_start(gex_TM_t tm, const struct gexi_collective_call
 		event = enqueue(team, request);
 	} else {
 		begin(team, request);
-		if (gexi_team_is_broken(team) || !(advance(team) || advance_after_yields(team))) {
+		if (gexi_team_is_broken(team) || !advance(team)) {
 			event = team->event = pending_event();
 			team->task.step = step;
 			gexi_task_start(&team->task);
@@ -245,7 +231,7 @@ gex_Event_t gexi_collective_start(gex_TM_t tm, const struct gexi_collective_call
 
 	gexi_unlock();
 	if (polls)
-		gexi_poll();
+		gexi_poll_if_due();
 	return event;
 }
 

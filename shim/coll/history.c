@@ -71,14 +71,23 @@ void gexi_history_note_stall(struct gexi_collectives *team)
 
 static const char *describe(char text[80], struct gexi_call_record record)
 {
-	if (record.kind != GEXI_REDUCE_TO_ALL)
-		snprintf(text, 80, "a %s of %" PRIu64 " bytes with root %u",
-			 record.kind == GEXI_BROADCAST ? "broadcast" : "reduction", record.bytes,
-			 (unsigned int)record.root);
-	else if (record.bytes)
-		snprintf(text, 80, "a reduction to all of %" PRIu64 " bytes", record.bytes);
-	else
+	static const char *const names[] = {
+		[GEXI_BROADCAST] = "a broadcast",
+		[GEXI_REDUCE_TO_ONE] = "a reduction",
+		[GEXI_REDUCE_TO_ALL] = "a reduction to all",
+		[GEXI_SCATTER] = "a scatter",
+		[GEXI_GATHER] = "a gather",
+		[GEXI_GATHER_TO_ALL] = "a gather to all",
+		[GEXI_EXCHANGE] = "an exchange",
+	};
+
+	if (record.kind == GEXI_REDUCE_TO_ALL && !record.bytes)
 		return "a barrier";
+	if (record.kind == GEXI_REDUCE_TO_ALL || record.kind >= GEXI_GATHER_TO_ALL)
+		snprintf(text, 80, "%s of %" PRIu64 " bytes", names[record.kind], record.bytes);
+	else
+		snprintf(text, 80, "%s of %" PRIu64 " bytes with root %u", names[record.kind],
+			 record.bytes, (unsigned int)record.root);
 	return text;
 }
 

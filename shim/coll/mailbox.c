@@ -100,15 +100,19 @@ void gexi_mailbox_init(size_t auxiliary_offset)
 {
 	static struct gexi_mailbox *mailboxes;
 	char *mine = gexi_auxiliary_pointer(gasneti_mynode) + auxiliary_offset;
-	gex_RankInfo_t *neighbours;
-	gex_Rank_t count, me;
+	gex_Rank_t *neighbours = gexi_allocate(gasneti_nodes, sizeof(*neighbours));
+	gex_Rank_t count = 0, me = 0;
 
-	gex_System_QueryNbrhdInfo(&neighbours, &count, &me);
+	for (gex_Rank_t rank = 0; rank < gasneti_nodes; rank++)
+		if (gexi_is_neighbour(rank)) {
+			neighbours[count++] = rank;
+			me += rank < gasneti_mynode;
+		}
 	count = me < MAX_NEIGHBOURS ? MIN(count, MAX_NEIGHBOURS) : 0;
 	gexi_mailboxes = gexi_allocate(gasneti_nodes, sizeof(*gexi_mailboxes));
 	mailboxes = gexi_allocate(count + 1, sizeof(*mailboxes));
 	for (gex_Rank_t i = 0; i < count; i++) {
-		char *theirs = gexi_auxiliary_pointer(neighbours[i].gex_jobrank) + auxiliary_offset;
+		char *theirs = gexi_auxiliary_pointer(neighbours[i]) + auxiliary_offset;
 		struct pair *pair = (struct pair *)(me < i ? mine : theirs) + MAX(me, i);
 
 		mailboxes[i] = (struct gexi_mailbox){
@@ -116,8 +120,9 @@ void gexi_mailbox_init(size_t auxiliary_offset)
 			.out = { ring_queue(theirs, me), pair_queue(pair, me < i) },
 			.held_end = { &mailboxes[i].held[BY_RING], &mailboxes[i].held[BY_PAIR] },
 		};
-		gexi_mailboxes[neighbours[i].gex_jobrank] = &mailboxes[i];
+		gexi_mailboxes[neighbours[i]] = &mailboxes[i];
 	}
+	free(neighbours);
 }
 
 static enum way way_of(struct gexi_envelope envelope)

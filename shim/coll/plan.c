@@ -3,7 +3,8 @@
  * Large data is cut into one slice a rank and goes round a ring, so that no rank sends it more
  * than twice over. Among neighbours, a large broadcast goes through a stage.
  */
-#include "coll/collective.h"
+#include "coll/builder.h"
+#include "coll/pieces.h"
 #include "coll/stage.h"
 
 #define WIDE_RADIX 8
@@ -18,65 +19,7 @@
 #define LARGEST_CHUNK 32768
 #define SCRATCH_KEPT (4 << 20)
 
-struct builder {
-	struct gexi_plan *plan;
-	const struct gexi_collective_call *request;
-	size_t bytes;
-	size_t size;   /* of the team */
-	size_t origin; /* the rank at place 0 */
-	size_t place;  /* this rank's, counted from the origin */
-	size_t radix;
-	char *stage;
-};
-
-static void add(struct builder *builder, struct gexi_action action)
-{
-	struct gexi_plan *plan = builder->plan;
-
-	if (plan->length == plan->capacity) {
-		plan->capacity = MAX(2 * plan->capacity, 16);
-		plan->actions = reallocarray(plan->actions, plan->capacity, sizeof(action));
-		if (!plan->actions)
-			gexi_fatal("collective", "out of memory");
-	}
-	plan->actions[plan->length++] = action;
-}
-
-static gex_Rank_t rank_at(const struct builder *builder, size_t place)
-{
-	size_t rank = builder->origin + place;
-
-	return rank < builder->size ? rank : rank - builder->size;
-}
-
-static void send_to(struct builder *builder, size_t place, const char *from, size_t size)
-{
-	add(builder, (struct gexi_action){ GEXI_SEND, rank_at(builder, place), NULL, from, size });
-}
-
-static void receive_from(struct builder *builder, size_t place, char *to, size_t size)
-{
-	add(builder, (struct gexi_action){ GEXI_RECEIVE, rank_at(builder, place), to, NULL, size });
-}
-
-static void settle(struct builder *builder)
-{
-	add(builder, (struct gexi_action){ .kind = GEXI_SETTLE });
-}
-
-static void combine(struct builder *builder, char *to, const char *from, size_t size)
-{
-	if (size)
-		add(builder, (struct gexi_action){ GEXI_COMBINE, 0, to, from, size });
-}
-
-static void copy(struct builder *builder, char *to, const char *from, size_t size)
-{
-	if (size && to != from)
-		add(builder, (struct gexi_action){ GEXI_COPY, 0, to, from, size });
-}
-
-/* A plan asks before it adds actions. A barrier at its end asks again, for nothing. */
+/* A plan asks before it adds actions. A barrier around it asks too, for nothing. */
 static char *reserve_scratch(struct builder *builder, size_t size)
 {
 	struct gexi_plan *plan = builder->plan;
@@ -401,6 +344,10 @@ static void add_call(struct gexi_plan *plan, const struct gexi_collective_call *
 		[GEXI_BROADCAST] = { broadcast_by_tree, broadcast_by_ring },
 		[GEXI_REDUCE_TO_ONE] = { reduce_to_one_by_tree, reduce_to_one_by_ring },
 		[GEXI_REDUCE_TO_ALL] = { reduce_to_all_by_tree, reduce_to_all_by_ring },
+		[GEXI_SCATTER] = { gexi_plan_scatter, gexi_plan_scatter },
+		[GEXI_GATHER] = { gexi_plan_gather, gexi_plan_gather },
+		[GEXI_GATHER_TO_ALL] = { gexi_plan_gather_by_tree, gexi_plan_gather_by_tree },
+		[GEXI_EXCHANGE] = { gexi_plan_exchange, gexi_plan_exchange },
 	};
 	size_t bytes = request->count * request->element_size;
 	size_t rank = position.rank, size = position.size;
@@ -431,7 +378,9 @@ void gexi_plan_build(struct gexi_plan *plan, const struct gexi_collective_call *
 		     bool ends_in_barrier, struct gexi_position position)
 {
 	size_t bytes = request->count * request->element_size;
-	uint64_t shape = (uint64_t)request->root << 3 | request->keeps_order << 2 | request->kind;
+	uint64_t shape = (uint64_t)request->root << 6 | request->barriers << 4 |
+			 request->keeps_order << 3 | request->kind;
+	const struct gexi_collective_call barrier = { .kind = GEXI_REDUCE_TO_ALL };
 
 	plan->request = *request;
 	plan->ends_in_barrier = ends_in_barrier;
@@ -439,10 +388,19 @@ void gexi_plan_build(struct gexi_plan *plan, const struct gexi_collective_call *
 						  gexi_mix(gexi_mix(gexi_mix(0, shape), bytes),
 							   request->count) };
 	plan->length = 0;
+	if (request->barriers & GEXI_BARRIER_BEFORE)
+		add_call(plan, &barrier, position);
 	add_call(plan, request, position);
-	if (ends_in_barrier)
-		add_call(plan, &(struct gexi_collective_call){ .kind = GEXI_REDUCE_TO_ALL },
+	if (request->kind == GEXI_GATHER_TO_ALL)
+		add_call(plan,
+			 &(struct gexi_collective_call){ .kind = GEXI_BROADCAST,
+							 .target = request->target,
+							 .source = request->target,
+							 .count = position.size * bytes,
+							 .element_size = 1 },
 			 position);
+	if (ends_in_barrier || (request->barriers & GEXI_BARRIER_AFTER))
+		add_call(plan, &barrier, position);
 }
 
 void gexi_plan_trim(struct gexi_plan *plan)

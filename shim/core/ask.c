@@ -8,14 +8,14 @@ static struct gexi_pending *pending_of(GEXI_TICKET)
 						  (uint32_t)ticket_low);
 }
 
-void gexi_ask(gex_Rank_t jobrank, enum gexi_internal_handler handler, const void *payload,
-	      size_t size, void *result, gex_Event_t event)
+void gexi_ask_with(gex_Flags_t flags, gex_Rank_t jobrank, enum gexi_internal_handler handler,
+		   const void *payload, size_t size, void *result, gex_Event_t event)
 {
 	uint64_t ticket = (uintptr_t)gexi_pending_add(jobrank, event, result);
 
 	if (ticket)
 		gex_AM_RequestMedium(gexi_job.team, jobrank, handler, payload, size, GEX_EVENT_NOW,
-				     GEXI_FLAG_INTERNAL, ticket >> 32, ticket);
+				     flags | GEXI_FLAG_INTERNAL, ticket >> 32, ticket);
 }
 
 void gexi_answer(gex_Token_t token, GEXI_TICKET, const void *result, size_t size)

@@ -231,7 +231,7 @@ gex_Event_t gexi_atomic_unmapped(gex_AD_t ad, void *result, gex_Rank_t rank,
 			    : atomic->op == GEX_OP_GET ? GEX_EC_GET
 						       : GEX_EC_RMW;
 	struct posting posting = { .atomic = atomic };
-	bool started = true;
+	bool started = true, immediate = flags & GEX_FLAG_IMMEDIATE;
 	gex_Event_t event;
 
 	if (flags & GEX_FLAG_PEER_SEG_OFFSET)
@@ -245,7 +245,10 @@ gex_Event_t gexi_atomic_unmapped(gex_AD_t ad, void *result, gex_Rank_t rank,
 	event = gexi_sync_begin(sync, category);
 	if (ad->uses_provider)
 		started = start_by_provider(jobrank, &posting, result, event, flags);
+	else if (immediate && !gexi_may_promise(jobrank))
+		started = false;
 	else
-		gexi_ask(jobrank, GEXI_HANDLER_ATOMIC, atomic, sizeof(*atomic), result, event);
+		gexi_ask_with(immediate ? GEXI_FLAG_PROMISED : 0, jobrank, GEXI_HANDLER_ATOMIC,
+			      atomic, sizeof(*atomic), result, event);
 	return gexi_sync_end(sync, event, started);
 }

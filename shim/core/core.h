@@ -21,6 +21,9 @@ struct gexi_task {
 /* Needs the lock. */
 void gexi_task_start(struct gexi_task *task);
 
+/* Runs handlers and tasks, unless a look without the lock finds none. True if anything happened. */
+bool gexi_poll_if_due(void);
+
 /* The leaf that this thread's implicit operations count on: its access region's, or its own. */
 gex_Event_t gexi_event_implicit(gex_EC_t category);
 
@@ -51,9 +54,17 @@ void gexi_cancel_receives(gex_Event_t event);
 
 #define GEXI_FLAG_INTERNAL (1U << 31)
 
+/*
+ * A call with GEX_FLAG_IMMEDIATE that does more than send asks this first. From then on it can
+ * neither refuse nor wait for the peer, so it sends with GEXI_FLAG_PROMISED. Takes the lock.
+ */
+bool gexi_may_promise(gex_Rank_t jobrank);
+
+#define GEXI_FLAG_PROMISED (1U << 29)
+
 enum gexi_internal_handler {
 	GEXI_HANDLER_CREDIT = 1,
-	GEXI_HANDLER_FENCE,
+	GEXI_HANDLER_ANNOUNCE,
 	GEXI_HANDLER_ATOMIC,
 	GEXI_HANDLER_MEMSET,
 	GEXI_HANDLER_ANSWER,
@@ -72,8 +83,10 @@ gex_Rank_t gexi_token_source(gex_Token_t token);
  * Sends an internal Medium request that counts on `event` until it is answered. Its handler takes
  * two arguments, the ticket, and gives them to gexi_answer along with any bytes for `result`.
  */
-void gexi_ask(gex_Rank_t jobrank, enum gexi_internal_handler handler, const void *payload,
-	      size_t size, void *result, gex_Event_t event);
+void gexi_ask_with(gex_Flags_t flags, gex_Rank_t jobrank, enum gexi_internal_handler handler,
+		   const void *payload, size_t size, void *result, gex_Event_t event);
+
+#define gexi_ask(...) gexi_ask_with(0, __VA_ARGS__)
 
 #define GEXI_TICKET gex_AM_Arg_t ticket_high, gex_AM_Arg_t ticket_low
 void gexi_answer(gex_Token_t token, GEXI_TICKET, const void *result, size_t size);
@@ -85,8 +98,21 @@ void gexi_redeem(GEXI_TICKET);
  * handler. */
 void gexi_run_client_handler(gex_Token_t token, gex_AM_Index_t handler, void *payload, size_t size);
 
-/* Counts on `event` until the handlers of this rank's requests so far have run. Takes the lock. */
-void gexi_fence_requests(gex_Event_t event);
+/*
+ * Epochs are the times between named barriers. A rank leaves a barrier once it has handled the
+ * requests that were sent to it in the epoch before. These take the lock.
+ */
+
+/*
+ * Tells the other ranks how many of this epoch's requests they cannot see coming. If there is a
+ * table of `counts`, by job rank, the caller carries them. Otherwise `event` counts until they
+ * know.
+ */
+void gexi_epoch_end(uint32_t *counts, gex_Event_t event);
+
+/* Called once all ranks have ended the epoch. `count` is this rank's sum of the tables. */
+void gexi_epoch_expect(uint32_t count);
+bool gexi_epoch_is_handled(void);
 
 /* Survivor mode */
 

@@ -1,8 +1,8 @@
-/* The accounts of flow control. */
+/* The accounts of flow control, and of the requests between named barriers. */
 #include "core/credit.h"
 
 struct gexi_credit *gexi_credits;
-atomic_bool gexi_any_unfenced;
+struct gexi_epochs gexi_epochs;
 void (*gexi_repay)(gex_Rank_t jobrank);
 
 void gexi_credits_init(void (*repay)(gex_Rank_t jobrank))

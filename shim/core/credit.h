@@ -10,13 +10,25 @@
 #define GEXI_CREDIT_WINDOW (512 * 1024)
 
 struct gexi_credit {
-	atomic_int spent; /* by this rank, at the peer */
-	uint32_t owed;    /* to the peer */
-	bool unfenced; /* the peer has been sent a request of the client's since the last fence */
+	atomic_int spent;     /* by this rank, at the peer */
+	uint32_t owed;        /* to the peer */
+	uint32_t unannounced; /* requests of this epoch that went to the peer by the provider */
 };
 
 extern struct gexi_credit *gexi_credits;
-extern atomic_bool gexi_any_unfenced;
+
+/* A peer is at most two epochs ahead of the one whose requests this rank is still handling. */
+#define GEXI_EPOCHS 4
+
+/* The lock guards this. */
+struct gexi_epochs {
+	uint8_t current;
+	bool any_unannounced;
+	/* Messages that were announced or have left a lane, less those that were handled. */
+	uint32_t unhandled[GEXI_EPOCHS];
+};
+
+extern struct gexi_epochs gexi_epochs;
 
 static inline uint32_t gexi_message_cost(size_t size)
 {
@@ -30,15 +42,6 @@ static inline void gexi_spend_credit(gex_Rank_t jobrank, int amount)
 
 	atomic_store_explicit(spent, atomic_load_explicit(spent, memory_order_relaxed) + amount,
 			      memory_order_relaxed);
-}
-
-static inline void gexi_charge(gex_Rank_t jobrank, size_t size, bool for_client)
-{
-	gexi_spend_credit(jobrank, gexi_message_cost(size));
-	if (gexi_unlikely(!gexi_credits[jobrank].unfenced) && for_client) {
-		gexi_credits[jobrank].unfenced = true;
-		atomic_store_explicit(&gexi_any_unfenced, true, memory_order_relaxed);
-	}
 }
 
 /* Sends what is owed. Delivery lies below sending, and so reaches it by this pointer. */

@@ -6,6 +6,12 @@
 /* Senders that never pause must not keep a poll from returning. */
 #define MESSAGES_PER_POLL 512
 
+#define ANY_CATEGORY (GEX_FLAG_AM_SHORT | GEX_FLAG_AM_MEDLONG)
+
+_Static_assert(GEX_FLAG_AM_SHORT << GEXI_MEDIUM == GEX_FLAG_AM_MEDIUM &&
+		       GEX_FLAG_AM_SHORT << GEXI_LONG == GEX_FLAG_AM_LONG,
+	       "a category gives its flag by a shift");
+
 static gex_AM_Fn_t internal_handlers[GEXI_HANDLERS];
 
 void gexi_register_handler(gex_AM_Index_t index, gex_AM_Fn_t handler)
@@ -56,12 +62,51 @@ GEXI_INLINE const gex_AM_Entry_t *client_entry(const struct gexi_header *header)
 	return &gexi_endpoints[0]->handlers[header->handler];
 }
 
+/* An entry need not declare a role or a category, and those of GASNet-1 declare nothing. */
+static __attribute__((noinline)) void
+check_entry(const gex_AM_Entry_t *entry, const struct gexi_header *header, gex_Flags_t wanted)
+{
+	static const char *const categories[] = { "GEX_FLAG_AM_SHORT", "GEX_FLAG_AM_MEDIUM",
+						  "GEX_FLAG_AM_LONG" };
+	gex_Flags_t declared = entry->gex_flags, missing = wanted & ~declared;
+	unsigned int count = header->counts & 31;
+	char fault[80];
+
+	if ((declared & ANY_CATEGORY) && (missing & ANY_CATEGORY))
+		snprintf(fault, sizeof(fault), "lacks %s",
+			 categories[header->kind & GEXI_KIND_CATEGORY]);
+	else if ((declared & GEX_FLAG_AM_REQREP) && (missing & GEX_FLAG_AM_REQREP))
+		snprintf(fault, sizeof(fault), "lacks GEX_FLAG_AM_%s",
+			 header->kind & GEXI_KIND_REPLY ? "REPLY" : "REQUEST");
+	else if (count != entry->gex_nargs)
+		snprintf(fault, sizeof(fault), "has %u arguments, not %u", entry->gex_nargs, count);
+	else
+		return;
+	gexi_fatal(gexi_call_name(header->kind), "rank %u named handler %u (%s), whose entry %s",
+		   header->source, header->handler, entry->gex_name ? entry->gex_name : "unnamed",
+		   fault);
+}
+
+GEXI_INLINE gex_AM_Fn_t client_handler(const struct gexi_header *header)
+{
+	const gex_AM_Entry_t *entry = client_entry(header);
+	gex_Flags_t wanted =
+		GEX_FLAG_AM_SHORT << (header->kind & GEXI_KIND_CATEGORY) |
+		(header->kind & GEXI_KIND_REPLY ? GEX_FLAG_AM_REPLY : GEX_FLAG_AM_REQUEST);
+
+	if (gexi_unlikely((wanted & ~entry->gex_flags) ||
+			  entry->gex_nargs != (header->counts & 31)) &&
+	    (entry->gex_flags || entry->gex_nargs))
+		check_entry(entry, header, wanted);
+	return entry->gex_fnptr;
+}
+
 /* A client's handler runs without the lock, since it may wait for a lock of the client's. */
 GEXI_INLINE void run(gex_Token_t token, const gex_AM_Arg_t *args, void *payload, size_t size)
 {
 	bool internal = token->header.kind & GEXI_KIND_INTERNAL;
 	gex_AM_Fn_t handler = internal ? internal_handlers[token->header.handler]
-				       : client_entry(&token->header)->gex_fnptr;
+				       : client_handler(&token->header);
 	bool was_in_handler = gexi_thread.in_handler;
 
 	gexi_thread.in_handler = true;
@@ -121,7 +166,18 @@ GEXI_INLINE bool deliver(const struct gexi_arrival *arrival)
 		gexi_loan_return(token.header.source, loan);
 	if (token.header.kind & GEXI_KIND_CHARGED)
 		gexi_owe(token.header.source, arrival->size);
+	if (token.header.kind & GEXI_KIND_COUNTED)
+		gexi_epochs.unhandled[token.header.epoch]--;
 	return token.replied;
+}
+
+/* A barrier no longer sees the message in its lane, but must still wait for its handler. */
+GEXI_INLINE void count_as_unhandled(char *message)
+{
+	struct gexi_header *header = (struct gexi_header *)message;
+
+	header->kind |= GEXI_KIND_COUNTED;
+	gexi_epochs.unhandled[header->epoch]++;
 }
 
 /* The copy frees the slot, so that a handler which waits to reply cannot hold up its lane. */
@@ -136,6 +192,8 @@ GEXI_INLINE bool take_from_lane(struct gexi_arrival *arrival)
 	for (size_t offset = GEXI_LANE_FIRST_LINE; offset < arrival->size; offset += 64)
 		memcpy(arrival->message + offset, slot->message + offset, 64);
 	gexi_lane_pop();
+	if (gexi_job.threaded)
+		count_as_unhandled(arrival->message);
 	return true;
 }
 
@@ -160,12 +218,47 @@ bool gexi_deliver(void)
 	return count;
 }
 
+/* A loan that may be from the reserve goes back now: its lender may be waiting in a handler. */
+static void postpone(const struct gexi_arrival *arrival)
+{
+	struct gexi_header *header = (struct gexi_header *)arrival->message;
+	size_t prefix_size = gexi_arguments_end(header->counts & 31);
+	struct gexi_loan loan;
+	char *message;
+
+	if (!(header->kind & GEXI_KIND_COUNTED))
+		count_as_unhandled(arrival->message);
+	if (!(header->kind & GEXI_KIND_LENT) || (header->kind & GEXI_KIND_CHARGED)) {
+		memcpy(gexi_inbox_add(arrival->size), arrival->message, arrival->size);
+		return;
+	}
+	loan = *(struct gexi_loan *)(arrival->message + prefix_size);
+	header->kind &= ~GEXI_KIND_LENT;
+	message = gexi_inbox_add(prefix_size + loan.size);
+	memcpy(mempcpy(message, header, prefix_size), gexi_loan_address(header->source, loan),
+	       loan.size);
+	gexi_loan_return(header->source, loan);
+}
+
+bool gexi_drain_lanes(bool runs_replies)
+{
+	_Alignas(16) char copy[GEXI_LANE_MESSAGE];
+	struct gexi_arrival arrival = { .message = copy };
+	unsigned int count = 0;
+
+	for (; count < GEXI_LANE_SLOTS && take_from_lane(&arrival); count++) {
+		if (runs_replies && (((struct gexi_header *)copy)->kind & GEXI_KIND_REPLY))
+			deliver(&arrival);
+		else
+			postpone(&arrival);
+	}
+	return count;
+}
+
 void gexi_deliver_own(char *message, size_t size)
 {
-	gexi_lock();
 	if (deliver(&(struct gexi_arrival){ message, size, NULL }))
 		gexi_deliver();
-	gexi_unlock();
 }
 
 gex_Rank_t gexi_token_source(gex_Token_t token)

@@ -65,7 +65,8 @@ gex_Flags_t gex_EP_QueryFlags(gex_EP_t ep)
 
 gex_Segment_t gex_EP_QuerySegment(gex_EP_t ep)
 {
-	return ep->segment;
+	return !ep->index && gexi_client.variant->binds_everything ? GEX_SEGMENT_INVALID
+								   : ep->segment;
 }
 
 gex_EP_Index_t gex_EP_QueryIndex(gex_EP_t ep)

@@ -57,6 +57,9 @@ void gexi_legacy_init(void);
  */
 void gexi_meet_ranks(size_t reserved);
 
+/* For GASNET_SEGMENT_EVERYTHING, once the ranks have met. */
+void gexi_bind_everything(void);
+
 /* Segments */
 
 /* What a rank tells the others about a segment. */
@@ -91,10 +94,23 @@ struct gexi_transfer {
 
 bool gexi_transfer_start(const struct gexi_transfer *transfer);
 
+/*
+ * Finishes from later polls what a promised message could not do now: its put, if `put.size` is not
+ * 0, and then the message itself. Needs the lock.
+ */
+void gexi_defer(struct gexi_transfer put, const void *message, size_t size);
+
 /* Progress */
 
 /* Runs handlers and tasks if this thread may, else only moves data. True if anything happened. */
 bool gexi_poll(void);
+
+/* Makes the next poll look for dead ranks. */
+void gexi_watch_soon(void);
+
+/* Waits keep a table in the auxiliary segment. `auxiliary_offset` is a multiple of 64. */
+#define GEXI_WAIT_SPACE 4096
+void gexi_waits_init(size_t auxiliary_offset);
 
 /* A step of waiting for the holder of the lock. */
 void gexi_wait_step_unlocking(struct gexi_wait *wait);
@@ -106,7 +122,10 @@ gex_Event_t gexi_sync_end(enum gexi_sync sync, gex_Event_t event, bool started);
 /* Runs the handlers of waiting messages, if any. Needs the lock, and releases it meanwhile. */
 bool gexi_deliver(void);
 
-/* Runs a request of this rank to itself, and its reply. Takes the lock. */
+/* Empties the lanes into the inbox, for a thread that may not run the handlers of requests. */
+bool gexi_drain_lanes(bool runs_replies);
+
+/* Runs a request of this rank to itself, and its reply. Needs the lock, likewise. */
 void gexi_deliver_own(char *message, size_t size);
 
 /* Failures. These need the lock. */

@@ -1,7 +1,7 @@
 /*
- * Lanes carry Active Messages between neighbours: rings in the receiver's auxiliary segment, each
- * with one sender. A rank has a few, for the first that write to it; the rest use the provider.
- * Everything here needs the lock.
+ * Lanes carry Active Messages between neighbours: rings in the receiver's auxiliary segment. The
+ * first neighbours that write to a rank get one each, and the rest share its last, the common lane.
+ * Everything here needs the lock, but gexi_lanes_have_mail.
  */
 #ifndef SHIM_LANE_H
 #define SHIM_LANE_H
@@ -9,6 +9,7 @@
 #include "base/base.h"
 
 #define GEXI_LANES 32
+#define GEXI_CROWDED_LANES 1
 #define GEXI_LANE_SLOTS 256
 #define GEXI_LANE_MESSAGE 248
 
@@ -28,11 +29,14 @@ _Static_assert(offsetof(struct gexi_slot, message[GEXI_LANE_FIRST_LINE]) == 64, 
 
 struct gexi_lane {
 	_Alignas(128) _Atomic uint32_t taken;
+	_Atomic uint32_t reserved; /* slots that senders have taken in the common lane */
 	_Alignas(128) struct gexi_slot slots[GEXI_LANE_SLOTS];
 };
 
 struct gexi_lanes {
 	_Alignas(128) atomic_uint claims;
+	/* The slot of a common lane that this rank last went for: receiver + 1, then number. */
+	_Alignas(128) _Atomic uint64_t intent;
 	struct gexi_lane lanes[GEXI_LANES];
 };
 
@@ -40,18 +44,32 @@ struct gexi_lane_writer {
 	struct gexi_lane *lane; /* NULL if there is none */
 	uint32_t written;
 	uint32_t limit; /* what `written` may reach, as far as is known */
-	bool asked;
+	bool is_common;
 };
 
 struct gexi_lane_reader {
 	struct gexi_lanes *own;
 	unsigned int current;
 	uint32_t last_size; /* of a message that was delivered */
-	uint32_t taken[GEXI_LANES];
+	_Atomic uint32_t taken[GEXI_LANES];
 };
 
 extern struct gexi_lane_writer *gexi_lane_writers; /* by job rank */
 extern struct gexi_lane_reader gexi_lane_reader;
+
+/* A rank that shares its core comes back to cold caches, and then pays for each lane. */
+static inline unsigned int gexi_lane_limit(void)
+{
+	return gexi_job.crowded ? GEXI_CROWDED_LANES : GEXI_LANES;
+}
+
+static inline unsigned int gexi_lanes_in_use(void)
+{
+	unsigned int claims =
+		atomic_load_explicit(&gexi_lane_reader.own->claims, memory_order_relaxed);
+
+	return MIN(claims, gexi_lane_limit());
+}
 
 /* Places the lanes `offset` bytes into the auxiliary segment, and returns where they end. */
 size_t gexi_lanes_place(size_t offset);
@@ -61,17 +79,20 @@ bool gexi_lane_claim(gex_Rank_t jobrank);
 
 static inline bool gexi_has_lane(gex_Rank_t jobrank)
 {
-	return gexi_likely(gexi_lane_writers[jobrank].lane) ||
-	       (!gexi_lane_writers[jobrank].asked && gexi_lane_claim(jobrank));
+	return gexi_likely(gexi_lane_writers[jobrank].lane) || gexi_lane_claim(jobrank);
 }
 
-static inline bool gexi_lane_has_room(struct gexi_lane_writer *writer)
+/* Whether a message that is sent soon will find room, although others may take some meanwhile. */
+bool gexi_lane_has_room(gex_Rank_t jobrank);
+
+bool gexi_lane_find_room(gex_Rank_t jobrank);
+
+/* If this returns true, the next slot must be published before the lock is released. */
+static inline bool gexi_lane_reserve(gex_Rank_t jobrank)
 {
-	/* Pairs with the release in gexi_lane_report. */
-	if (gexi_unlikely(writer->written == writer->limit))
-		writer->limit = atomic_load_explicit(&writer->lane->taken, memory_order_acquire) +
-				GEXI_LANE_SLOTS;
-	return writer->written != writer->limit;
+	const struct gexi_lane_writer *writer = &gexi_lane_writers[jobrank];
+
+	return gexi_likely(writer->written != writer->limit) || gexi_lane_find_room(jobrank);
 }
 
 /* Where to write a message of `size` bytes. Its cache lines are asked for all at once. */
@@ -89,24 +110,47 @@ static inline void gexi_lane_publish(struct gexi_lane_writer *writer, size_t siz
 	struct gexi_slot *slot = &writer->lane->slots[writer->written++ % GEXI_LANE_SLOTS];
 
 	slot->size = size;
-	/* Pairs with the acquire in gexi_lane_peek. */
+	/* Pairs with the acquire in gexi_lane_slot. */
 	atomic_store_explicit(&slot->number, writer->written, memory_order_release);
-	gexi_prefetch_to_write(&writer->lane->slots[(writer->written + 2) % GEXI_LANE_SLOTS]);
+	if (!writer->is_common)
+		gexi_prefetch_to_write(
+			&writer->lane->slots[(writer->written + 2) % GEXI_LANE_SLOTS]);
+}
+
+static inline uint32_t gexi_lane_taken(unsigned int index)
+{
+	return atomic_load_explicit(&gexi_lane_reader.taken[index], memory_order_relaxed);
+}
+
+/* The message of one of this rank's lanes that follows `count` others, or NULL. */
+static inline const struct gexi_slot *gexi_lane_slot(unsigned int index, uint32_t count)
+{
+	const struct gexi_slot *slot =
+		&gexi_lane_reader.own->lanes[index].slots[count % GEXI_LANE_SLOTS];
+
+	return atomic_load_explicit(&slot->number, memory_order_acquire) == count + 1 ? slot : NULL;
+}
+
+static inline bool gexi_lanes_have_mail(void)
+{
+	for (unsigned int index = gexi_lanes_in_use(); index--;)
+		if (gexi_lane_slot(index, gexi_lane_taken(index)))
+			return true;
+	return false;
 }
 
 /* The next message of the current lane or, failing that, of any other. NULL if there is none. */
 static inline const struct gexi_slot *gexi_lane_peek(void)
 {
 	struct gexi_lane_reader *reader = &gexi_lane_reader;
-	unsigned int claims = atomic_load_explicit(&reader->own->claims, memory_order_relaxed);
-	unsigned int count = MIN(claims, GEXI_LANES), index = reader->current;
+	unsigned int count = gexi_lanes_in_use(), index = reader->current;
 
 	for (unsigned int left = count; left; left--, index = index + 1 < count ? index + 1 : 0) {
-		uint32_t taken = reader->taken[index];
+		uint32_t taken = gexi_lane_taken(index);
 		const struct gexi_slot *slot =
 			&reader->own->lanes[index].slots[taken % GEXI_LANE_SLOTS];
 
-		if (atomic_load_explicit(&slot->number, memory_order_acquire) == taken + 1) {
+		if (gexi_lane_slot(index, taken)) {
 			reader->current = index;
 			return slot;
 		}
@@ -123,22 +167,24 @@ void gexi_lane_report(void);
 /* Frees the slot that was last peeked. */
 static inline void gexi_lane_pop(void)
 {
-	struct gexi_lane_reader *reader = &gexi_lane_reader;
+	unsigned int index = gexi_lane_reader.current;
+	uint32_t taken = gexi_lane_taken(index) + 1;
 
-	if (gexi_unlikely(++reader->taken[reader->current] % GEXI_LANE_REPORT == 0))
+	atomic_store_explicit(&gexi_lane_reader.taken[index], taken, memory_order_relaxed);
+	if (gexi_unlikely(taken % GEXI_LANE_REPORT == 0))
 		gexi_lane_report();
 }
 
 /* Starts to fetch a slot that a flood will have filled by the time that it is read. */
 static inline void gexi_lane_prefetch(void)
 {
-	const struct gexi_lane_reader *reader = &gexi_lane_reader;
+	unsigned int index = gexi_lane_reader.current;
 
-	__builtin_prefetch(&reader->own->lanes[reader->current]
-				    .slots[(reader->taken[reader->current] + 8) % GEXI_LANE_SLOTS]);
+	__builtin_prefetch(&gexi_lane_reader.own->lanes[index]
+				    .slots[(gexi_lane_taken(index) + 8) % GEXI_LANE_SLOTS]);
 }
 
-/* Moves waiting messages to the inbox, for a thread that may not run their handlers. */
-bool gexi_lanes_drain(void);
+/* Passes over a slot of the common lane whose sender died before it could publish it. */
+void gexi_lane_skip_orphan(void);
 
 #endif

@@ -16,7 +16,7 @@ void gasnet_QueryGexObjects(gex_Client_t *client_p, gex_EP_t *ep_p, gex_TM_t *tm
 	if (tm_p)
 		*tm_p = gexi_job.team;
 	if (segment_p)
-		*segment_p = gexi_endpoints[0]->segment;
+		*segment_p = gex_EP_QuerySegment(gexi_endpoints[0]);
 }
 
 int gasnet_AMGetMsgSource(gasnet_token_t token, gasnet_node_t *source_p)

@@ -6,17 +6,21 @@
 #include "core/loan.h"
 
 #define PREPARED_BYTES 1024
+#define REUSED_SIZE 16384 /* from here on, a buffer that is still cached is worth a look */
 #define SHELF_SLOTS 32
+#define RESERVE UINT32_C(0xf0000000) /* slots of the last shelf */
 #define SHELVES (sizeof(slot_sizes) / sizeof(slot_sizes[0]))
 
 /* A payload tries the shelves in turn, so the small sizes, which come in floods, have several. */
-static const uint32_t slot_sizes[] = { 512,  512,  512,  512,  512,   512,
-				       2048, 2048, 4608, 8704, 16896, GEXI_MAX_MEDIUM };
+static const uint32_t slot_sizes[] = {
+	512, 512, 512, 512, 512, 512, 2048, 2048, 4608, 8704, 16896, 33280, GEXI_MAX_MEDIUM
+};
 
 static struct shelf {
 	size_t offset;
 	uint32_t free; /* a bit for each slot */
 	uint16_t serials[SHELF_SLOTS];
+	gex_Rank_t borrowers[SHELF_SLOTS]; /* GEX_RANK_INVALID until the loan is sent */
 } shelves[SHELVES];
 
 static size_t returns_offset;
@@ -47,30 +51,39 @@ static void restock(size_t index)
 		free |= (uint32_t)(atomic_load_explicit(&returned[slot], memory_order_relaxed) ==
 				   shelf->serials[slot])
 			<< slot;
+	for (unsigned int slot = 0; gexi_unlikely(gexi_job.deaths) && slot < SHELF_SLOTS; slot++)
+		free |= (uint32_t)gexi_is_dead(shelf->borrowers[slot]) << slot;
 	/* Pairs with the release in gexi_loan_return. */
 	atomic_thread_fence(memory_order_acquire);
 	shelf->free = free;
 }
 
-bool gexi_loan_take(struct gexi_loan *loan, size_t size)
+bool gexi_loan_take(struct gexi_loan *loan, size_t size, bool may_use_reserve)
 {
 	for (size_t index = 0; index < SHELVES; index++) {
 		struct shelf *shelf = &shelves[index];
+		uint32_t allowed = index < SHELVES - 1 || may_use_reserve ? UINT32_MAX : ~RESERVE;
 		unsigned int slot;
 
 		if (slot_sizes[index] < size)
 			continue;
-		if (!shelf->free)
+		if (!(shelf->free & allowed) || size >= REUSED_SIZE)
 			restock(index);
-		if (!shelf->free)
+		if (!(shelf->free & allowed))
 			continue;
 		slot = __builtin_ctz(shelf->free);
 		shelf->free &= shelf->free - 1;
+		shelf->borrowers[slot] = GEX_RANK_INVALID;
 		*loan = (struct gexi_loan){ size, index * SHELF_SLOTS + slot,
 					    ++shelf->serials[slot] };
 		return true;
 	}
 	return false;
+}
+
+void gexi_loan_note_sent(struct gexi_loan loan, gex_Rank_t borrower)
+{
+	shelves[loan.slot / SHELF_SLOTS].borrowers[loan.slot % SHELF_SLOTS] = borrower;
 }
 
 void *gexi_loan_address(gex_Rank_t lender, struct gexi_loan loan)

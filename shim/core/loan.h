@@ -17,8 +17,14 @@ struct gexi_loan {
 /* Places the buffers `offset` bytes into the auxiliary segment, and returns where they end. */
 size_t gexi_loans_place(size_t offset);
 
-/* Needs the lock. Returns false if every buffer of that size is out. */
-bool gexi_loan_take(struct gexi_loan *loan, size_t size);
+/*
+ * Needs the lock. Returns false if every buffer of that size is out. The reserve is for messages
+ * outside flow control, whose loans come back even from a rank that cannot run handlers.
+ */
+bool gexi_loan_take(struct gexi_loan *loan, size_t size, bool may_use_reserve);
+
+/* Needs the lock. From now on the borrower's death gives the loan back. */
+void gexi_loan_note_sent(struct gexi_loan loan, gex_Rank_t borrower);
 
 void *gexi_loan_address(gex_Rank_t lender, struct gexi_loan loan);
 

@@ -16,10 +16,12 @@ enum gexi_message_kind {
 	GEXI_KIND_CHARGED = 1 << 4, /* the sender spent credit on it */
 	GEXI_KIND_PACKED = 1 << 5,  /* a Long whose payload travels along */
 	GEXI_KIND_LENT = 1 << 6,    /* a Medium whose payload is in a loan */
+	GEXI_KIND_COUNTED = 1 << 7, /* it counts among its epoch's unhandled messages */
 };
 
 struct gexi_header {
-	gex_Rank_t source;
+	gex_Rank_t source : 24;
+	gex_Rank_t epoch : 8;
 	gex_AM_Index_t handler;
 	uint8_t kind;
 	uint8_t counts; /* padding after the payload << 5 | arguments */
@@ -52,7 +54,7 @@ struct gexi_token {
 bool gexi_await_credit(gex_Rank_t jobrank, gex_Flags_t flags);
 
 /* Takes the lock. Returns false if the rank is not a neighbour, or there is nothing to lend. */
-bool gexi_borrow(gex_Rank_t jobrank, size_t size, struct gexi_loan *loan);
+bool gexi_borrow(gex_Rank_t jobrank, size_t size, bool may_use_reserve, struct gexi_loan *loan);
 
 /* Tells gexi_am_request and gexi_am_reply that a payload's `source` is a filled loan. */
 #define GEXI_FLAG_LENT (1U << 30)

@@ -13,12 +13,7 @@ struct descriptor {
 	gex_Event_t *lc_opt;
 	unsigned int count;
 	enum gexi_category category;
-	enum {
-		UNUSED,
-		NEEDS_NOTHING,
-		LENT,
-		ALLOCATED
-	} buffer;
+	bool in_use, is_lent, is_allocated, is_promised;
 	struct gexi_loan loan;
 	_Alignas(16) char small[GEXI_LANE_MESSAGE];
 };
@@ -32,9 +27,16 @@ struct preparation {
 	const void *buffer;
 	size_t least, most;
 	gex_Event_t *lc_opt;
+	gex_Flags_t flags;
 	unsigned int count;
 };
 
+GEXI_INLINE bool needs_loan(enum gexi_category category, size_t size, unsigned int count)
+{
+	return category == GEXI_MEDIUM && size + gexi_arguments_end(count) > GEXI_LANE_MESSAGE;
+}
+
+/* With GEX_FLAG_IMMEDIATE, this secures all that the commit might otherwise have to wait for. */
 GEXI_INLINE gex_AM_SrcDesc_t prepare(struct descriptor *descriptor, gex_Rank_t jobrank,
 				     struct preparation wanted)
 {
@@ -42,26 +44,35 @@ GEXI_INLINE gex_AM_SrcDesc_t prepare(struct descriptor *descriptor, gex_Rank_t j
 		wanted.category == GEXI_LONG && wanted.buffer ? GEXI_MAX_LONG : GEXI_MAX_MEDIUM;
 	size_t size = MIN(wanted.most, limit);
 	void *address = (void *)wanted.buffer;
+	bool immediate = wanted.flags & GEX_FLAG_IMMEDIATE;
 
-	if (descriptor->buffer != UNUSED)
+	if (descriptor->in_use)
 		gexi_fatal(wanted.call,
 			   "this thread's last prepare was neither committed nor cancelled");
 	if (wanted.least > size)
 		gexi_fatal(wanted.call, "the least payload, %zu bytes, is over the limit of %zu",
 			   wanted.least, size);
-	if (address || size <= sizeof(descriptor->small)) {
-		descriptor->buffer = NEEDS_NOTHING;
-		address = address ? address : descriptor->small;
-	} else if (wanted.category == GEXI_MEDIUM &&
-		   gexi_borrow(jobrank, size, &descriptor->loan)) {
-		descriptor->buffer = LENT;
+	if (immediate && !gexi_may_promise(jobrank))
+		return GEX_AM_SRCDESC_NO_OP;
+	descriptor->is_lent = descriptor->is_allocated = false;
+	if (needs_loan(wanted.category, size, wanted.count) && (immediate || !address)) {
+		descriptor->is_lent =
+			gexi_borrow(jobrank, size, descriptor == &reply, &descriptor->loan);
+		if (!descriptor->is_lent && immediate && gexi_auxiliary_pointer(jobrank))
+			return GEX_AM_SRCDESC_NO_OP;
+	}
+	if (!address && descriptor->is_lent) {
 		address = gexi_loan_address(gasneti_mynode, descriptor->loan);
-	} else {
-		descriptor->buffer = ALLOCATED;
+	} else if (!address && size <= sizeof(descriptor->small)) {
+		address = descriptor->small;
+	} else if (!address) {
+		descriptor->is_allocated = true;
 		address = malloc(size);
 		if (!address)
 			gexi_fatal(wanted.call, "out of memory for %zu bytes", size);
 	}
+	descriptor->in_use = true;
+	descriptor->is_promised = immediate;
 	descriptor->source = (struct gexi_source_descriptor){ address, size };
 	descriptor->category = wanted.category;
 	descriptor->lc_opt = wanted.lc_opt;
@@ -69,12 +80,12 @@ GEXI_INLINE gex_AM_SrcDesc_t prepare(struct descriptor *descriptor, gex_Rank_t j
 	return &descriptor->source;
 }
 
-GEXI_INLINE gex_AM_SrcDesc_t prepare_request(gex_TM_t tm, gex_Rank_t rank, gex_Flags_t flags,
+GEXI_INLINE gex_AM_SrcDesc_t prepare_request(gex_TM_t tm, gex_Rank_t rank,
 					     struct preparation wanted)
 {
 	gex_Rank_t jobrank = gexi_checked_jobrank(wanted.call, tm, rank);
 
-	if (!gexi_has_credit(jobrank) && !gexi_await_credit(jobrank, flags))
+	if (!gexi_has_credit(jobrank) && !gexi_await_credit(jobrank, wanted.flags))
 		return GEX_AM_SRCDESC_NO_OP;
 	request.tm = tm;
 	request.rank = rank;
@@ -88,13 +99,13 @@ static gex_AM_SrcDesc_t prepare_reply(gex_Token_t token, struct preparation want
 }
 
 #define WANTED(category)                                                                           \
-	((struct preparation){ __func__, category, buffer, least, most, lc_opt, count })
+	((struct preparation){ __func__, category, buffer, least, most, lc_opt, flags, count })
 
 gex_AM_SrcDesc_t gex_AM_PrepareRequestMedium(gex_TM_t tm, gex_Rank_t rank, const void *buffer,
 					     size_t least, size_t most, gex_Event_t *lc_opt,
 					     gex_Flags_t flags, unsigned int count)
 {
-	return prepare_request(tm, rank, flags, WANTED(GEXI_MEDIUM));
+	return prepare_request(tm, rank, WANTED(GEXI_MEDIUM));
 }
 
 gex_AM_SrcDesc_t gex_AM_PrepareRequestLong(gex_TM_t tm, gex_Rank_t rank, const void *buffer,
@@ -103,14 +114,13 @@ gex_AM_SrcDesc_t gex_AM_PrepareRequestLong(gex_TM_t tm, gex_Rank_t rank, const v
 					   unsigned int count)
 {
 	(void)target;
-	return prepare_request(tm, rank, flags, WANTED(GEXI_LONG));
+	return prepare_request(tm, rank, WANTED(GEXI_LONG));
 }
 
 gex_AM_SrcDesc_t gex_AM_PrepareReplyMedium(gex_Token_t token, const void *buffer, size_t least,
 					   size_t most, gex_Event_t *lc_opt, gex_Flags_t flags,
 					   unsigned int count)
 {
-	(void)flags;
 	return prepare_reply(token, WANTED(GEXI_MEDIUM));
 }
 
@@ -118,7 +128,7 @@ gex_AM_SrcDesc_t gex_AM_PrepareReplyLong(gex_Token_t token, const void *buffer, 
 					 size_t most, void *target, gex_Event_t *lc_opt,
 					 gex_Flags_t flags, unsigned int count)
 {
-	GASNETT_UNUSED_ARGS2(target, flags);
+	(void)target;
 	return prepare_reply(token, WANTED(GEXI_LONG));
 }
 
@@ -126,7 +136,7 @@ static struct descriptor *checked(const char *call, gex_AM_SrcDesc_t source)
 {
 	struct descriptor *descriptor = source == &request.source ? &request : &reply;
 
-	if (source != &descriptor->source || descriptor->buffer == UNUSED)
+	if (source != &descriptor->source || !descriptor->in_use)
 		gexi_fatal(call, "%p is not a descriptor that this thread has prepared",
 			   (void *)source);
 	return descriptor;
@@ -134,9 +144,9 @@ static struct descriptor *checked(const char *call, gex_AM_SrcDesc_t source)
 
 static int consume(struct descriptor *descriptor)
 {
-	if (descriptor->buffer == ALLOCATED)
+	if (descriptor->is_allocated)
 		free(descriptor->source.address);
-	descriptor->buffer = UNUSED;
+	descriptor->in_use = false;
 	return GASNET_OK;
 }
 
@@ -147,7 +157,7 @@ int gexi_am_cancel(gex_AM_SrcDesc_t source, gex_Flags_t flags)
 	if (flags)
 		return gexi_refuse(GASNET_ERR_BAD_ARG, "gex_AM_Cancel", "the flags are %#x, not 0",
 				   flags);
-	if (descriptor->buffer == LENT)
+	if (descriptor->is_lent)
 		gexi_loan_return(gasneti_mynode, descriptor->loan);
 	return consume(descriptor);
 }
@@ -164,10 +174,21 @@ int gexi_am_commit(gex_AM_SrcDesc_t source, gex_AM_Index_t handler, size_t size,
 		gexi_fatal("gex_AM_Commit",
 			   "%zu bytes and %d arguments, where %zu and %u were prepared", size,
 			   args[0], source->size, descriptor->count);
-	if (descriptor->buffer == LENT) {
+	if (descriptor->is_lent) {
+		void *lent = gexi_loan_address(gasneti_mynode, descriptor->loan);
+
+		if (lent != source->address)
+			memcpy(lent, source->address, size);
 		payload.source = &descriptor->loan;
 		flags |= GEXI_FLAG_LENT;
 	}
+	/* The library's own buffer is gone on return. */
+	if (descriptor->is_allocated) {
+		gexi_complete_locally(payload.lc_opt);
+		payload.lc_opt = GEX_EVENT_NOW;
+	}
+	if (descriptor->is_promised && !(flags & GEX_FLAG_IMMEDIATE))
+		flags |= GEXI_FLAG_PROMISED;
 	refused = descriptor->token
 			  ? gexi_am_reply(descriptor->token, handler, flags, args, &payload)
 			  : gexi_am_request(descriptor->tm, descriptor->rank, handler, flags, args,

@@ -139,6 +139,18 @@ static void find_neighbourhoods(const struct finding *ranks)
 			   host.count, neighbourhood.count);
 }
 
+/* Clients take neighbours to map one another's segments, and nobody maps a whole address space. */
+static void hide_neighbours(void)
+{
+	places = memcpy(gexi_allocate(gasneti_nodes, sizeof(*places)), places,
+			gasneti_nodes * sizeof(*places));
+	for (gex_Rank_t rank = 0; rank < gasneti_nodes; rank++)
+		places[rank].supernode = rank;
+	neighbourhood = (struct group){ .members = neighbourhood.members, .count = gasneti_nodes };
+	add_member(&neighbourhood, gasneti_mynode);
+	local_limit = global_limit = UINTPTR_MAX;
+}
+
 void gexi_meet_ranks(size_t reserved)
 {
 	struct introduction self = { 0 },
@@ -155,6 +167,8 @@ void gexi_meet_ranks(size_t reserved)
 	mine.first_neighbour = map_neighbours(introductions);
 	gexi_client.launcher->allgather(&mine, findings, sizeof(mine));
 	find_neighbourhoods(findings);
+	if (gexi_client.variant->binds_everything)
+		hide_neighbours();
 	free(introductions);
 	free(findings);
 }

@@ -7,6 +7,7 @@ bool gexi_operation_post(struct gexi_operation *operation, gexi_post_function *p
 	struct gexi_wait wait = { 0 };
 	ssize_t result;
 
+	gexi_ask_for_polls();
 	for (;;) {
 		result = gexi_is_lost(operation->jobrank) ? -FI_EHOSTDOWN
 							  : post(operation, arguments);

@@ -9,6 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+__attribute__((weak)) const char *gasnet_max_segsize_str;
+__attribute__((weak)) uint64_t gasnet_max_segsize;
+
 /* Takes "0.85/H", "128.0MB/P" or "2 gb". Returns a negative number for anything else. */
 static double parse_limit(const char *text, double physical, gex_Rank_t ranks_on_host)
 {
@@ -34,11 +37,21 @@ static double parse_limit(const char *text, double physical, gex_Rank_t ranks_on
 	return !*next || !strcmp(next, "/P") ? size : -1;
 }
 
+static const char *default_limit(void)
+{
+	static char bytes[32];
+
+	if (gasnet_max_segsize_str)
+		return gasnet_max_segsize_str;
+	snprintf(bytes, sizeof(bytes), "%" PRIu64 "B/P", gasnet_max_segsize);
+	return gasnet_max_segsize ? bytes : "0.85/H";
+}
+
 uintptr_t gexi_segment_limit(gex_Rank_t ranks_on_host)
 {
-	const char *text = gasnett_getenv_withdefault("GASNET_MAX_SEGSIZE", "0.85/H");
+	const char *text = gasnett_getenv_withdefault("GASNET_MAX_SEGSIZE", default_limit());
 	double physical = gasnett_getPhysMemSz(1);
-	double limit = parse_limit(*text ? text : "0.85/H", physical, ranks_on_host);
+	double limit = parse_limit(*text ? text : default_limit(), physical, ranks_on_host);
 
 	if (!(limit >= GASNET_PAGESIZE))
 		gexi_fatal("gex_Client_Init",

@@ -99,9 +99,15 @@ struct gexi_arrival {
 struct gexi_inbox {
 	struct gexi_arrival *arrivals;
 	size_t head, tail, capacity; /* the capacity is a power of two */
+	atomic_bool wants_polls;     /* these, tasks or operations do; read without the lock */
 };
 
 extern struct gexi_inbox gexi_inbox;
+
+static inline void gexi_ask_for_polls(void)
+{
+	atomic_store_explicit(&gexi_inbox.wants_polls, true, memory_order_relaxed);
+}
 
 static inline bool gexi_inbox_take(struct gexi_arrival *arrival)
 {

@@ -105,6 +105,7 @@ static void append(struct gexi_arrival arrival)
 	if (gexi_unlikely(gexi_inbox.tail - gexi_inbox.head == gexi_inbox.capacity))
 		grow(&gexi_inbox);
 	gexi_inbox.arrivals[gexi_inbox.tail++ & (gexi_inbox.capacity - 1)] = arrival;
+	gexi_ask_for_polls();
 }
 
 char *gexi_inbox_add(size_t size)

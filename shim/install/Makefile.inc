@@ -2,6 +2,9 @@
 EXTRA_DIST += shim/install/gasnet.variables shim/install/gasnet.pc.tail \
 	shim/install/upcxx-configure
 
+# `make install GASNET_SEGMENT=LARGE`, or EVERYTHING, builds that mode into the files' flags.
+shim_segment = $(GASNET_SEGMENT:%=-DGASNET_SEGMENT_%)
+
 shim_conduits = smp ofi
 shim_modes = seq parsync par
 shim_pkgconfigdir = $(libdir)/pkgconfig
@@ -28,7 +31,8 @@ shim-install-variants:
 	@for conduit in $(shim_conduits); do for mode in $(shim_modes); do \
 		name=gasnet-$$conduit-$$mode family=GASNET mak=$$conduit-conduit/$$conduit-$$mode.mak \
 		includes="-I$(includedir) -I$(includedir)/$$conduit-conduit" \
-		defines=-DGASNET_$$(echo $$mode | tr a-z A-Z) libs="$(shim_dependencies)"; \
+		defines="-DGASNET_$$(echo $$mode | tr a-z A-Z) $(shim_segment)" \
+		libs="$(shim_dependencies)"; \
 		$(shim_install_variant) || exit; \
 	done; done
 	@for mode in seq par; do \

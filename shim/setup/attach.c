@@ -69,6 +69,11 @@ int gex_Segment_Attach(gex_Segment_t *segment_p, gex_TM_t tm, uintptr_t size)
 	struct gexi_segment_record record;
 	int error;
 
+	if (tm && gexi_client.variant->binds_everything) {
+		gexi_client.launcher->barrier();
+		*segment_p = GEX_SEGMENT_INVALID;
+		return GASNET_OK;
+	}
 	if (!tm || tm != gexi_job.team || tm->endpoint->segment)
 		return gexi_refuse(GASNET_ERR_BAD_ARG, __func__,
 				   "needs the team of gex_Client_Init, with no segment yet");

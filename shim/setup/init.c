@@ -9,6 +9,12 @@
 #include <errno.h>
 #include <stdlib.h>
 
+/* The start of the auxiliary segment. The notifications come first. */
+#define WAIT_OFFSET GEXI_NOTIFY_SPACE
+#define BARRIER_OFFSET (WAIT_OFFSET + GEXI_WAIT_SPACE)
+#define STAGE_OFFSET (BARRIER_OFFSET + GEXI_BARRIER_SPACE)
+#define MAILBOX_OFFSET (STAGE_OFFSET + GEXI_STAGE_SPACE)
+
 static const struct gexi_launcher *join_job(void)
 {
 	const struct gexi_launcher *launcher = gexi_join_supervisor();
@@ -43,10 +49,14 @@ int gexi_client_init(gex_Client_t *client_p, gex_EP_t *ep_p, gex_TM_t *tm_p, con
 	gexi_legacy_init();
 	gexi_notify_init();
 	gexi_vis_init();
-	gexi_meet_ranks(GEXI_NOTIFY_SPACE + GEXI_STAGE_SPACE + gexi_mailbox_space());
-	gexi_stages_init(GEXI_NOTIFY_SPACE);
-	gexi_mailbox_init(GEXI_NOTIFY_SPACE + GEXI_STAGE_SPACE);
+	gexi_meet_ranks(MAILBOX_OFFSET + gexi_mailbox_space());
+	gexi_waits_init(WAIT_OFFSET);
+	gexi_barrier_init(BARRIER_OFFSET);
+	gexi_stages_init(STAGE_OFFSET);
+	gexi_mailbox_init(MAILBOX_OFFSET);
 	gexi_teams_init();
+	if (variant->binds_everything)
+		gexi_bind_everything();
 	gexi_client.launcher->barrier();
 
 	*client_p = &gexi_client;

@@ -3,8 +3,10 @@
 
 static void run(const char *name)
 {
-	const struct scenario *lists[] = { collective_scenarios, vis_scenarios, extension_scenarios,
-					   misuse_scenarios };
+	const struct scenario *lists[] = { collective_scenarios, vis_scenarios,
+					   extension_scenarios,  misuse_scenarios,
+					   call_scenarios,       wait_scenarios,
+					   prototype_scenarios };
 
 	for (size_t i = 0; i < COUNT(lists); i++) {
 		for (const struct scenario *scenario = lists[i]; scenario->name; scenario++) {

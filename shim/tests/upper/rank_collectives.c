@@ -283,21 +283,6 @@ static void created_team(void)
 	gex_TM_Destroy(ends, NULL, 0);
 }
 
-static void prototype_collectives(void)
-{
-	const int flags = GASNET_COLL_IN_MYSYNC | GASNET_COLL_OUT_MYSYNC | GASNET_COLL_LOCAL;
-	gex_Rank_t at_root[ranks], at_all[ranks], root = ranks - 1, heard;
-
-	memset(at_root, 0xff, sizeof(at_root));
-	gasnet_coll_broadcast(GASNET_TEAM_ALL, &heard, root, &me, sizeof(me), flags);
-	gasnet_coll_gather(GASNET_TEAM_ALL, root, me == root ? at_root : NULL, &me, sizeof(me),
-			   flags);
-	gasnet_coll_gather_all(GASNET_TEAM_ALL, at_all, &me, sizeof(me), flags);
-	CHECK(heard == root);
-	for (gex_Rank_t rank = 0; rank < ranks; rank++)
-		CHECK(at_all[rank] == rank && (me != root || at_root[rank] == rank));
-}
-
 static void *use_own_team(void *tm)
 {
 	for (uint64_t round = 0; round < 200; round++) {
@@ -369,7 +354,6 @@ const struct scenario collective_scenarios[] = {
 	{ "in-flight", collectives_in_flight },
 	{ "split", split_teams },
 	{ "create", created_team },
-	{ "prototypes", prototype_collectives },
 	{ "threads", threaded_teams },
 	{ 0 },
 };

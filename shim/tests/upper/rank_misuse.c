@@ -97,6 +97,42 @@ static void bad_notification(void)
 	gexw_PutNotify(world, next_rank, NULL, NULL, 0, GEXW_NOTIFICATIONS, 1);
 }
 
+static void on_nothing(void)
+{
+	gasnett_fatalerror("the handler ran");
+}
+
+/* Sends a Short request of one argument. */
+static void call_entry(gex_Flags_t flags, unsigned int count)
+{
+	gex_AM_Entry_t entry = { 200, on_nothing, flags, count, NULL, "on_nothing" };
+
+	CHECK(!gex_EP_RegisterHandlers(endpoint, &entry, 1));
+	barrier(world);
+	gex_AM_RequestShort1(world, next_rank, entry.gex_index, 0, 5);
+	GASNET_BLOCKUNTIL(false);
+}
+
+static void wrong_count(void)
+{
+	call_entry(GEX_FLAG_AM_REQUEST | GEX_FLAG_AM_SHORT, 2);
+}
+
+static void wrong_category(void)
+{
+	call_entry(GEX_FLAG_AM_REQREP | GEX_FLAG_AM_MEDLONG, 1);
+}
+
+static void wrong_role(void)
+{
+	call_entry(GEX_FLAG_AM_REPLY | GEX_FLAG_AM_SHORT, 1);
+}
+
+static void no_exchange_target(void)
+{
+	gasnet_coll_exchange(GASNET_TEAM_ALL, NULL, words, 8, GASNET_COLL_LOCAL);
+}
+
 const struct scenario misuse_scenarios[] = {
 	{ "bad-root", bad_root },
 	{ "bad-operator", bad_operator },
@@ -112,5 +148,9 @@ const struct scenario misuse_scenarios[] = {
 	{ "unequal-lists", unequal_lists },
 	{ "stride-out-of-segment", stride_out_of_segment },
 	{ "bad-notification", bad_notification },
+	{ "wrong-count", wrong_count },
+	{ "wrong-category", wrong_category },
+	{ "wrong-role", wrong_role },
+	{ "no-exchange-target", no_exchange_target },
 	{ 0 },
 };

@@ -10,6 +10,6 @@
 
 /* Each list ends with an empty entry. */
 extern const struct scenario collective_scenarios[], vis_scenarios[], extension_scenarios[],
-	misuse_scenarios[];
+	misuse_scenarios[], call_scenarios[], wait_scenarios[], prototype_scenarios[];
 
 #endif

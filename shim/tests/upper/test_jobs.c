@@ -2,6 +2,7 @@
 #include "../job.h"
 
 #include <criterion/criterion.h>
+#include <sched.h>
 
 #define JOB "tests/upper/rank "
 #define COLLECTIVES                                                                                \
@@ -13,6 +14,7 @@
 #define MIXED "FI_PROVIDER=weft GASNET_SUPERNODE_MAXSIZE=2"
 #define UNMAPPED "FI_PROVIDER=weft GASNET_SUPERNODE_MAXSIZE=1"
 #define TCP "FI_PROVIDER=tcp FI_TCP_IFACE=lo"
+#define CROWDED MAPPED " taskset -c $(cut -d' ' -f39 /proc/self/stat)"
 
 static void expect_job(const char *settings, int ranks, const char *program, int status,
 		       const char *phrase)
@@ -41,13 +43,72 @@ Test(collectives, hold_on_every_path)
 
 Test(collectives, hold_when_the_wide_tree_has_two_levels)
 {
-	expect_job(MIXED, 11, JOB "barrier names random in-flight", 0, "passed");
+	expect_job(MIXED, 11, JOB "barrier names random in-flight prototypes long-requests", 0,
+		   "passed");
 }
 
 Test(collectives, hold_on_a_crowded_host)
 {
-	expect_job(MAPPED " taskset -c $(cut -d' ' -f39 /proc/self/stat)", 10,
-		   JOB "barrier names random in-flight split", 0, "passed");
+	expect_job(CROWDED, 10, JOB "barrier names random in-flight split", 0, "passed");
+}
+
+Test(calls, immediate_ones_are_refused_and_never_wait)
+{
+	expect_job(CROWDED, 2, JOB "immediate", 0, "passed");
+	expect_on_every_path(2, JOB "immediate", "passed");
+}
+
+Test(calls, a_barrier_does_not_wait_for_a_rank_that_has_notified)
+{
+	expect_job(CROWDED, 10, JOB "split-barrier", 0, "passed");
+	expect_on_every_path(3, JOB "split-barrier", "passed");
+}
+
+Test(calls, a_barrier_does_not_overtake_requests)
+{
+	expect_job(MAPPED, 2, JOB "long-requests", 0, "passed");
+	expect_on_every_path(3, JOB "long-requests", "passed");
+}
+
+Test(calls, large_replies_do_not_deadlock)
+{
+	expect_job(MAPPED, 2, JOB "many-replies", 0, "passed");
+	expect_job(CROWDED, 5, JOB "many-replies", 0, "passed");
+}
+
+Test(calls, a_dead_rank_holds_up_no_lane_and_no_loan)
+{
+	expect_job(CROWDED, 3, JOB "sender-dies", 0, "passed");
+}
+
+Test(waits, keep_a_core_that_no_peer_needs)
+{
+	cpu_set_t cores;
+
+	expect_job(CROWDED, 2, JOB "computing-poller", 0, "passed");
+	cr_assert(!sched_getaffinity(0, sizeof(cores), &cores));
+	expect_job(MAPPED, CPU_COUNT(&cores) > 1 ? 2 : 1, JOB "lone-waiter", 0, "passed");
+}
+
+Test(waits, give_a_shared_core_to_other_ranks_and_threads)
+{
+	expect_job(MAPPED, 2, JOB "shared-core", 0, "passed");
+	expect_job(MAPPED, 1, JOB "pollers", 0, "passed");
+}
+
+Test(segments, everything_reaches_stack_heap_and_data)
+{
+	const char *phrase = "SEGMENT=EVERYTHING, up to 18446744073709551615 bytes";
+
+	expect_job(MAPPED, 1, "tests/upper/everything", 0, phrase);
+	expect_job(MAPPED, 3, "tests/upper/everything", 0, phrase);
+	expect_job(TCP, 3, "tests/upper/everything", 0, phrase);
+}
+
+Test(segments, the_program_sets_the_limit_unless_the_environment_does)
+{
+	expect_job(MAPPED, 2, "tests/upper/large", 0, "SEGMENT=LARGE, up to 3145728 bytes");
+	expect_job("GASNET_MAX_SEGSIZE=1M", 2, "tests/upper/large", 0, "up to 1048576 bytes");
 }
 
 Test(non_contiguous, transfers_match_the_model)
@@ -83,6 +144,11 @@ Test(misuse, ends_the_job_with_the_cause)
 		{ JOB "unequal-lists", "the destination has 8 bytes, but the source has 16" },
 		{ JOB "stride-out-of-segment", "outside the segment" },
 		{ JOB "bad-notification", "notification 65536 is past the last" },
+		{ JOB "wrong-count",
+		  "handler 200 (on_nothing), whose entry has 2 arguments, not 1" },
+		{ JOB "wrong-category", "(on_nothing), whose entry lacks GEX_FLAG_AM_SHORT" },
+		{ JOB "wrong-role", "(on_nothing), whose entry lacks GEX_FLAG_AM_REQUEST" },
+		{ JOB "no-exchange-target", "gasnet_coll_exchange_nb: the destination is NULL" },
 	};
 
 	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++)
