@@ -18,7 +18,7 @@ PKG_CHECK_MODULES([HWLOC], [hwloc >= 2])
 
 WEFT_OPTIONAL([VERBS], [verbs], [libibverbs librdmacm], [the verbs transport])
 WEFT_OPTIONAL([UCX], [ucx], [ucx], [the registration cache and the UCX benchmark peer])
-WEFT_OPTIONAL([PMIX], [pmix], [pmix], [start-up under mpirun and srun])
+WEFT_OPTIONAL([PMIX], [pmix], [pmix], [start-up under mpirun and srun --mpi=pmix])
 WEFT_OPTIONAL([CRITERION], [criterion], [criterion], [the test suite])
 WEFT_OPTIONAL([MPI], [mpi], [ompi-c], [the MPI tests])
 WEFT_OPTIONAL([SECCOMP], [seccomp], [libseccomp], [the container tests])

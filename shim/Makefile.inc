@@ -1,7 +1,8 @@
 # The GASNet shim. It is compiled once: clients tell it their conduit and thread model at start-up.
 include shim/tools/Makefile.inc
 
-shim_dependencies = $(FABRIC_LIBS) $(HWLOC_LIBS) $(PMIX_LIBS)
+# libfabric is loaded when a job needs it.
+shim_dependencies = $(HWLOC_LIBS) $(PMIX_LIBS) -ldl
 
 # For the programs of this tree that use it.
 SHIM_SEQ_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/include/ofi-conduit -DGASNET_SEQ
@@ -15,18 +16,22 @@ shim_libgasnet_weft_a_CPPFLAGS = $(SHIM_PAR_CPPFLAGS) -I$(srcdir)/shim $(HWLOC_C
 shim_libgasnet_weft_a_CFLAGS = $(AM_CFLAGS) -fPIC -fno-semantic-interposition \
 	-ftls-model=initial-exec
 shim_libgasnet_weft_a_SOURCES = $(shim_tools_sources) \
-	shim/base/error.c shim/base/health.c shim/base/job.c \
-	shim/fabric/open.c shim/fabric/operation.c \
-	shim/launch/launcher.h shim/launch/local.c shim/launch/pmix.c shim/launch/supervisor.c \
-	shim/launch/supervisor.h \
-	shim/core/binding.c shim/core/exit.c shim/core/places.c shim/core/rma.c \
-	shim/core/segment.c shim/core/signals.c shim/core/survival.c \
+	shim/base/ending.h shim/base/error.c shim/base/health.c shim/base/job.c \
+	shim/fabric/library.c shim/fabric/library.h shim/fabric/open.c shim/fabric/operation.c \
+	shim/launch/fence.c shim/launch/fence.h shim/launch/grace.c shim/launch/grace.h \
+	shim/launch/hosts.c shim/launch/hosts.h \
+	shim/launch/join.c shim/launch/join.h shim/launch/launcher.h shim/launch/local.c \
+	shim/launch/pmi.c shim/launch/pmix.c shim/launch/supervisor.c shim/launch/supervisor.h \
+	shim/core/binding.c shim/core/exit.c shim/core/exit.h shim/core/notices.c \
+	shim/core/notices.h shim/core/places.c shim/core/places.h shim/core/rma.c \
+	shim/core/segment.c shim/core/signals.c shim/core/survival.c shim/core/survival.h \
+	shim/core/connect.c shim/core/connect.h shim/core/parcel.c shim/core/parcel.h \
+	shim/core/watch.c shim/core/watch.h \
 	shim/setup/attach.c shim/setup/init.c
 
 # It holds the directory that the provider is installed in.
-shim/fabric/libgasnet_weft_a-open.$(OBJEXT): config.status
+shim/fabric/libgasnet_weft_a-library.$(OBJEXT): config.status
 
-# The launchers take only the supervisor from the archive, so they start without loading libfabric.
 bin_PROGRAMS += util/gasnetrun_smp util/gasnetrun_ofi
 dist_man_MANS += docs/gasnetrun_smp.1 docs/gasnetrun_ofi.1
 util_gasnetrun_smp_SOURCES = util/gasnetrun.c

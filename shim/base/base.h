@@ -137,7 +137,7 @@ static inline void gexi_unlock(void)
 	gexi_thread.lock_depth--;
 }
 
-/* Health. The calls that change it need the lock. */
+/* Health. Allowing deaths needs the lock; any thread may mark one. */
 
 /* From now on a rank may die without ending the job. */
 void gexi_allow_deaths(void);

@@ -1,5 +1,6 @@
 /* Error codes and messages, and allocation that cannot fail. */
 #include "base/base.h"
+#include "base/ending.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -72,7 +73,7 @@ void gexi_finish_exit(void)
 {
 	/* Unlike fflush(NULL), this does not wait for a thread that is blocked reading. */
 	fcloseall();
-	_exit(gexi_thread.exit_status);
+	_exit(gexi_ending.finish(gexi_thread.exit_status));
 }
 
 void gexi_fatal(const char *call, const char *format, ...)
@@ -87,7 +88,8 @@ void gexi_fatal(const char *call, const char *format, ...)
 	va_end(arguments);
 	gasnett_print_backtrace_ifenabled(STDERR_FILENO);
 	fcloseall();
-	/* A launcher ends the job at once when a rank fails without announcing its exit. */
+	if (gexi_ending.fail)
+		gexi_ending.fail(1);
 	_exit(1);
 }
 

@@ -61,8 +61,8 @@ static bool exchange(struct gexi_collectives *team, const struct gexi_action *ac
 				  action->size, gexi_deaths_are_allowed(),
 				  transfer_leaf(team, GEX_EC_PUT));
 	else
-		gexi_receive_counted(check | gexi_team_tag(id, peer), action->to, action->size,
-				     transfer_leaf(team, GEX_EC_GET));
+		gexi_receive_counted(peer, check | gexi_team_tag(id, peer), action->to,
+				     action->size, transfer_leaf(team, GEX_EC_GET));
 	return true;
 }
 

@@ -39,10 +39,11 @@ static bool must_fetch(gex_OP_t op)
 static bool provider_offers(gex_DT_t type, gex_OP_t ops)
 {
 	enum fi_datatype datatype = provider_types[__builtin_ctz(type)];
-	bool offered = gexi_fabric.info->caps & FI_ATOMIC;
+	bool offered;
 	size_t count;
 
 	gexi_lock();
+	offered = gexi_fabric.endpoint && (gexi_fabric.info->caps & FI_ATOMIC);
 	for (; ops && offered; ops &= ops - 1) {
 		enum fi_op op = provider_op(ops & -ops);
 

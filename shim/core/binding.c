@@ -8,6 +8,24 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define PATH_LIMIT 64
+
+/* What the table of bound segments does not say of a mapping. */
+struct mapping {
+	uint64_t inode;
+	bool is_own; /* not the provider's */
+};
+
+static struct mapping *mapping_of(gex_EP_Index_t index, gex_Rank_t jobrank)
+{
+	static struct mapping *mappings[GEXI_ENDPOINT_INDICES];
+
+	if (!mappings[index])
+		mappings[index] = gexi_allocate(gasneti_nodes, sizeof(struct mapping));
+	return &mappings[index][jobrank];
+}
+
+/* This reaches what /proc does not: the client's own files, and ranks in other containers. */
 static void *map_through_weft(gex_Rank_t jobrank, const struct gexi_segment_record *record)
 {
 	struct gexi_wait wait = { 0 };
@@ -15,6 +33,8 @@ static void *map_through_weft(gex_Rank_t jobrank, const struct gexi_segment_reco
 	size_t size;
 	int error;
 
+	if (!gexi_fabric.weft || !record->is_registered)
+		return NULL;
 	gexi_lock();
 	while ((error = gexi_fabric.weft->region_pointer(gexi_fabric.endpoint,
 							 gexi_fabric.addresses[jobrank],
@@ -27,47 +47,62 @@ static void *map_through_weft(gex_Rank_t jobrank, const struct gexi_segment_reco
 }
 
 /* The inode tells the owner's file from that of a process with its number in another namespace. */
+static bool find_file(const struct gexi_segment_record *record, char path[PATH_LIMIT])
+{
+	struct stat status;
+
+	snprintf(path, PATH_LIMIT, "/proc/%d/fd/%d", record->process, record->file);
+	return record->file >= 0 && !stat(path, &status) && status.st_ino == record->inode &&
+	       (uint64_t)status.st_size == record->size;
+}
+
+bool gexi_segment_is_visible(const struct gexi_segment_record *record)
+{
+	char path[PATH_LIMIT];
+
+	return find_file(record, path);
+}
+
 static void *map_through_proc(const struct gexi_segment_record *record)
 {
-	void *local = MAP_FAILED;
-	struct stat status;
-	char path[64];
+	char path[PATH_LIMIT];
+	void *local;
 	int file;
 
-	snprintf(path, sizeof(path), "/proc/%d/fd/%d", record->process, record->file);
-	if (stat(path, &status) || status.st_ino != record->inode)
-		return NULL;
-	file = open(path, O_RDWR | O_CLOEXEC);
-	if (file < 0)
+	if (!find_file(record, path) || (file = open(path, O_RDWR | O_CLOEXEC)) < 0)
 		return NULL;
 	local = mmap(NULL, record->size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
 	close(file);
 	return local == MAP_FAILED ? NULL : local;
 }
 
-static void *map(gex_Rank_t jobrank, const struct gexi_segment_record *record)
+/* Keeps the mapping of the same segment, and gives up that of one which has been destroyed. */
+static char *map(gex_EP_Index_t index, gex_Rank_t jobrank, const struct gexi_segment_record *record)
 {
-	void *local = gexi_fabric.weft ? map_through_weft(jobrank, record) : NULL;
+	const struct gexi_bound_segment *old = &gexi_bound_segments(index)[jobrank];
+	struct mapping *mapping = mapping_of(index, jobrank);
+	char *local;
 
-	/* The smp conduit promises shared memory whatever the provider. */
-	if (!local && gexi_client.variant->maps_all && record->file >= 0)
-		local = map_through_proc(record);
-	return local;
+	if (mapping->is_own && mapping->inode == record->inode)
+		return old->local;
+	if (mapping->is_own)
+		munmap(old->local, old->size);
+	local = map_through_proc(record);
+	*mapping = (struct mapping){ record->inode, local != NULL };
+	return local ? local : map_through_weft(jobrank, record);
 }
 
 void gexi_segment_learn(gex_EP_Index_t index, gex_Rank_t jobrank,
 			const struct gexi_segment_record *record, bool try_mapping)
 {
-	struct gexi_bound_segment *segment = &gexi_bound_segments(index)[jobrank];
+	struct gexi_bound_segment *segment = &gexi_bound_segments(index)[jobrank], learned;
 	char *local = NULL;
 
-	if (segment->local && segment->key == record->key && segment->base == record->base)
-		return;
 	if (jobrank == gasneti_mynode)
 		local = (char *)(uintptr_t)record->base;
 	else if (try_mapping)
-		local = map(jobrank, record);
-	*segment = (struct gexi_bound_segment){
+		local = map(index, jobrank, record);
+	learned = (struct gexi_bound_segment){
 		.base = record->base,
 		.mapped_size = local ? record->size : 0,
 		.word_limit = local && record->size >= 8 ? record->size - 7 : 0,
@@ -77,6 +112,11 @@ void gexi_segment_learn(gex_EP_Index_t index, gex_Rank_t jobrank,
 		.key = record->key,
 		.rma_base = record->rma_base,
 	};
+	/* Other threads may be using a segment that is published again. */
+	if (memcmp(segment, &learned, sizeof(learned)) != 0)
+		*segment = learned;
+	if (gexi_is_dead(jobrank))
+		gexi_mark_dead(jobrank);
 }
 
 int gex_EP_BindSegment(gex_EP_t ep, gex_Segment_t segment, gex_Flags_t flags)

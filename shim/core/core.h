@@ -42,7 +42,8 @@ void gexi_get_counted(gex_TM_t tm, void *target, gex_Rank_t rank, const void *so
  */
 void gexi_send_counted(gex_Rank_t jobrank, uint64_t tag, const void *source, size_t size, bool copy,
 		       gex_Event_t event);
-void gexi_receive_counted(uint64_t tag, void *target, size_t size, gex_Event_t event);
+void gexi_receive_counted(gex_Rank_t jobrank, uint64_t tag, void *target, size_t size,
+			  gex_Event_t event);
 void gexi_cancel_receives(gex_Event_t event);
 
 /*
@@ -74,6 +75,9 @@ enum gexi_internal_handler {
 	GEXI_HANDLER_VIS_DATA,
 	GEXI_HANDLER_VIS_COMPLETION,
 	GEXI_HANDLER_COMPARE_CALLS,
+	GEXI_HANDLER_PARCEL_OFFER,
+	GEXI_HANDLER_PARCEL_ACCEPT,
+	GEXI_HANDLER_PARCEL_PIECE,
 };
 
 void gexi_register_handler(gex_AM_Index_t index, gex_AM_Fn_t handler);

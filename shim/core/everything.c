@@ -1,5 +1,6 @@
 /* GASNET_SEGMENT_EVERYTHING, in which the first endpoint's segment is the whole address space. */
 #include "core/internal.h"
+#include "fabric/library.h"
 
 #include <stdlib.h>
 
@@ -16,7 +17,8 @@ void gexi_bind_everything(void)
 		gexi_fatal("gex_Client_Init",
 			   "provider %s cannot register the whole address space (%s); build with "
 			   "GASNET_SEGMENT_LARGE, or use weft",
-			   gexi_fabric.info->fabric_attr->prov_name, fi_strerror(-error));
+			   gexi_fabric.info->fabric_attr->prov_name,
+			   gexi_libfabric.strerror(-error));
 	gexi_endpoints[0]->segment = &everything;
 	own = gexi_segment_describe(&everything);
 	gexi_client.launcher->allgather(&own, records, sizeof(own));

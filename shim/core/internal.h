@@ -38,13 +38,9 @@ struct gexi_segment {
 	struct gexi_region region;
 };
 
-/* Set once the launcher is ending the job, and waits only for this process to go. */
-extern atomic_bool gexi_terminated;
-
 /* Start-up, in order */
 
 void gexi_catch_signals(void);
-void gexi_catch_exit(void);
 void gexi_endpoints_init(void);
 void gexi_answers_init(void);
 void gexi_flow_init(void);
@@ -67,10 +63,14 @@ struct gexi_segment_record {
 	uint64_t base, size, key, rma_base;
 	uint64_t inode;
 	int32_t process, file;
+	uint64_t is_registered;
 };
 
 int gexi_segment_create(gex_Segment_t *segment_p, const char *call, void *address, size_t size);
 struct gexi_segment_record gexi_segment_describe(gex_Segment_t segment);
+
+/* Whether this process can open the file of a segment of another on its host. */
+bool gexi_segment_is_visible(const struct gexi_segment_record *record);
 
 /* Enters a rank's segment in the table. */
 void gexi_segment_learn(gex_EP_Index_t index, gex_Rank_t jobrank,

@@ -1,7 +1,11 @@
 /* Where the ranks are: their addresses, their hosts, and which of them map one another. */
+#include "core/places.h"
+
+#include "core/connect.h"
 #include "core/internal.h"
 #include "core/lane.h"
 #include "core/loan.h"
+#include "fabric/library.h"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -10,18 +14,26 @@
 
 /* What every rank tells all the others first. */
 struct introduction {
-	char address[GEXI_NAME_LIMIT];
 	char host[104]; /* the kernel's boot identifier, then the host's name */
 	uint8_t processors[64];
 	struct gexi_segment_record auxiliary;
+	uint64_t most_neighbours;
 };
 
-_Static_assert(sizeof(struct introduction) <= GEXI_EXCHANGE_LIMIT, "it must fit one exchange");
+/* Then, unless they all map one another, how the provider reaches it. */
+struct contact {
+	char address[GEXI_NAME_LIMIT];
+	struct gexi_segment_record auxiliary;
+};
 
-/* And then, once it has tried to map them. */
+_Static_assert(MAX(sizeof(struct introduction), sizeof(struct contact)) <= GEXI_EXCHANGE_LIMIT,
+	       "each must fit one exchange");
+
+/* And each time that it has tried to map them. */
 struct finding {
 	uint64_t segment_limit;
-	uint64_t first_neighbour;
+	uint32_t first_neighbour;
+	uint32_t neighbours;
 };
 
 /* The ranks that share something with this one, and how many such groups the job has. */
@@ -31,12 +43,15 @@ static struct group {
 } host, neighbourhood;
 
 static gasnet_nodeinfo_t *places;
+static pid_t *processes;
+static bool all_are_connected;
 static uintptr_t local_limit, global_limit;
 
 static void introduce(struct introduction *self, size_t reserved)
 {
 	const size_t identifier_size = 36;
 	int file = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+	int64_t limit = gasnett_getenv_int_withdefault("GASNET_SUPERNODE_MAXSIZE", 0, 0);
 	gex_Segment_t auxiliary;
 
 	if (file < 0 || read(file, self->host, identifier_size) < 0)
@@ -45,7 +60,7 @@ static void introduce(struct introduction *self, size_t reserved)
 	gethostname(self->host + identifier_size, sizeof(self->host) - identifier_size);
 	if (sched_getaffinity(0, sizeof(self->processors), (cpu_set_t *)self->processors))
 		memset(self->processors, 0xff, sizeof(self->processors));
-	gexi_fabric_open(self->address);
+	self->most_neighbours = limit <= 0 || gexi_client.variant->maps_all ? gasneti_nodes : limit;
 	gexi_inbox_open();
 	if (gexi_segment_create(&auxiliary, "gex_Client_Init", NULL,
 				gexi_lanes_place(gexi_loans_place(reserved))))
@@ -92,26 +107,66 @@ static void find_hosts(const struct introduction *ranks)
 		(int)host.size > CPU_COUNT_S(sizeof(processors), (cpu_set_t *)processors);
 }
 
-/* Returns the lowest rank that this one maps. */
-static gex_Rank_t map_neighbours(const struct introduction *ranks)
+static bool may_be_neighbour(gex_Rank_t index_on_host, uint64_t most_neighbours)
 {
-	int64_t limit = gasnett_getenv_int_withdefault("GASNET_SUPERNODE_MAXSIZE", 0, 0);
-	gex_Rank_t first = gasneti_mynode;
+	return index_on_host / most_neighbours == host.index / most_neighbours;
+}
 
-	if (limit <= 0 || gexi_client.variant->maps_all)
-		limit = host.size;
-	for (gex_Rank_t rank = 0; rank < gasneti_nodes; rank++)
-		gexi_segment_learn(GEXI_AUXILIARY_INDEX, rank, &ranks[rank].auxiliary, false);
+static void map_neighbours(const struct introduction *ranks)
+{
 	for (gex_Rank_t i = 0; i < host.size; i++) {
 		gex_Rank_t rank = host.members[i].gex_jobrank;
+		const struct gexi_segment_record *record = &ranks[rank].auxiliary;
 
-		if (i / limit == host.index / limit)
-			gexi_segment_learn(GEXI_AUXILIARY_INDEX, rank, &ranks[rank].auxiliary,
-					   true);
-		if (gexi_auxiliary_pointer(rank) && rank < first)
-			first = rank;
+		if (may_be_neighbour(i, ranks->most_neighbours))
+			gexi_segment_learn(GEXI_AUXILIARY_INDEX, rank, record, true);
+		if (gexi_auxiliary_pointer(rank) || gexi_segment_is_visible(record))
+			processes[rank] = record->process;
 	}
-	return first;
+}
+
+static void connect_all(uint64_t most_neighbours)
+{
+	struct contact self, *ranks = gexi_allocate(gasneti_nodes, sizeof(self));
+
+	gexi_connect(self.address);
+	self.auxiliary = gexi_segment_describe(gexi_endpoints[GEXI_AUXILIARY_INDEX]->segment);
+	gexi_client.launcher->allgather(&self, ranks, sizeof(self));
+	for (gex_Rank_t rank = 0; rank < gasneti_nodes; rank++)
+		gexi_fabric_add_peer(rank, ranks[rank].address);
+	for (gex_Rank_t rank = 0, i = 0; rank < gasneti_nodes; rank++) {
+		bool is_here = places[rank].host == places[gasneti_mynode].host;
+
+		gexi_segment_learn(GEXI_AUXILIARY_INDEX, rank, &ranks[rank].auxiliary,
+				   is_here && may_be_neighbour(i, most_neighbours));
+		i += is_here;
+	}
+	all_are_connected = true;
+	free(ranks);
+}
+
+/* Returns whether every rank maps every other. */
+static bool compare_findings(struct finding *ranks)
+{
+	struct finding self = { .segment_limit = local_limit, .first_neighbour = gasneti_mynode };
+	bool all_mapped = true;
+
+	for (gex_Rank_t rank = 0; rank < gasneti_nodes; rank++)
+		if (gexi_auxiliary_pointer(rank) && !self.neighbours++)
+			self.first_neighbour = rank;
+	gexi_client.launcher->allgather(&self, ranks, sizeof(self));
+	for (gex_Rank_t rank = 0; rank < gasneti_nodes; rank++)
+		all_mapped &= ranks[rank].neighbours == gasneti_nodes;
+	return all_mapped;
+}
+
+/* A wrong name should show on one host too, before the program is run on many. */
+static void check_named_provider(void)
+{
+	const char *named = getenv("FI_PROVIDER");
+
+	if (named && *named && !gasneti_mynode && !gexi_client.variant->maps_all)
+		gexi_check_provider();
 }
 
 static void find_neighbourhoods(const struct finding *ranks)
@@ -155,22 +210,37 @@ void gexi_meet_ranks(size_t reserved)
 {
 	struct introduction self = { 0 },
 			    *introductions = gexi_allocate(gasneti_nodes, sizeof(self));
-	struct finding mine, *findings = gexi_allocate(gasneti_nodes, sizeof(mine));
+	struct finding *findings = gexi_allocate(gasneti_nodes, sizeof(*findings));
 
 	gexi_job.places = places = gexi_allocate(gasneti_nodes, sizeof(*places));
+	processes = gexi_allocate(gasneti_nodes, sizeof(*processes));
 	introduce(&self, reserved);
 	gexi_client.launcher->allgather(&self, introductions, sizeof(self));
-	for (gex_Rank_t rank = 0; rank < gasneti_nodes; rank++)
-		gexi_fabric_add_peer(rank, introductions[rank].address);
 	find_hosts(introductions);
-	mine.segment_limit = local_limit = gexi_segment_limit(host.size);
-	mine.first_neighbour = map_neighbours(introductions);
-	gexi_client.launcher->allgather(&mine, findings, sizeof(mine));
+	local_limit = gexi_segment_limit(host.size);
+	map_neighbours(introductions);
+	if (host.count > 1 || introductions->most_neighbours < gasneti_nodes ||
+	    gexi_client.variant->binds_everything || !compare_findings(findings)) {
+		connect_all(introductions->most_neighbours);
+		compare_findings(findings);
+	} else {
+		check_named_provider();
+	}
 	find_neighbourhoods(findings);
 	if (gexi_client.variant->binds_everything)
 		hide_neighbours();
 	free(introductions);
 	free(findings);
+}
+
+pid_t gexi_process_of(gex_Rank_t jobrank)
+{
+	return processes[jobrank];
+}
+
+bool gexi_all_are_connected(void)
+{
+	return all_are_connected;
 }
 
 uintptr_t gasnet_getMaxLocalSegmentSize(void)

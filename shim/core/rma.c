@@ -36,7 +36,8 @@ static void *describe_local(struct gexi_operation *operation, void *local, size_
 	gex_Segment_t own = gexi_endpoints[0]->segment;
 	char *unused;
 
-	if (gexi_segment_maps(&gexi_job.team->segments[gasneti_mynode], local, size, &unused))
+	if (gexi_segment_maps(&gexi_job.team->segments[gasneti_mynode], local, size, &unused) &&
+	    own->region.mr)
 		return fi_mr_desc(own->region.mr);
 	return gexi_region_open_local(&operation->borrowed_region, local, size);
 }
@@ -95,6 +96,13 @@ bool gexi_transfer_start(const struct gexi_transfer *transfer)
 		memcpy(transfer->is_put ? mapped : transfer->local,
 		       transfer->is_put ? transfer->local : mapped, transfer->size);
 		atomic_thread_fence(memory_order_acq_rel);
+		return true;
+	}
+	/* The provider need not be open for these. */
+	if (!transfer->size)
+		return true;
+	if (gexi_is_lost(transfer->jobrank)) {
+		gexi_event_fail(transfer->event);
 		return true;
 	}
 	if (!transfer->copy || transfer->size <= COPY_LIMIT)

@@ -1,5 +1,6 @@
 /* A segment's memory: how much there may be, and its creation. */
 #include "core/internal.h"
+#include "fabric/library.h"
 
 #include <ctype.h>
 #include <fcntl.h>
@@ -61,7 +62,7 @@ uintptr_t gexi_segment_limit(gex_Rank_t ranks_on_host)
 	return (uintptr_t)MIN(limit, physical) / GASNET_PAGESIZE * GASNET_PAGESIZE;
 }
 
-/* A sealed memfd is memory that the provider can map into peers, and it is committed lazily. */
+/* A sealed memfd is memory that neighbours and the provider can map, and it is committed lazily. */
 static bool allocate(gex_Segment_t segment)
 {
 	void *address;
@@ -83,11 +84,26 @@ static void destroy(gex_Segment_t segment)
 	gexi_region_close(&segment->region);
 	gexi_unlock();
 	if (segment->file >= 0) {
+		/* Neighbours may still map the file, which would keep its pages alive. */
+		fallocate(segment->file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+			  segment->size);
 		if (segment->address)
 			munmap(segment->address, segment->size);
 		close(segment->file);
 	}
 	free(segment);
+}
+
+/* A segment that is older than the provider's endpoint is registered when it is described. */
+static int enrol(gex_Segment_t segment)
+{
+	int error = 0;
+
+	gexi_lock();
+	if (gexi_fabric.endpoint && !segment->region.mr)
+		error = gexi_region_open(&segment->region, segment->address, segment->size, true);
+	gexi_unlock();
+	return error;
 }
 
 int gexi_segment_create(gex_Segment_t *segment_p, const char *call, void *address, size_t size)
@@ -103,12 +119,10 @@ int gexi_segment_create(gex_Segment_t *segment_p, const char *call, void *addres
 				    size);
 		goto fail;
 	}
-	gexi_lock();
-	error = gexi_region_open(&segment->region, segment->address, segment->size, true);
-	gexi_unlock();
+	error = enrol(segment);
 	if (error) {
 		error = gexi_refuse(GASNET_ERR_RESOURCE, call, "cannot register %zu bytes: %s",
-				    size, fi_strerror(-error));
+				    size, gexi_libfabric.strerror(-error));
 		goto fail;
 	}
 	*segment_p = segment;
@@ -121,19 +135,24 @@ fail:
 
 struct gexi_segment_record gexi_segment_describe(gex_Segment_t segment)
 {
-	bool virtual = gexi_fabric.info->domain_attr->mr_mode & FI_MR_VIRT_ADDR;
 	struct stat file = { 0 };
+	struct fid_mr *mr;
 
+	gexi_fabric_check(enrol(segment), "fi_mr_reg");
+	mr = segment->region.mr;
 	if (segment->file >= 0)
 		fstat(segment->file, &file);
 	return (struct gexi_segment_record){
 		.base = (uintptr_t)segment->address,
 		.size = segment->size,
-		.key = fi_mr_key(segment->region.mr),
-		.rma_base = virtual ? (uintptr_t)segment->address : 0,
+		.key = mr ? fi_mr_key(mr) : 0,
+		.rma_base = mr && (gexi_fabric.info->domain_attr->mr_mode & FI_MR_VIRT_ADDR)
+				    ? (uintptr_t)segment->address
+				    : 0,
 		.inode = file.st_ino,
 		.process = getpid(),
 		.file = segment->file,
+		.is_registered = mr != NULL,
 	};
 }
 

@@ -1,4 +1,5 @@
 /* Turns the signals that end a job into the one that GASNet promises its clients, SIGQUIT. */
+#include "core/exit.h"
 #include "core/internal.h"
 
 #include <dlfcn.h>

@@ -1,35 +1,147 @@
-/* Survivor mode: finds dead ranks, and fails the requests that wait for them. */
+/*
+ * Survivor mode: finds dead ranks, and fails the requests that wait for them. A put to a neighbour
+ * is a bare store that asks nobody, so a thread sleeps until a process of this host ends.
+ */
+#include "core/survival.h"
+
 #include "core/internal.h"
 #include "core/pending.h"
+#include "core/places.h"
+#include "core/watch.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Polls ask the launcher and the provider about the other ranks this often. */
+#define INQUIRY_NS 1000000
+
+/* Descriptors beyond this share of the limit are left to the client. */
+#define DESCRIPTOR_DIVISOR 2
+
+static int *processes; /* by job rank: a pidfd, or -1 */
+
+static void note_death(gex_Rank_t rank)
+{
+	gexi_mark_dead(rank);
+	if (gexi_client.launcher->note_death)
+		gexi_client.launcher->note_death(rank);
+}
+
+/* Returns false once there is none left to wait for. */
+static bool await_processes(int milliseconds)
+{
+	struct pollfd *watched = gexi_allocate(gasneti_nodes, sizeof(*watched));
+	nfds_t count = 0;
+
+	for (gex_Rank_t rank = 0; rank < gasneti_nodes; rank++)
+		if (processes[rank] >= 0 && !gexi_is_dead(rank))
+			watched[count++] = (struct pollfd){ processes[rank], POLLIN, 0 };
+	if (count && poll(watched, count, milliseconds) > 0)
+		for (gex_Rank_t rank = 0, i = 0; rank < gasneti_nodes && i < count; rank++)
+			if (processes[rank] == watched[i].fd && (watched[i++].revents & POLLIN))
+				note_death(rank);
+	/* A client that closes descriptors which it does not own must not make the thread spin. */
+	for (nfds_t i = 0; i < count; i++)
+		if (watched[i].revents & POLLNVAL)
+			count = 0;
+	free(watched);
+	return count;
+}
+
+static void *watch_processes(void *unused)
+{
+	while (await_processes(-1))
+		continue;
+	return unused;
+}
+
+static void start_watching_processes(void)
+{
+	struct rlimit limit = { 0 };
+	sigset_t all, previous;
+	pthread_t thread;
+	int error;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur /= DESCRIPTOR_DIVISOR;
+	processes = gexi_allocate(gasneti_nodes, sizeof(*processes));
+	for (gex_Rank_t rank = 0; rank < gasneti_nodes; rank++) {
+		processes[rank] = -1;
+		if (rank != gasneti_mynode && gexi_process_of(rank) && limit.rlim_cur) {
+			processes[rank] = syscall(SYS_pidfd_open, gexi_process_of(rank), 0);
+			limit.rlim_cur--;
+		}
+	}
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &previous);
+	error = pthread_create(&thread, NULL, watch_processes, NULL);
+	pthread_sigmask(SIG_SETMASK, &previous, NULL);
+	if (error)
+		gexi_fatal("gexw_SurviveFailures", "cannot start a thread: %s", strerror(error));
+	pthread_detach(thread);
+}
+
+/* For a rank that the thread does not watch. */
+static bool has_died(gex_Rank_t rank)
+{
+	int state;
+
+	if (gexi_process_of(rank))
+		return kill(gexi_process_of(rank), 0) && errno == ESRCH;
+	if (gexi_client.launcher->is_dead)
+		return gexi_client.launcher->is_dead(rank);
+	if (!gexi_fabric.weft || !gexi_fabric.endpoint)
+		return false;
+	state = gexi_fabric.weft->peer_health(gexi_fabric.endpoint, gexi_fabric.addresses[rank]);
+	return state && state != -FI_ESHUTDOWN;
+}
+
+static void inquire(void)
+{
+	for (gex_Rank_t rank = 0; rank < gasneti_nodes; rank++)
+		if (rank != gasneti_mynode && processes[rank] < 0 && !gexi_is_dead(rank) &&
+		    has_died(rank))
+			note_death(rank);
+}
+
+static void watch(bool may_report)
+{
+	static uint64_t next_inquiry;
+	uint64_t now = gasnett_ticks_now();
+
+	if (now >= next_inquiry) {
+		next_inquiry = now + INQUIRY_NS;
+		inquire();
+	}
+	if (may_report)
+		gexi_pending_fail_lost();
+}
+
+void gexi_find_deaths(void)
+{
+	gexi_lock();
+	if (processes) {
+		await_processes(0);
+		inquire();
+	}
+	gexi_unlock();
+}
 
 void gexi_survive(void)
 {
 	gexi_lock();
-	gexi_allow_deaths();
-	if (gexi_client.launcher->survive)
+	if (!processes) {
+		gexi_allow_deaths();
 		gexi_client.launcher->survive();
+		start_watching_processes();
+		/* The provider watches a peer from the first time that it is asked. */
+		inquire();
+		gexi_watch_add(watch);
+	}
 	gexi_unlock();
-}
-
-static bool has_died(gex_Rank_t jobrank)
-{
-	int state;
-
-	if (gexi_client.launcher->is_dead)
-		return gexi_client.launcher->is_dead(jobrank);
-	if (!gexi_fabric.weft || !gexi_fabric.endpoint || jobrank == gasneti_mynode)
-		return false;
-	state = gexi_fabric.weft->peer_health(gexi_fabric.endpoint, gexi_fabric.addresses[jobrank]);
-	return state && state != -FI_ESHUTDOWN;
-}
-
-void gexi_watch_ranks(bool may_report)
-{
-	if (!gexi_deaths_are_allowed())
-		return;
-	for (gex_Rank_t rank = 0; rank < gasneti_nodes; rank++)
-		if (!gexi_is_dead(rank) && has_died(rank))
-			gexi_mark_dead(rank);
-	if (may_report)
-		gexi_pending_fail_lost();
 }

@@ -1,4 +1,5 @@
-/* Tagged messages, which carry collectives between ranks that do not share memory. */
+/* Tagged messages, which carry collectives: as parcels to neighbours, else by the provider. */
+#include "core/parcel.h"
 #include "core/post.h"
 
 #include <rdma/fi_tagged.h>
@@ -43,17 +44,28 @@ static void start(struct gexi_operation *operation, uint64_t tag, void *buffer, 
 void gexi_send_counted(gex_Rank_t jobrank, uint64_t tag, const void *source, size_t size, bool copy,
 		       gex_Event_t event)
 {
-	struct gexi_operation *operation = gexi_operation_create(jobrank, 0);
+	struct gexi_operation *operation;
 
+	if (gexi_is_neighbour(jobrank)) {
+		gexi_parcel_send(jobrank, tag, source, size, copy, event);
+		return;
+	}
+	operation = gexi_operation_create(jobrank, 0);
 	if (copy && size)
 		source = operation->allocation = memcpy(gexi_allocate(1, size), source, size);
 	start(operation, tag, (void *)source, size, event);
 }
 
-void gexi_receive_counted(uint64_t tag, void *target, size_t size, gex_Event_t event)
+void gexi_receive_counted(gex_Rank_t jobrank, uint64_t tag, void *target, size_t size,
+			  gex_Event_t event)
 {
-	struct gexi_operation *operation = gexi_operation_create(GEX_RANK_INVALID, 0);
+	struct gexi_operation *operation;
 
+	if (gexi_is_neighbour(jobrank)) {
+		gexi_parcel_receive(tag, target, size, event);
+		return;
+	}
+	operation = gexi_operation_create(GEX_RANK_INVALID, 0);
 	LIST_INSERT_HEAD(&receives, operation, posted);
 	start(operation, tag, target, size, event);
 }
@@ -62,6 +74,7 @@ void gexi_cancel_receives(gex_Event_t event)
 {
 	struct gexi_operation *operation;
 
+	gexi_parcel_cancel_receives(event);
 	LIST_FOREACH(operation, &receives, posted)
 	if (operation->event == event)
 		fi_cancel(&gexi_fabric.endpoint->fid, operation);

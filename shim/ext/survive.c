@@ -2,6 +2,7 @@
 #include "ext/survive.h"
 
 #include "coll/collective.h"
+#include "core/survival.h"
 
 #include <gasnet_weft.h>
 
@@ -31,6 +32,7 @@ gex_Rank_t gexw_QueryHealth(gex_TM_t tm, gexw_Health_t *health)
 
 	gexi_check_team(__func__, tm);
 	gasnet_AMPoll();
+	gexi_find_deaths();
 	/* Read first, so that a death during the loop stays unreported. */
 	atomic_store(&deaths_reported, atomic_load(&gexi_job.deaths));
 	for (gex_Rank_t rank = 0; rank < tm->size; rank++) {
@@ -68,8 +70,8 @@ static bool hear(gex_TM_t tm, gex_Rank_t rank, void *data, size_t size)
 	gex_Event_t event = gexi_event_create();
 
 	gexi_lock();
-	gexi_receive_counted(gexi_team_tag(tm->collectives->id | AGREEMENT, jobrank), data, size,
-			     event);
+	gexi_receive_counted(jobrank, gexi_team_tag(tm->collectives->id | AGREEMENT, jobrank), data,
+			     size, event);
 	gexi_unlock();
 	GASNET_BLOCKUNTIL(gexi_is_dead(jobrank) ||
 			  (gexi_event_is_complete(event) && !gexi_event_has_failed(event)));

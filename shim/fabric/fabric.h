@@ -18,7 +18,7 @@
 #define GEXI_MAX_MESSAGE (GEXI_MAX_MEDIUM + 128)
 
 struct gexi_fabric {
-	struct fid_ep *endpoint;
+	struct fid_ep *endpoint; /* NULL, like `info`, as long as shared memory serves the job */
 	struct fid_cq *queue;
 	fi_addr_t *addresses; /* by job rank */
 	size_t inject_size;
@@ -35,7 +35,7 @@ struct gexi_fabric {
 extern struct gexi_fabric gexi_fabric;
 
 /* Opens the endpoint and gives its address. */
-void gexi_fabric_open(char name[GEXI_NAME_LIMIT]);
+void gexi_fabric_open(char name[GEXI_NAME_LIMIT], bool is_smp);
 void gexi_fabric_add_peer(gex_Rank_t jobrank, const char name[GEXI_NAME_LIMIT]);
 void gexi_fabric_close(void);
 
@@ -118,6 +118,7 @@ static inline bool gexi_inbox_take(struct gexi_arrival *arrival)
 }
 
 void gexi_inbox_open(void);
+void gexi_inbox_start_receiving(void);
 void gexi_inbox_release(const struct gexi_arrival *arrival);
 
 /* Adds a message from this process, and returns the place to write it. */

@@ -83,6 +83,10 @@ void gexi_inbox_open(void)
 {
 	gexi_inbox.capacity = 2 * COMPLETION_BATCH;
 	gexi_inbox.arrivals = gexi_allocate(gexi_inbox.capacity, sizeof(struct gexi_arrival));
+}
+
+void gexi_inbox_start_receiving(void)
+{
 	multi_receive = gexi_fabric.weft;
 	missing_receives = multi_receive ? MULTI_RECEIVES : SINGLE_RECEIVES;
 	post_receives();

@@ -1,5 +1,6 @@
-/* Chooses a provider, opens and closes its objects, and registers memory. */
+/* Opens and closes the provider's objects, and registers memory. */
 #include "fabric/fabric.h"
+#include "fabric/library.h"
 
 #include <rdma/fi_cm.h>
 #include <stdlib.h>
@@ -10,73 +11,14 @@ struct gexi_fabric gexi_fabric;
 
 static LIST_HEAD(, gexi_region) regions;
 
-/* libfabric reads its search path once, and MPI may make it do so before GASNet starts. */
-__attribute__((constructor)) static void point_to_provider(void)
-{
-	const char *chosen = getenv("FI_PROVIDER");
-
-	if (!chosen || !*chosen || strcasestr(chosen, "weft"))
-		setenv("FI_PROVIDER_PATH", WEFT_PROVIDER_DIRECTORY, 0);
-}
-
 void gexi_fabric_check(ssize_t result, const char *call)
 {
 	if (result < 0)
-		gexi_fatal(call, "%s (provider %s)", fi_strerror(-result),
+		gexi_fatal(call, "%s (provider %s)", gexi_libfabric.strerror(-result),
 			   gexi_fabric.info->fabric_attr->prov_name);
 }
 
-static struct fi_info *find(const char *provider, uint64_t extra_capabilities)
-{
-	struct fi_info *hints = fi_allocinfo(), *found = NULL;
-
-	if (!hints)
-		gexi_fatal("fi_allocinfo", "out of memory");
-	hints->caps = FI_MSG | FI_TAGGED | FI_RMA | extra_capabilities;
-	hints->mode = FI_CONTEXT | FI_CONTEXT2;
-	hints->ep_attr->type = FI_EP_RDM;
-	hints->tx_attr->msg_order = hints->rx_attr->msg_order = FI_ORDER_SAS;
-	hints->domain_attr->threading = FI_THREAD_DOMAIN;
-	hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
-	hints->domain_attr->mr_mode =
-		FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
-	hints->fabric_attr->prov_name = provider ? strdup(provider) : NULL;
-	if (fi_getinfo(FI_VERSION(1, 17), NULL, NULL, 0, hints, &found))
-		found = NULL;
-	fi_freeinfo(hints);
-	return found;
-}
-
-static struct fi_info *choose_provider(void)
-{
-	const char *chosen = getenv("FI_PROVIDER");
-	struct fi_info *info = find("weft", FI_MULTI_RECV | FI_ATOMIC), *with_atomics;
-
-	if (info)
-		return info;
-	/* Some providers release a multi-receive buffer too early, so only weft is given any. */
-	info = find(NULL, 0);
-	if (!info)
-		gexi_fatal(
-			"gex_Client_Init",
-			"no provider offers messages and RMA (FI_PROVIDER=%s, FI_PROVIDER_PATH=%s)",
-			chosen ? chosen : "", getenv("FI_PROVIDER_PATH") ?: "");
-	if (!chosen && !gasneti_mynode)
-		gexi_refuse(0, "gex_Client_Init", "weft is not in FI_PROVIDER_PATH=%s; using %s",
-			    getenv("FI_PROVIDER_PATH") ?: "", info->fabric_attr->prov_name);
-
-	/* Atomics are not worth a slower stack of providers: messages can stand in for them. */
-	with_atomics = find(info->fabric_attr->prov_name, FI_ATOMIC);
-	if (with_atomics &&
-	    !strcmp(with_atomics->fabric_attr->prov_name, info->fabric_attr->prov_name)) {
-		fi_freeinfo(info);
-		return with_atomics;
-	}
-	fi_freeinfo(with_atomics);
-	return info;
-}
-
-void gexi_fabric_open(char name[GEXI_NAME_LIMIT])
+void gexi_fabric_open(char name[GEXI_NAME_LIMIT], bool is_smp)
 {
 	struct fi_cq_attr queue = { .format = FI_CQ_FORMAT_DATA, .size = QUEUE_SIZE };
 	struct fi_av_attr vector = { .type = FI_AV_UNSPEC, .count = gasneti_nodes };
@@ -85,14 +27,17 @@ void gexi_fabric_open(char name[GEXI_NAME_LIMIT])
 	struct fid_ep *endpoint;
 	bool is_weft;
 
-	self->info = choose_provider();
+	self->info = gexi_choose_provider(is_smp);
 	is_weft = !strcmp(self->info->fabric_attr->prov_name, "weft");
 	self->inject_size = self->info->tx_attr->inject_size;
 	self->tag_mask =
 		UINT64_MAX >> __builtin_clzll(self->info->ep_attr->mem_tag_format ?: UINT64_MAX);
 	self->registers_local = self->info->domain_attr->mr_mode & FI_MR_LOCAL;
 	self->addresses = gexi_allocate(gasneti_nodes, sizeof(fi_addr_t));
-	gexi_fabric_check(fi_fabric(self->info->fabric_attr, &self->fabric, NULL), "fi_fabric");
+	for (gex_Rank_t rank = 0; rank < gasneti_nodes; rank++)
+		self->addresses[rank] = FI_ADDR_NOTAVAIL;
+	gexi_fabric_check(gexi_libfabric.fabric(self->info->fabric_attr, &self->fabric, NULL),
+			  "fi_fabric");
 	gexi_fabric_check(fi_domain(self->fabric, self->info, &self->domain, NULL), "fi_domain");
 	gexi_fabric_check(fi_cq_open(self->domain, &queue, &self->queue, NULL), "fi_cq_open");
 	gexi_fabric_check(fi_av_open(self->domain, &vector, &self->vector, NULL), "fi_av_open");
@@ -115,9 +60,12 @@ void gexi_fabric_open(char name[GEXI_NAME_LIMIT])
 
 void gexi_fabric_add_peer(gex_Rank_t jobrank, const char name[GEXI_NAME_LIMIT])
 {
-	int inserted =
-		fi_av_insert(gexi_fabric.vector, name, 1, &gexi_fabric.addresses[jobrank], 0, NULL);
+	fi_addr_t *address = &gexi_fabric.addresses[jobrank];
+	int inserted;
 
+	if (*address != FI_ADDR_NOTAVAIL)
+		return;
+	inserted = fi_av_insert(gexi_fabric.vector, name, 1, address, 0, NULL);
 	gexi_fabric_check(inserted ? inserted : -FI_EADDRNOTAVAIL, "fi_av_insert");
 }
 

@@ -1,5 +1,7 @@
 /* The life of an operation given to the provider: its buffer, and its completion or failure. */
+#include "base/ending.h"
 #include "fabric/fabric.h"
+#include "fabric/library.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -65,11 +67,14 @@ void gexi_peer_failed(gex_Rank_t jobrank, int error, const char *detail)
 			gexi_mark_dead(jobrank);
 		return;
 	}
+	if (gexi_ending.is_leaving)
+		return;
 	usleep(VERDICT_WAIT_US);
 	if (known)
 		gexi_fatal("libfabric", "an operation on rank %u failed: %s (%s)", jobrank,
-			   fi_strerror(-error), detail ? detail : "as it was posted");
-	gexi_fatal("libfabric", "a message failed: %s (%s)", fi_strerror(-error), detail);
+			   gexi_libfabric.strerror(-error), detail ? detail : "as it was posted");
+	gexi_fatal("libfabric", "a message failed: %s (%s)", gexi_libfabric.strerror(-error),
+		   detail);
 }
 
 void gexi_operation_complete(struct gexi_operation *operation, int error, const char *detail)

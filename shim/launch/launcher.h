@@ -1,34 +1,59 @@
-/* How a rank meets the others and how they part: through a supervisor on this host, or PMIx. */
+/* How a rank meets the others and how they part: through a supervisor on this host, PMIx or PMI. */
 #ifndef SHIM_LAUNCHER_H
 #define SHIM_LAUNCHER_H
 
 #include <stdbool.h>
 #include <stddef.h>
 
-#define GEXI_EXCHANGE_LIMIT 512
+#define GEXI_EXCHANGE_LIMIT 384
+
+/* The steps by which a rank goes, in order. */
+struct gexi_parting {
+	/* The client's exit handlers are about to run, and nothing may cut them short. */
+	void (*begin)(void);
+	/* Starts the time that the other ranks have to exit too. */
+	void (*leave)(int status, bool may_use_fabric);
+	bool (*all_have_left)(void);
+	/* Nothing else runs in this process afterwards. Returns the status to exit with. */
+	int (*finish)(int status);
+
+	/* In place of all those, after an error: ends the job at once. */
+	void (*fail)(int status);
+	/* Whether the ranks have been told to quit. Polls ask this, with the lock. */
+	bool (*job_is_ending)(bool may_interrupt);
+};
+
+enum gexi_fence {
+	GEXI_FENCE_WAITING,
+	GEXI_FENCE_PASSED,
+	GEXI_FENCE_BROKEN,
+};
 
 struct gexi_launcher {
 	/* Gathers up to GEXI_EXCHANGE_LIMIT bytes from each rank. */
 	void (*allgather)(const void *mine, void *all, size_t size);
-	void (*barrier)(void);
+	void (*start_fence)(void);
+	enum gexi_fence (*await_fence)(unsigned int milliseconds);
 
-	/* Starts the time that the other ranks have to exit too. */
-	void (*begin_exit)(int status);
-	/* True once they all have, or the time is up. */
-	bool (*may_exit)(void);
-	/* `final` says that no exit handler will run after this. */
-	void (*finish_exit)(int status, bool final);
-
-	/* NULL if the launcher has no say in whether a job outlives a rank. */
+	/* From now on the job may outlive a rank. */
 	void (*survive)(void);
+
+	/* A supervisor has these. */
+	const struct gexi_parting *parting;
 	bool (*is_dead)(unsigned int rank);
+	void (*note_death)(unsigned int rank);
+
+	/* Other launchers have these. An abort may kill every rank at once. */
+	void (*abort)(int status);
+	void (*finalize)(void);
 };
 
-/* These set gasneti_mynode and gasneti_nodes, or return NULL if the job did not start that way. */
-const struct gexi_launcher *gexi_join_supervisor(void);
+/* These set gasneti_mynode and gasneti_nodes. */
+const struct gexi_launcher *gexi_join_supervisor(bool is_smp);
 const struct gexi_launcher *gexi_join_pmix(void);
+const struct gexi_launcher *gexi_join_pmi(void);
 
 /* Forks GASNET_PSHM_NODES ranks, or makes this process a job of one. */
-const struct gexi_launcher *gexi_start_job(void);
+const struct gexi_launcher *gexi_start_job(bool is_smp);
 
 #endif

@@ -1,5 +1,7 @@
 /* A rank's side of a job on one host. */
-#include "fabric/fabric.h"
+#include "base/base.h"
+#include "launch/fence.h"
+#include "launch/grace.h"
 #include "launch/supervisor.h"
 
 #include <errno.h>
@@ -15,6 +17,7 @@
 #include <unistd.h>
 
 static struct gexi_board *board;
+static unsigned int fence_generation;
 
 static void wake_supervisor(void)
 {
@@ -22,46 +25,76 @@ static void wake_supervisor(void)
 		kill(board->supervisor, SIGCHLD);
 }
 
-static void barrier(void)
+static void start_fence(void)
 {
-	unsigned int generation = atomic_load(&board->generation);
-	const struct timespec pause = { .tv_nsec = 5000000 };
-
+	fence_generation = atomic_load(&board->generation);
 	if (atomic_fetch_add(&board->arrived, 1) + 1 == board->size) {
 		atomic_store(&board->arrived, 0);
 		atomic_fetch_add(&board->generation, 1);
 		syscall(SYS_futex, &board->generation, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 	}
-	/* A rank that is still mapping this one's memory may need an answer from the provider. */
-	while (atomic_load(&board->generation) == generation)
-		if (syscall(SYS_futex, &board->generation, FUTEX_WAIT, generation, &pause, NULL, 0))
-			gexi_fabric_progress_locking();
 }
 
+static enum gexi_fence await_fence(unsigned int milliseconds)
+{
+	const struct timespec pause = { milliseconds / 1000, milliseconds % 1000 * 1000000 };
+
+	syscall(SYS_futex, &board->generation, FUTEX_WAIT, fence_generation, &pause, NULL, 0);
+	return atomic_load(&board->generation) == fence_generation ? GEXI_FENCE_WAITING
+								   : GEXI_FENCE_PASSED;
+}
+
+/* A slot is written again two fences later, when every rank has read it. */
 static void allgather(const void *mine, void *all, size_t size)
 {
-	memcpy(board->ranks[gasneti_mynode].slot, mine, size);
-	barrier();
+	unsigned int slot = atomic_load(&board->generation) % 2;
+
+	memcpy(board->ranks[gasneti_mynode].slots[slot], mine, size);
+	start_fence();
+	gexi_pass_fence(await_fence);
 	for (uint32_t rank = 0; rank < board->size; rank++)
-		memcpy((char *)all + rank * size, board->ranks[rank].slot, size);
-	barrier();
+		memcpy((char *)all + rank * size, board->ranks[rank].slots[slot], size);
 }
 
-static void begin_exit(int status)
+static void begin(void)
 {
-	gexi_board_depart(board, gasneti_mynode, GEXI_RANK_EXITING, status);
+	enum gexi_rank_state joined = GEXI_RANK_JOINED;
+
+	if (!board->ending)
+		board->ranks[gasneti_mynode].began_in_time = true;
+	atomic_compare_exchange_strong(&board->ranks[gasneti_mynode].state, &joined,
+				       GEXI_RANK_FINISHING);
+}
+
+static void leave(int status, bool may_use_fabric)
+{
+	(void)may_use_fabric;
+	gexi_board_depart(board, gasneti_mynode, GEXI_RANK_LEFT, status);
 	wake_supervisor();
 }
 
-static bool may_exit(void)
+static bool all_have_left(void)
 {
-	return atomic_load(&board->ending) || atomic_load(&board->gone) == board->size;
+	return atomic_load(&board->gone) == board->size;
 }
 
-/* The supervisor has the status already, and ends any rank that is left. */
-static void finish_exit(int status, bool final)
+/* The supervisor has the status already, and waits for every rank. */
+static int finish(int status)
 {
-	GASNETT_UNUSED_ARGS2(status, final);
+	return status;
+}
+
+static void fail(int status)
+{
+	gexi_board_depart(board, gasneti_mynode, GEXI_RANK_LEFT, status);
+	atomic_store(&board->failed, true);
+	wake_supervisor();
+}
+
+static bool job_is_ending(bool may_interrupt)
+{
+	(void)may_interrupt;
+	return atomic_load_explicit(&board->ending, memory_order_relaxed);
 }
 
 static void survive(void)
@@ -74,8 +107,24 @@ static bool is_dead(unsigned int rank)
 	return atomic_load(&board->ranks[rank].state) == GEXI_RANK_DEAD;
 }
 
+/* The supervisor sees only the wrapper of a rank that has one, and that may go on for long. */
+static void note_death(unsigned int rank)
+{
+	gexi_board_depart(board, rank, GEXI_RANK_DEAD, 0);
+}
+
+static const struct gexi_parting parting = {
+	begin, leave, all_have_left, finish, fail, job_is_ending,
+};
+
 static const struct gexi_launcher launcher = {
-	allgather, barrier, begin_exit, may_exit, finish_exit, survive, is_dead,
+	.allgather = allgather,
+	.start_fence = start_fence,
+	.await_fence = await_fence,
+	.survive = survive,
+	.parting = &parting,
+	.is_dead = is_dead,
+	.note_death = note_death,
 };
 
 /* Signal ownership belongs to an open file, so each rank opens the inherited pipe anew. */
@@ -108,14 +157,12 @@ static void undo_default_binding(void)
 		sched_setaffinity(0, sizeof(processors), &processors);
 }
 
-const struct gexi_launcher *gexi_join_supervisor(void)
+const struct gexi_launcher *gexi_join_supervisor(bool is_smp)
 {
-	const char *description = getenv(GEXI_RANK_VARIABLE);
+	const char *description = getenv(GEXI_RANK_VARIABLE) ?: "";
 	long numbers[4];
 	struct stat file;
 
-	if (!description)
-		return NULL;
 	for (int i = 0; i < 4; i++) {
 		char *end;
 
@@ -138,6 +185,8 @@ const struct gexi_launcher *gexi_join_supervisor(void)
 		undo_default_binding();
 	signal_when_closed(numbers[3], SIGKILL);
 	signal_when_closed(numbers[2], SIGQUIT);
+	atomic_store(&board->grace_ns, gexi_exit_grace_ns(board->size, is_smp));
+	atomic_store(&board->ranks[gasneti_mynode].process, getpid());
 	atomic_store(&board->ranks[gasneti_mynode].state, GEXI_RANK_JOINED);
 	/* If a rank has left without joining, the supervisor must now end the job. */
 	if (atomic_load(&board->gone))
@@ -145,7 +194,7 @@ const struct gexi_launcher *gexi_join_supervisor(void)
 	return &launcher;
 }
 
-const struct gexi_launcher *gexi_start_job(void)
+const struct gexi_launcher *gexi_start_job(bool is_smp)
 {
 	const char *text = getenv("GASNET_PSHM_NODES");
 	uint32_t size = text && *text ? gexi_parse_rank_count(text, GEXI_MAX_LOCAL_RANKS) : 1;
@@ -155,7 +204,7 @@ const struct gexi_launcher *gexi_start_job(void)
 			   text, GEXI_MAX_LOCAL_RANKS);
 	if (size > 1) {
 		gexi_fork_ranks(size, true);
-		return gexi_join_supervisor();
+		return gexi_join_supervisor(is_smp);
 	}
 	board = gexi_allocate(1, gexi_board_size(1));
 	board->size = 1;

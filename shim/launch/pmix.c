@@ -1,8 +1,6 @@
 /* A rank's side of a job that mpirun or srun started. MPI may share the PMIx connection. */
-#include "fabric/fabric.h"
-#include "launch/supervisor.h"
-
-#include <stdlib.h>
+#include "base/base.h"
+#include "launch/fence.h"
 
 #ifdef WEFT_HAVE_PMIX
 
@@ -11,11 +9,11 @@
 #include <signal.h>
 #include <stdio.h>
 
-#define PROGRESS_PERIOD_US 5000
-
 static pmix_proc_t self, everyone;
-static uint64_t grace, deadline;
-static atomic_bool all_exiting;
+
+/* A rank is in one fence at a time. The semaphore orders the accesses to the status. */
+static sem_t fence_done;
+static pmix_status_t fence_status;
 
 static void check(pmix_status_t status, const char *step)
 {
@@ -23,44 +21,34 @@ static void check(pmix_status_t status, const char *step)
 		gexi_fatal(step, "%s", PMIx_Error_string(status));
 }
 
-struct fence {
-	sem_t done;
-	pmix_status_t status;
-};
-
-static void on_fence(pmix_status_t status, void *context)
+static void on_fence(pmix_status_t status, void *unused)
 {
-	struct fence *fence = context;
-
-	fence->status = status;
-	sem_post(&fence->done);
+	(void)unused;
+	fence_status = status;
+	sem_post(&fence_done);
 }
 
-/* A rank that is still on its way here may need this one's provider to send, or to answer. */
-static void fence_all(const pmix_info_t *directives, size_t count)
+static void start_fence_with(const pmix_info_t *directives, size_t count)
 {
-	struct fence fence;
-	pmix_status_t status;
+	pmix_status_t status = PMIx_Fence_nb(&everyone, 1, directives, count, on_fence, NULL);
 
-	sem_init(&fence.done, 0, 0);
-	status = PMIx_Fence_nb(&everyone, 1, directives, count, on_fence, &fence);
-	if (status == PMIX_OPERATION_SUCCEEDED)
-		return;
-	check(status, "PMIx_Fence_nb");
-	for (;;) {
-		uint64_t until = gasnett_gettimeofday_us() + PROGRESS_PERIOD_US;
-
-		if (!sem_timedwait(&fence.done,
-				   &(struct timespec){ until / 1000000, until % 1000000 * 1000 }))
-			break;
-		gexi_fabric_progress_locking();
-	}
-	check(fence.status, "PMIx_Fence_nb");
+	if (status != PMIX_SUCCESS)
+		on_fence(status == PMIX_OPERATION_SUCCEEDED ? PMIX_SUCCESS : status, NULL);
 }
 
-static void barrier(void)
+static void start_fence(void)
 {
-	fence_all(NULL, 0);
+	start_fence_with(NULL, 0);
+}
+
+static enum gexi_fence await_fence(unsigned int milliseconds)
+{
+	uint64_t until = gasnett_gettimeofday_us() + milliseconds * UINT64_C(1000);
+
+	if (sem_timedwait(&fence_done,
+			  &(struct timespec){ until / 1000000, until % 1000000 * 1000 }))
+		return GEXI_FENCE_WAITING;
+	return fence_status == PMIX_SUCCESS ? GEXI_FENCE_PASSED : GEXI_FENCE_BROKEN;
 }
 
 static void allgather(const void *mine, void *all, size_t size)
@@ -75,7 +63,8 @@ static void allgather(const void *mine, void *all, size_t size)
 	snprintf(key, sizeof(key), "weft.gasnet.%u", round++);
 	check(PMIx_Put(PMIX_GLOBAL, key, &value), "PMIx_Put");
 	check(PMIx_Commit(), "PMIx_Commit");
-	fence_all(&collect, 1);
+	start_fence_with(&collect, 1);
+	gexi_pass_fence(await_fence);
 	for (peer.rank = 0; peer.rank < gasneti_nodes; peer.rank++) {
 		pmix_value_t *theirs;
 
@@ -88,45 +77,58 @@ static void allgather(const void *mine, void *all, size_t size)
 	}
 }
 
-static void on_all_exiting(pmix_status_t status, void *unused)
+/* This runs on PMIx's thread. */
+static void on_death(size_t handler, pmix_status_t event, const pmix_proc_t *source,
+		     pmix_info_t details[], size_t count, pmix_info_t *results, size_t result_count,
+		     pmix_event_notification_cbfunc_fn_t done, void *context)
 {
-	(void)unused;
-	all_exiting = status == PMIX_SUCCESS;
-}
+	GASNETT_UNUSED_ARGS5(handler, event, source, results, result_count);
+	for (size_t i = 0; i < count; i++) {
+		const pmix_proc_t *dead = details[i].value.data.proc;
 
-static void begin_exit(int status)
-{
-	(void)status;
-	deadline = gasnett_ticks_now() + grace;
-	if (PMIx_Fence_nb(&everyone, 1, NULL, 0, on_all_exiting, NULL) == PMIX_OPERATION_SUCCEEDED)
-		all_exiting = true;
-}
-
-static bool may_exit(void)
-{
-	return all_exiting || gasnett_ticks_now() > deadline;
-}
-
-/* The launcher ends the others with SIGTERM. A PMIx event would deadlock Open MPI 4's mpirun. */
-static void finish_exit(int status, bool final)
-{
-	if (all_exiting) {
-		PMIx_Finalize(NULL, 0);
-		/* Programs leave it to gasnet_exit to finalise MPI, which holds the other
-		 * reference. */
-		if (final && PMIx_Initialized())
-			PMIx_Finalize(NULL, 0);
-		return;
+		if (PMIX_CHECK_KEY(&details[i], PMIX_EVENT_AFFECTED_PROC) &&
+		    details[i].value.type == PMIX_PROC && dead->rank < gasneti_nodes &&
+		    PMIX_CHECK_NSPACE(dead->nspace, self.nspace))
+			gexi_mark_dead(dead->rank);
 	}
-	fcloseall();
-	PMIx_Abort(status, "a GASNet rank exited, which ends the job", NULL, 0);
+	if (done)
+		done(PMIX_SUCCESS, NULL, 0, NULL, NULL, context);
+}
+
+/* Most providers cannot tell that a rank on another host has died, but its launcher can. */
+static void survive(void)
+{
+	pmix_status_t deaths[] = { PMIX_ERR_PROC_ABORTED, PMIX_ERR_PROC_ABORTED_BY_SIG,
+				   PMIX_ERR_PROC_TERM_WO_SYNC };
+	pmix_status_t handler = PMIx_Register_event_handler(
+		deaths, sizeof(deaths) / sizeof(*deaths), NULL, 0, on_death, NULL, NULL);
+
+	check(MIN(handler, PMIX_SUCCESS), "PMIx_Register_event_handler");
+}
+
+static void abort_job(int status)
+{
+	PMIx_Abort(status, "a GASNet rank ended the job", NULL, 0);
+}
+
+static void finalize(void)
+{
+	PMIx_Finalize(NULL, 0);
+	/* Programs leave it to gasnet_exit to finalise MPI, which holds the other reference. */
+	if (PMIx_Initialized())
+		PMIx_Finalize(NULL, 0);
 }
 
 static const struct gexi_launcher launcher = {
-	allgather, barrier, begin_exit, may_exit, finish_exit, NULL, NULL,
+	.allgather = allgather,
+	.start_fence = start_fence,
+	.await_fence = await_fence,
+	.survive = survive,
+	.abort = abort_job,
+	.finalize = finalize,
 };
 
-static const struct gexi_launcher *join(void)
+const struct gexi_launcher *gexi_join_pmix(void)
 {
 	pmix_value_t *size;
 	sigset_t all, previous;
@@ -136,27 +138,22 @@ static const struct gexi_launcher *join(void)
 	pthread_sigmask(SIG_BLOCK, &all, &previous);
 	check(PMIx_Init(&self, NULL, 0), "PMIx_Init");
 	pthread_sigmask(SIG_SETMASK, &previous, NULL);
+	sem_init(&fence_done, 0, 0);
 	everyone = self;
 	everyone.rank = PMIX_RANK_WILDCARD;
 	check(PMIx_Get(&everyone, PMIX_JOB_SIZE, NULL, 0, &size), "PMIx_Get");
 	gasneti_mynode = self.rank;
 	gasneti_nodes = size->data.uint32;
 	PMIX_VALUE_RELEASE(size);
-	grace = gexi_exit_grace_ns();
 	return &launcher;
 }
 
 #else
 
-static const struct gexi_launcher *join(void)
+const struct gexi_launcher *gexi_join_pmix(void)
 {
 	gexi_fatal("gex_Client_Init", "a PMIx launcher started this program, but weft was built "
-				      "without PMIx");
+				      "without PMIx; under srun, use --mpi=pmi2");
 }
 
 #endif
-
-const struct gexi_launcher *gexi_join_pmix(void)
-{
-	return getenv("PMIX_RANK") ? join() : NULL;
-}

@@ -5,6 +5,8 @@
  */
 #include "launch/supervisor.h"
 
+#include "launch/grace.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <gasnet_tools.h>
@@ -18,10 +20,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define NS_PER_SECOND 1000000000
-
-/* How long a rank has between SIGQUIT and SIGKILL. */
-#define QUIT_GRACE_NS 250000000
+#define REPEAT_NS 200000000
 
 struct supervisor {
 	struct gexi_board *board;
@@ -31,7 +30,10 @@ struct supervisor {
 	uint32_t gone_seen;
 	int quit_pipe[2];
 	int kill_pipe[2];
-	int interruption;  /* the signal that ended the job from outside */
+	int interruption; /* the signal that ended the job from outside */
+	uint64_t interrupted_at;
+	bool has_killed;
+	uint64_t ended_at; /* when the ranks were told to quit */
 	uint64_t deadline; /* 0 if there is none */
 };
 
@@ -39,16 +41,21 @@ static void offer_status(struct gexi_board *board, int status)
 {
 	int none = 0;
 
-	if (!atomic_load(&board->ending))
-		atomic_compare_exchange_strong(&board->status, &none, status);
+	atomic_compare_exchange_strong(&board->status, &none, status);
 }
 
 void gexi_board_depart(struct gexi_board *board, uint32_t rank, enum gexi_rank_state state,
 		       int status)
 {
-	offer_status(board, status);
-	if (atomic_exchange(&board->ranks[rank].state, state) < GEXI_RANK_EXITING)
-		atomic_fetch_add(&board->gone, 1);
+	enum gexi_rank_state old = board->ranks[rank].state;
+
+	if (!board->ending || board->ranks[rank].began_in_time)
+		offer_status(board, status);
+	while (old < GEXI_RANK_LEFT)
+		if (atomic_compare_exchange_weak(&board->ranks[rank].state, &old, state)) {
+			atomic_fetch_add(&board->gone, 1);
+			return;
+		}
 }
 
 uint32_t gexi_parse_rank_count(const char *text, uint32_t limit)
@@ -57,15 +64,6 @@ uint32_t gexi_parse_rank_count(const char *text, uint32_t limit)
 	long long count = strtoll(text, &end, 10);
 
 	return count > 0 && count <= limit && !end[strspn(end, " \t")] ? count : 0;
-}
-
-uint64_t gexi_exit_grace_ns(void)
-{
-	double seconds = gasnett_getenv_dbl_withdefault("GASNET_EXITTIMEOUT", 0.6);
-
-	if (!(seconds >= 0 && seconds <= 1e9))
-		gasnett_fatalerror_nopos("GASNET_EXITTIMEOUT=%g is not a time in seconds", seconds);
-	return seconds * NS_PER_SECOND;
 }
 
 static _Noreturn void fail(const char *step)
@@ -142,37 +140,110 @@ static void end_job(struct supervisor *supervisor)
 	for (uint32_t rank = 0; rank < board->size; rank++)
 		if (supervisor->children[rank] && board->ranks[rank].state == GEXI_RANK_ABSENT)
 			kill(supervisor->children[rank], SIGTERM);
-	supervisor->deadline = gasnett_ticks_now() + QUIT_GRACE_NS;
+	supervisor->ended_at = gasnett_ticks_now();
+	supervisor->deadline = supervisor->ended_at + GEXI_GRACES_TO_QUIT * board->grace_ns;
 }
 
-static void kill_ranks(struct supervisor *supervisor)
+/* Only the user, by interrupting the job, cuts short a rank that has begun to exit. */
+static bool is_straggler(const struct supervisor *supervisor, uint32_t rank)
 {
+	enum gexi_rank_state state = supervisor->board->ranks[rank].state;
+
+	return supervisor->children[rank] &&
+	       (supervisor->interruption ||
+		(state != GEXI_RANK_FINISHING && state != GEXI_RANK_LEFT));
+}
+
+static struct gexi_stragglers find_stragglers(const struct supervisor *supervisor)
+{
+	struct gexi_stragglers stragglers = { 0 };
+
 	for (uint32_t rank = 0; rank < supervisor->board->size; rank++)
-		if (supervisor->children[rank])
+		if (is_straggler(supervisor, rank))
+			gexi_add_straggler(&stragglers, rank);
+	return stragglers;
+}
+
+static void kill_stragglers(struct supervisor *supervisor)
+{
+	gexi_announce_kill(find_stragglers(supervisor), gasnett_ticks_now() - supervisor->ended_at);
+	for (uint32_t rank = 0; rank < supervisor->board->size; rank++)
+		if (is_straggler(supervisor, rank)) {
+			offer_status(supervisor->board, GEXI_KILLED_STATUS);
 			kill(supervisor->children[rank], SIGKILL);
+		}
+	supervisor->has_killed = true;
 	supervisor->deadline = 0;
 }
 
+/* `signal` is 0 if a wrapper has hidden it. */
 static void note_death(struct supervisor *supervisor, uint32_t rank, int signal)
 {
 	struct gexi_board *board = supervisor->board;
 	bool survive = board->survive && ++supervisor->deaths < board->size;
+	bool is_news =
+		!board->ending || (board->ranks[rank].began_in_time && !supervisor->interruption);
+	const char *outcome = survive ? "; the others go on" : "";
 
-	if (!board->ending && signal != SIGINT && signal != SIGPIPE)
-		fprintf(stderr, "GASNet: rank %u was killed by signal %d (%s)%s\n", rank, signal,
-			strsignal(signal), survive ? "; the others go on" : "");
-	gexi_board_depart(board, rank, GEXI_RANK_DEAD, survive ? 0 : 128 + signal);
+	if (is_news && !signal)
+		gexi_say("rank %u has died%s", rank, outcome);
+	else if (is_news && signal != SIGINT && signal != SIGPIPE)
+		gexi_say("rank %u was killed by signal %d (%s)%s", rank, signal, strsignal(signal),
+			 outcome);
+	gexi_board_depart(board, rank, GEXI_RANK_DEAD, survive ? 0 : signal ? 128 + signal : 1);
 	if (!survive)
 		end_job(supervisor);
 }
 
 static void note_exit(struct supervisor *supervisor, uint32_t rank, int status)
 {
-	bool announced = supervisor->board->ranks[rank].state == GEXI_RANK_EXITING;
+	struct gexi_board *board = supervisor->board;
+	enum gexi_rank_state state = board->ranks[rank].state;
+	bool announced = state == GEXI_RANK_FINISHING || state == GEXI_RANK_LEFT;
 
-	gexi_board_depart(supervisor->board, rank, GEXI_RANK_EXITING, status);
-	if (status && !announced)
-		end_job(supervisor);
+	gexi_board_depart(board, rank, GEXI_RANK_LEFT, status);
+	if (!status || announced || board->ending)
+		return;
+	if (state != GEXI_RANK_ABSENT && supervisor->running)
+		gexi_say("rank %u ended with status %d, so the others get SIGQUIT", rank, status);
+	end_job(supervisor);
+}
+
+/* A wrapper reports the death of its rank as shells do, in a way of its own, or not at all. */
+static void note_end_of_wrapper(struct supervisor *supervisor, uint32_t rank, int status)
+{
+	const struct gexi_board *board = supervisor->board;
+	enum gexi_rank_state state = board->ranks[rank].state;
+
+	if (state != GEXI_RANK_LEFT && status > 128 && status < 128 + NSIG)
+		note_death(supervisor, rank, status - 128);
+	else if (board->survive && (state == GEXI_RANK_JOINED || state == GEXI_RANK_DEAD))
+		note_death(supervisor, rank, 0);
+	else
+		note_exit(supervisor, rank, status);
+}
+
+static void note_end(struct supervisor *supervisor, uint32_t rank, int status)
+{
+	pid_t process = supervisor->board->ranks[rank].process;
+	bool wrapped = process && process != supervisor->children[rank];
+	siginfo_t unused;
+
+	/* A rank that outlives its wrapper has become a child of this process. */
+	if (wrapped && !waitid(P_PID, process, &unused, WEXITED | WNOHANG | WNOWAIT)) {
+		supervisor->children[rank] = process;
+		if (supervisor->has_killed && is_straggler(supervisor, rank))
+			kill(process, SIGKILL);
+		return;
+	}
+	supervisor->children[rank] = 0;
+	supervisor->running--;
+	if (WIFSIGNALED(status))
+		note_death(supervisor, rank, WTERMSIG(status));
+	else if (wrapped)
+		note_end_of_wrapper(supervisor, rank, WEXITSTATUS(status));
+	else
+		note_exit(supervisor, rank, WEXITSTATUS(status));
 }
 
 static void reap(struct supervisor *supervisor)
@@ -180,21 +251,16 @@ static void reap(struct supervisor *supervisor)
 	int status;
 	pid_t child;
 
+	if (supervisor->board->failed)
+		end_job(supervisor);
 	while ((child = waitpid(-1, &status, WNOHANG)) > 0)
-		for (uint32_t rank = 0; rank < supervisor->board->size; rank++) {
-			if (supervisor->children[rank] != child)
-				continue;
-			supervisor->children[rank] = 0;
-			supervisor->running--;
-			if (WIFSIGNALED(status))
-				note_death(supervisor, rank, WTERMSIG(status));
-			else
-				note_exit(supervisor, rank, WEXITSTATUS(status));
-		}
+		for (uint32_t rank = 0; rank < supervisor->board->size; rank++)
+			if (supervisor->children[rank] == child)
+				note_end(supervisor, rank, status);
 }
 
 /* Each further exit renews the grace, since a crowded host lets its ranks out one by one. */
-static void set_deadline(struct supervisor *supervisor, uint64_t grace)
+static void set_deadline(struct supervisor *supervisor)
 {
 	const struct gexi_board *board = supervisor->board;
 	uint32_t counts[GEXI_RANK_DEAD + 1] = { 0 };
@@ -204,39 +270,52 @@ static void set_deadline(struct supervisor *supervisor, uint64_t grace)
 		return;
 	for (uint32_t rank = 0; rank < board->size; rank++)
 		counts[board->ranks[rank].state]++;
-	gone = counts[GEXI_RANK_EXITING];
-	if (!gone || !counts[GEXI_RANK_JOINED])
+	gone = counts[GEXI_RANK_LEFT];
+	if (!gone || !(counts[GEXI_RANK_JOINED] + counts[GEXI_RANK_FINISHING]))
 		supervisor->deadline = 0;
 	else if (gone != supervisor->gone_seen || !supervisor->deadline)
-		supervisor->deadline = gasnett_ticks_now() + grace;
+		supervisor->deadline = gasnett_ticks_now() + board->grace_ns;
 	supervisor->gone_seen = gone;
+}
+
+static void interrupt(struct supervisor *supervisor, int signal)
+{
+	uint64_t now = gasnett_ticks_now();
+
+	/* Programs such as timeout send one signal twice; a person takes longer to insist. */
+	if (!supervisor->interruption) {
+		supervisor->interruption = signal;
+		supervisor->interrupted_at = now;
+		end_job(supervisor);
+		supervisor->deadline = now + GEXI_GRACES_TO_QUIT * supervisor->board->grace_ns;
+	} else if (now - supervisor->interrupted_at > REPEAT_NS) {
+		kill_stragglers(supervisor);
+	}
 }
 
 static void await_signal(struct supervisor *supervisor, const sigset_t *signals)
 {
 	uint64_t now = gasnett_ticks_now();
 	uint64_t left = supervisor->deadline > now ? supervisor->deadline - now : 0;
-	struct timespec timeout = { left / NS_PER_SECOND, left % NS_PER_SECOND };
+	struct timespec timeout = { left / GEXI_NS_PER_SECOND, left % GEXI_NS_PER_SECOND };
 	int signal = sigtimedwait(signals, NULL, supervisor->deadline ? &timeout : NULL);
 
 	if (signal > 0 && signal != SIGCHLD) {
-		supervisor->interruption = signal;
-		end_job(supervisor);
+		interrupt(supervisor, signal);
+	} else if (signal < 0 && errno == EAGAIN && supervisor->board->ending) {
+		kill_stragglers(supervisor);
 	} else if (signal < 0 && errno == EAGAIN) {
-		if (supervisor->board->ending)
-			kill_ranks(supervisor);
-		else
-			end_job(supervisor);
+		gexi_announce_quit(find_stragglers(supervisor), supervisor->board->grace_ns);
+		end_job(supervisor);
 	}
 }
 
-static _Noreturn void supervise(struct supervisor *supervisor, const sigset_t *signals,
-				uint64_t grace)
+static _Noreturn void supervise(struct supervisor *supervisor, const sigset_t *signals)
 {
 	while (supervisor->running) {
 		await_signal(supervisor, signals);
 		reap(supervisor);
-		set_deadline(supervisor, grace);
+		set_deadline(supervisor);
 	}
 	/* A shell stops a loop only if the command died of the interrupt. */
 	if (supervisor->interruption == SIGINT) {
@@ -276,6 +355,7 @@ static int create_board(struct supervisor *supervisor, uint32_t size)
 		fail("mmap");
 	supervisor->board->size = size;
 	supervisor->board->supervisor = getpid();
+	supervisor->board->grace_ns = gexi_exit_grace_ns(size, true);
 	return file;
 }
 
@@ -283,7 +363,6 @@ void gexi_fork_ranks(uint32_t size, bool bind)
 {
 	struct supervisor supervisor = { .children = calloc(size, sizeof(pid_t)) };
 	int board_file = create_board(&supervisor, size);
-	uint64_t grace = gexi_exit_grace_ns();
 	hwloc_topology_t topology = NULL;
 	hwloc_cpuset_t *shares = NULL;
 	sigset_t signals, previous;
@@ -291,6 +370,7 @@ void gexi_fork_ranks(uint32_t size, bool bind)
 	if (!supervisor.children || pipe(supervisor.quit_pipe) || pipe(supervisor.kill_pipe))
 		fail("pipe");
 	block_signals(&signals, &previous);
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	if (bind && size > 1 && gasnett_getenv_yesno_withdefault("GASNET_BIND", 1))
 		shares = share_cores(&topology, size);
 	fflush(NULL);
@@ -310,5 +390,5 @@ void gexi_fork_ranks(uint32_t size, bool bind)
 		supervisor.children[rank] = child;
 		supervisor.running++;
 	}
-	supervise(&supervisor, &signals, grace);
+	supervise(&supervisor, &signals);
 }

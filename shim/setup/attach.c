@@ -1,38 +1,83 @@
 /* The collective calls that give ranks their segments and tell each about the others'. */
 #include "coll/collective.h"
+#include "core/connect.h"
 #include "core/internal.h"
+#include "core/places.h"
+#include "launch/fence.h"
 
 #include <gasnet.h>
 #include <inttypes.h>
 
 void (*gasnet_client_attach_hook)(void *address, uintptr_t size);
 
-/* `mine` has a record for each of the first `count` endpoint indices; a size of 0 means none. */
-static void publish(gex_TM_t tm, const struct gexi_segment_record *mine, gex_EP_Index_t count)
+static void connect_members(gex_TM_t tm)
+{
+	char own_name[GEXI_NAME_LIMIT], (*names)[GEXI_NAME_LIMIT];
+
+	names = gexi_allocate(tm->size, sizeof(*names));
+	gexi_connect(own_name);
+	gexi_allgather(tm, own_name, names, sizeof(own_name));
+	gexi_lock();
+	for (gex_Rank_t rank = 0; rank < tm->size; rank++)
+		gexi_fabric_add_peer(gexi_jobrank(tm, rank), names[rank]);
+	gexi_unlock();
+	free(names);
+}
+
+/* Returns whether any segment is the client's own memory. A size of 0 stands for none. */
+static bool gather_records(gex_TM_t tm, const gex_Segment_t *mine, gex_EP_Index_t count,
+			   struct gexi_segment_record *all)
+{
+	struct gexi_segment_record records[GASNET_MAXEPS] = { 0 };
+
+	for (gex_EP_Index_t index = 0; index < count; index++)
+		if (mine[index])
+			records[index] = gexi_segment_describe(mine[index]);
+	gexi_allgather(tm, records, all, count * sizeof(*all));
+	for (size_t i = 0; i < (size_t)tm->size * count; i++)
+		if (all[i].size && all[i].file < 0)
+			return true;
+	return false;
+}
+
+/* `mine` has a segment, or none, for each of the first `count` endpoint indices. */
+static void publish(gex_TM_t tm, const gex_Segment_t *mine, gex_EP_Index_t count)
 {
 	struct gexi_segment_record *all = gexi_allocate(tm->size, count * sizeof(*all));
+	bool has_provider = gexi_all_are_connected(), is_attached = count == 1;
 
-	gexi_allgather(tm, mine, all, count * sizeof(*all));
+	/* Even neighbours reach such memory only through the provider. */
+	if (gather_records(tm, mine, count, all) && !has_provider && tm->size > 1) {
+		has_provider = true;
+		connect_members(tm);
+		gather_records(tm, mine, count, all);
+	}
 	for (size_t i = 0; i < (size_t)tm->size * count; i++) {
 		gex_Rank_t jobrank = gexi_jobrank(tm, i / count);
 
-		if (all[i].size)
-			gexi_segment_learn(i % count, jobrank, &all[i], gexi_is_neighbour(jobrank));
+		if (!all[i].size)
+			continue;
+		gexi_segment_learn(i % count, jobrank, &all[i], gexi_is_neighbour(jobrank));
+		if (!gexi_bound_segments(i % count)[jobrank].local && !gexi_is_dead(jobrank) &&
+		    gexi_is_neighbour(jobrank) && (is_attached || !has_provider))
+			gexi_fatal(is_attached ? "gex_Segment_Attach"
+					       : "gex_EP_PublishBoundSegment",
+				   "cannot map the %" PRIu64 " bytes of rank %u: %m", all[i].size,
+				   jobrank);
 	}
 	free(all);
 }
 
 int gex_EP_PublishBoundSegment(gex_TM_t tm, gex_EP_t *eps, size_t count, gex_Flags_t flags)
 {
-	struct gexi_segment_record records[GASNET_MAXEPS] = { 0 };
+	gex_Segment_t segments[GASNET_MAXEPS] = { 0 };
 
 	gexi_check_team(__func__, tm);
 	if (flags)
 		return gexi_refuse(GASNET_ERR_BAD_ARG, __func__, "the flags are %#x, not 0", flags);
 	for (size_t i = 0; i < count; i++)
-		if (eps[i]->segment)
-			records[eps[i]->index] = gexi_segment_describe(eps[i]->segment);
-	publish(tm, records, GASNET_MAXEPS);
+		segments[eps[i]->index] = eps[i]->segment;
+	publish(tm, segments, GASNET_MAXEPS);
 	/* A Long request may be answered with a Long reply, so every rank must know them all. */
 	gex_Event_Wait(gex_Coll_BarrierNB(tm, 0));
 	return GASNET_OK;
@@ -66,11 +111,10 @@ static int agree_on_error(int error)
 int gex_Segment_Attach(gex_Segment_t *segment_p, gex_TM_t tm, uintptr_t size)
 {
 	gex_Segment_t segment = GEX_SEGMENT_INVALID;
-	struct gexi_segment_record record;
 	int error;
 
 	if (tm && gexi_client.variant->binds_everything) {
-		gexi_client.launcher->barrier();
+		gexi_launcher_barrier(gexi_client.launcher);
 		*segment_p = GEX_SEGMENT_INVALID;
 		return GASNET_OK;
 	}
@@ -85,14 +129,9 @@ int gex_Segment_Attach(gex_Segment_t *segment_p, gex_TM_t tm, uintptr_t size)
 	if (gasnet_client_attach_hook)
 		gasnet_client_attach_hook(gex_Segment_QueryAddr(segment), size);
 	gex_EP_BindSegment(tm->endpoint, segment, 0);
-	record = gexi_segment_describe(segment);
-	publish(tm, &record, 1);
-	for (gex_Rank_t rank = 0; rank < gasneti_nodes; rank++)
-		if (gexi_is_neighbour(rank) && !tm->segments[rank].local && !gexi_is_dead(rank))
-			gexi_fatal(__func__, "cannot map the %" PRIuPTR " bytes of rank %u",
-				   tm->segments[rank].size, rank);
+	publish(tm, &segment, 1);
 	/* This barrier runs no handler, since the client may be about to register them. */
-	gexi_client.launcher->barrier();
+	gexi_launcher_barrier(gexi_client.launcher);
 	*segment_p = segment;
 	return GASNET_OK;
 }

@@ -1,9 +1,15 @@
 /* Starts every layer, in order. */
+#include "base/ending.h"
 #include "coll/collective.h"
 #include "coll/mailbox.h"
 #include "coll/stage.h"
+#include "core/exit.h"
 #include "core/internal.h"
+#include "core/notices.h"
+#include "core/parcel.h"
 #include "ext/notify.h"
+#include "launch/fence.h"
+#include "launch/join.h"
 #include "vis/vis.h"
 
 #include <errno.h>
@@ -14,15 +20,6 @@
 #define BARRIER_OFFSET (WAIT_OFFSET + GEXI_WAIT_SPACE)
 #define STAGE_OFFSET (BARRIER_OFFSET + GEXI_BARRIER_SPACE)
 #define MAILBOX_OFFSET (STAGE_OFFSET + GEXI_STAGE_SPACE)
-
-static const struct gexi_launcher *join_job(void)
-{
-	const struct gexi_launcher *launcher = gexi_join_supervisor();
-
-	if (!launcher)
-		launcher = gexi_join_pmix();
-	return launcher ? launcher : gexi_start_job();
-}
 
 int gexi_client_init(gex_Client_t *client_p, gex_EP_t *ep_p, gex_TM_t *tm_p, const char *name,
 		     gex_Flags_t flags, const struct gexi_variant *variant)
@@ -37,19 +34,21 @@ int gexi_client_init(gex_Client_t *client_p, gex_EP_t *ep_p, gex_TM_t *tm_p, con
 	gexi_job.threaded = variant->threaded;
 
 	gexi_catch_signals();
-	gexi_client.launcher = join_job();
+	gexi_client.launcher = gexi_join_job(variant->maps_all);
+	/* A launcher may leave the others waiting for a rank that fails during start-up. */
+	gexi_ending.fail = gexi_client.launcher->abort;
 	gasneti_quiet_environment = gasneti_mynode != 0;
 	gasnett_backtrace_init(program_invocation_name);
-	gexi_catch_exit();
 
 	gexi_endpoints_init();
 	gexi_answers_init();
 	gexi_flow_init();
 	gexi_atomics_init();
 	gexi_legacy_init();
+	gexi_parcels_init();
 	gexi_notify_init();
 	gexi_vis_init();
-	gexi_meet_ranks(MAILBOX_OFFSET + gexi_mailbox_space());
+	gexi_meet_ranks(gexi_notices_place(MAILBOX_OFFSET + gexi_mailbox_space()));
 	gexi_waits_init(WAIT_OFFSET);
 	gexi_barrier_init(BARRIER_OFFSET);
 	gexi_stages_init(STAGE_OFFSET);
@@ -57,7 +56,8 @@ int gexi_client_init(gex_Client_t *client_p, gex_EP_t *ep_p, gex_TM_t *tm_p, con
 	gexi_teams_init();
 	if (variant->binds_everything)
 		gexi_bind_everything();
-	gexi_client.launcher->barrier();
+	gexi_catch_exit(gexi_client.launcher->parting ?: gexi_notices_open());
+	gexi_launcher_barrier(gexi_client.launcher);
 
 	*client_p = &gexi_client;
 	*ep_p = gexi_endpoints[0];

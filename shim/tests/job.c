@@ -17,6 +17,9 @@
 /* Jobs stay on this host's loopback, and do not inherit the settings under test. */
 static const char preamble[] =
 	"cd \"$WEFT_BUILDDIR\" || exit 125; unset FI_PROVIDER GASNET_PSHM_NODES GASNET_MAX_SEGSIZE;"
+	"unset GASNET_SSH_SERVERS GASNET_SSH_NODEFILE GASNET_NODEFILE PBS_NODEFILE LSB_HOSTS "
+	"PE_HOSTFILE SLURM_JOB_ID SLURM_STEP_NUM_TASKS;"
+	"export HYDRA_IFACE=lo HYDRA_LAUNCHER=fork;"
 	"export FI_TCP_IFACE=lo FI_SOCKETS_IFACE=lo FI_UDP_IFACE=lo GASNET_BIND=no;"
 	"export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_pml=ob1 "
 	"OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_plm_rsh_agent=false "
@@ -113,4 +116,14 @@ bool job_can_run(const char *program)
 	job_start(&job, "command -v %s", program);
 	job_finish(&job);
 	return job.status == 0;
+}
+
+void job_needs(const char *launcher)
+{
+#if !defined(WEFT_HAVE_PMIX) || !defined(WEFT_HAVE_MPI)
+	if (!strcmp(launcher, "mpirun"))
+		cr_skip_test("needs PMIx and Open MPI");
+#endif
+	if (!job_can_run(launcher))
+		cr_skip_test("needs %s", launcher);
 }

@@ -27,4 +27,7 @@ const char *job_expect(int status, const char *text, const char *format, ...)
 
 bool job_can_run(const char *program);
 
+/* Skips the test unless that launcher is installed, and the library can join its jobs. */
+void job_needs(const char *launcher);
+
 #endif

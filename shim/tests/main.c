@@ -28,6 +28,8 @@ static const struct scenario scenarios[] = {
 	{ "events", test_events },
 	{ "atomics", test_atomics },
 	{ "endpoints", test_endpoints },
+	{ "destroyed-segments", test_destroyed_segments },
+	{ "libfabric", report_libfabric },
 	{ "legacy", test_legacy },
 	{ "own-requests", test_own_requests },
 };
@@ -42,7 +44,7 @@ static void run(const char *name)
 			barrier(world);
 			found = true;
 		}
-	if (!found && !run_fault(name) && me == 0)
+	if (!found && !run_fault(name) && !run_ending(name) && me == 0)
 		printf("argument <%s>\n", name);
 }
 

@@ -48,7 +48,7 @@ static void commit_fault(const char *name)
 
 	if (!strcmp(name, "exit"))
 		gasnet_exit(7);
-	else if (!strcmp(name, "return"))
+	else if (!strncmp(name, "return", 6))
 		exit(0);
 	else if (!strcmp(name, "exit-in-handler"))
 		call_self(exit_in_handler);
@@ -74,6 +74,14 @@ static void commit_fault(const char *name)
 		misuse_atomic(0, GEX_OP_XOR);
 }
 
+static bool is_alone(void)
+{
+	gex_Rank_t neighbours;
+
+	gex_System_QueryNbrhdInfo(NULL, &neighbours, NULL);
+	return neighbours == 1;
+}
+
 bool run_fault(const char *name)
 {
 	if (!strcmp(name, "catch")) {
@@ -92,7 +100,8 @@ bool run_fault(const char *name)
 		dprintf(STDOUT_FILENO, "ready\n");
 		commit_fault(name + 6);
 	}
-	if (me % 2)
+	/* A rank that shares memory with no other hears of the end only as it polls. */
+	if (me % 2 || (is_alone() && !strstr(name, "sleepers")))
 		GASNET_BLOCKUNTIL(false);
 	for (;;)
 		pause();

@@ -16,8 +16,11 @@ void test_events(void);
 void test_atomics(void);
 void test_endpoints(void);
 void test_legacy(void);
+void test_destroyed_segments(void);
+void report_libfabric(void);
 
 /* Returns false if there is no such way to end or to misuse the library. */
 bool run_fault(const char *name);
+bool run_ending(const char *name);
 
 #endif

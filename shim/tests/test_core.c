@@ -17,12 +17,14 @@ ParameterizedTestParameters(core, calls_work)
 		{ "FI_WEFT_STATS=1 gasnetrun_ofi -n 2 rank-ofi all", "weft: stats" },
 		{ "GASNET_SUPERNODE_MAXSIZE=2 gasnetrun_ofi -n 3 rank-ofi all",
 		  "2 neighbourhoods" },
-		{ "FI_PROVIDER=tcp gasnetrun_ofi -n 3 rank-ofi all", "3 neighbourhoods" },
-		{ "FI_PROVIDER=shm gasnetrun_ofi -n 2 rank-ofi all", "2 neighbourhoods" },
-		/* The smp conduit maps on any provider. */
-		{ "FI_PROVIDER=tcp gasnetrun_smp -n 2 rank-smp all", "1 neighbourhoods" },
+		{ "FI_PROVIDER=tcp gasnetrun_ofi -n 3 rank-ofi all", "1 neighbourhoods" },
+		{ "FI_PROVIDER=tcp GASNET_SUPERNODE_MAXSIZE=2 gasnetrun_ofi -n 3 rank-ofi all",
+		  "2 neighbourhoods" },
+		{ "FI_PROVIDER=shm GASNET_SUPERNODE_MAXSIZE=1 gasnetrun_ofi -n 2 rank-ofi all",
+		  "2 neighbourhoods" },
+		{ "FI_PROVIDER=absent gasnetrun_smp -n 2 rank-smp all", "1 neighbourhoods" },
 		/* More senders than lanes. */
-		{ "GASNET_EXITTIMEOUT=60 GASNET_PSHM_NODES=35 rank-smp gather", "passed" },
+		{ "GASNET_PSHM_NODES=35 rank-smp gather", "passed" },
 	};
 
 	return cr_make_param_array(struct route, routes, sizeof(routes) / sizeof(*routes));
@@ -66,5 +68,13 @@ Test(settings, bad_values_are_named)
 {
 	job_expect(1, "GASNET_MAX_SEGSIZE=lots", "GASNET_MAX_SEGSIZE=lots rank-smp");
 	job_expect(1, "GASNET_PSHM_NODES=2x", "GASNET_PSHM_NODES=2x rank-smp");
-	job_expect(1, "FI_PROVIDER=absent", "FI_PROVIDER=absent rank-smp");
+	job_expect(1, "FI_PROVIDER=absent", "FI_PROVIDER=absent rank-ofi");
+}
+
+Test(start_up, neighbours_load_libfabric_only_for_memory_of_their_own)
+{
+	job_expect(
+		0, "libfabric is absent\nlibfabric is loaded",
+		"gasnetrun_ofi -n 3 rank-ofi payloads flood transfers atomics destroyed-segments "
+		"libfabric endpoints libfabric");
 }

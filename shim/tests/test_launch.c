@@ -21,11 +21,93 @@ Test(launch, bad_commands_are_explained)
 	job_expect(127, "cannot run ./absent", "gasnetrun_smp -n 2 ./absent");
 }
 
-Test(launch, jobs_that_span_hosts_go_to_mpirun)
+static void needs_mpirun(void)
 {
-	job_expect(0, "mpirun -n 5 --map-by ppr:3:node", "gasnetrun_ofi -t -n 5 -N 2 program");
+	job_needs("mpirun");
+}
+
+TestSuite(placement, .init = needs_mpirun);
+
+/* The hosts are addresses of loopback, and the stand-in for ssh tells a rank which it is on. */
+static void expect_places(const char *settings, const char *options, const char *places)
+{
+	job_expect(
+		0, places,
+		"export TMPDIR=$(mktemp -d) SSH=\"$WEFT_SRCDIR/shim/tests/ssh.sh\";"
+		"export OMPI_MCA_plm_rsh_no_tree_spawn=1; cd $TMPDIR;"
+		"printf '127.0.0.%%s slots=4 # a host\\n' 2 3 4 >hosts; %s gasnetrun_ofi %s "
+		"sh -c 'echo $OMPI_COMM_WORLD_RANK${PLACE#127.0.0}' | sort | xargs; rm -r $TMPDIR",
+		settings, options);
+}
+
+Test(placement, listed_hosts_get_even_blocks)
+{
+	expect_places("GASNET_SSH_CMD=$SSH GASNET_SSH_SERVERS='127.0.0.3, 127.0.0.3 127.0.0.2'",
+		      "-spawner=ssh -n 5", "0.3 1.3 2.3 3.2 4.2\n");
+	expect_places("GASNET_SSH_CMD=$SSH GASNET_NODEFILE=hosts", "-n 4", "0.2 1.2 2.3 3.4\n");
+	expect_places("GASNET_SSH_CMD=$SSH GASNET_SSH_KEEPDUP=yes "
+		      "GASNET_SSH_SERVERS=127.0.0.2,127.0.0.3,127.0.0.2,127.0.0.4",
+		      "-n 3 -N 3", "0.2 1.3 2.2\n");
+}
+
+Test(placement, every_host_asked_for_is_used)
+{
+	expect_places("OMPI_MCA_plm_rsh_agent=$SSH OMPI_MCA_orte_default_hostfile=hosts",
+		      "-n 4 -N 3", "0.2 1.2 2.3 3.4\n");
+}
+
+Test(launch, settings_reach_the_launcher)
+{
 	job_expect(0, "-x NAME program 'it'\\''s'",
 		   "NAME=1 gasnetrun_ofi -t -n 2 -N 2 -E NAME program \"it's\"");
+	job_expect(0, "plm_rsh_args '-x -o BatchMode=yes' --wdir /tmp",
+		   "GASNET_SSH_SERVERS=a GASNET_SSH_OPTIONS=\"-x -o 'BatchMode yes'\" "
+		   "GASNET_SSH_REMOTE_PATH=/tmp gasnetrun_ofi -t -n 2 program");
+	job_expect(0, "ranks: program",
+		   "GASNET_SSH_SERVERS=localhost gasnetrun_ofi -t -n 2 program");
+}
+
+Test(launch, an_allocation_decides_the_hosts)
+{
+	const char *slurm = "SLURM_JOB_ID=1 SLURMD_NODENAME=a SLURM_JOB_NUM_NODES";
+
+	job_expect(0, "ranks: mpirun -n 4 -x", "%s=2 gasnetrun_ofi -t -n 4 program", slurm);
+	job_expect(0, "ranks: program", "%s=1 gasnetrun_ofi -t -n 4 program", slurm);
+	job_expect(0, "ranks: srun --mpi=pmi2 --ntasks=4 --nodes=2",
+		   "%s=3 gasnetrun_ofi -t -spawner=pmi -n 4 -N 2 program", slurm);
+	job_expect(2, "the allocation has 2", "%s=2 gasnetrun_ofi -n 4 -N 3 program", slurm);
+	job_expect(0, "--host a,a,b", "LSB_HOSTS='a a b b' gasnetrun_ofi -t -n 3 program");
+}
+
+Test(launch, impossible_placements_are_refused)
+{
+	job_expect(2, "list them in GASNET_SSH_SERVERS", "gasnetrun_ofi -spawner=ssh -n 2 true");
+	job_expect(2, "GASNET_SSH_SERVERS has 2",
+		   "GASNET_SSH_SERVERS=a,b gasnetrun_ofi -t -n 4 -N 3 true");
+	job_expect(2, "cannot read GASNET_NODEFILE=absent",
+		   "GASNET_NODEFILE=absent gasnetrun_ofi -n 2 true");
+	job_expect(2, "only 2 ranks", "gasnetrun_ofi -n 2 -N 3 true");
+	job_expect(2, "fork spawner runs on one host",
+		   "gasnetrun_ofi -spawner=fork -n 2 -N 2 true");
+}
+
+Test(launch, copies_that_cannot_meet_are_refused)
+{
+	job_expect(1, "add --mpi=pmi2", "SLURM_STEP_NUM_TASKS=2 rank-smp");
+	job_expect(1, "PMI_SIZE=2, but offers neither", "PMI_RANK=1 PMI_SIZE=2 rank-smp");
+	job_expect(1, "PMI_FD=99 is not a socket", "PMI_FD=99 PMI_RANK=1 PMI_SIZE=2 rank-smp");
+	job_expect(1, "PMI_RANK='2' is not", "PMI_FD=99 PMI_RANK=2 PMI_SIZE=2 rank-smp");
+	job_expect(0, "1 ranks", "SLURM_STEP_NUM_TASKS=1 rank-smp describe");
+	job_expect(0, "2 ranks", "SLURM_STEP_NUM_TASKS=4 GASNET_PSHM_NODES=2 rank-smp describe");
+}
+
+Test(launch, joins_a_job_of_mpich)
+{
+	job_needs("mpiexec.hydra");
+	/* Where srun has started mpiexec's daemons, the ranks inherit its variables. */
+	job_expect(0, "3 ranks, 1 hosts, 2 neighbourhoods",
+		   "PMIX_RANK=0 SLURM_STEP_NUM_TASKS=2 GASNET_SUPERNODE_MAXSIZE=2 "
+		   "mpiexec.hydra -n 3 rank-ofi describe payloads transfers");
 }
 
 Test(launch, ranks_share_the_processors)
@@ -55,17 +137,17 @@ Test(ending, one_exit_raises_sigquit_on_the_others)
 
 Test(ending, buffered_output_is_kept)
 {
-	job_expect(0, "rank 0 was here", "GASNET_PSHM_NODES=3 rank-ofi fault=return");
+	job_expect(0, "rank 0 was here", "GASNET_PSHM_NODES=3 rank-smp fault=return");
 }
 
 Test(ending, exit_in_a_handler)
 {
-	job_expect(11, "ready", "gasnetrun_ofi -n 2 rank-ofi fault=exit-in-handler");
+	job_expect(11, "ready", "gasnetrun_smp -n 2 rank-smp fault=exit-in-handler");
 }
 
 Test(ending, a_failure_outweighs_successes)
 {
-	job_expect(5, "", "GASNET_EXITTIMEOUT=60 GASNET_PSHM_NODES=3 rank-smp differ");
+	job_expect(5, "", "GASNET_PSHM_NODES=3 rank-smp differ");
 }
 
 Test(ending, an_exit_handler_that_communicates_too_late)
@@ -116,22 +198,12 @@ Test(ending, launcher_terminated)
 /* A launcher that has sent SIGTERM waits for nothing but the process. */
 Test(ending, a_quit_handler_does_not_wait_for_the_others_once_terminated)
 {
-	job_expect(12, "got SIGQUIT",
-		   "GASNET_EXITTIMEOUT=1000 gasnetrun_smp -n 2 rank-smp catch fault=signal-15");
+	job_expect(12, "got SIGQUIT", "gasnetrun_smp -n 2 rank-smp catch fault=signal-15");
 }
 
 Test(ending, launcher_killed_behind_a_wrapper)
 {
 	interrupt("gasnetrun_smp -n 2 sh -c 'rank-smp fault=none; true'", SIGKILL, false);
-}
-
-static void needs_mpirun(void)
-{
-#if defined(WEFT_HAVE_PMIX) && defined(WEFT_HAVE_MPI)
-	if (job_can_run("mpirun"))
-		return;
-#endif
-	cr_skip_test("needs PMIx and Open MPI");
 }
 
 TestSuite(pmix, .init = needs_mpirun);
@@ -144,12 +216,11 @@ Test(pmix, runs_a_job)
 
 Test(pmix, one_exit_ends_the_job)
 {
-	job_expect(0, "rank 0 was here", "mpirun -n 3 rank-ofi fault=return");
-	job_expect(7, "ready", "mpirun -n 2 rank-ofi fault=exit");
+	job_expect(7, "got SIGQUIT", "mpirun -n 3 rank-smp catch fault=exit");
 }
 
 Test(pmix, mpi_starts_first_or_second)
 {
-	job_expect(0, "sums 3 and 3", "GASNET_EXITTIMEOUT=60 mpirun -n 3 with-mpi first");
-	job_expect(0, "sums 3 and 3", "GASNET_EXITTIMEOUT=60 mpirun -n 3 with-mpi");
+	job_expect(0, "sums 3 and 3", "mpirun -n 3 with-mpi first");
+	job_expect(0, "sums 3 and 3", "mpirun -n 3 with-mpi");
 }

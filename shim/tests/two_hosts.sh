@@ -10,7 +10,7 @@ fi
 log=$(mktemp)
 trap 'rm -f "$log"' EXIT
 status=0
-FI_WEFT_STATS=1 GASNET_EXITTIMEOUT=60 "$WEFT_SRCDIR/fabtests-ext/mpi/two-hosts.sh" \
+FI_WEFT_STATS=1 "$WEFT_SRCDIR/fabtests-ext/mpi/two-hosts.sh" \
 	"$WEFT_BUILDDIR/util/gasnetrun_ofi" -n 4 -N 2 -c 0 "$WEFT_BUILDDIR/shim/tests/rank-ofi" "${@:-all}" \
 	>"$log" 2>&1 || status=$?
 cat "$log"

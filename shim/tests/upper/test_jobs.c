@@ -13,7 +13,7 @@
 #define MAPPED "FI_PROVIDER=weft"
 #define MIXED "FI_PROVIDER=weft GASNET_SUPERNODE_MAXSIZE=2"
 #define UNMAPPED "FI_PROVIDER=weft GASNET_SUPERNODE_MAXSIZE=1"
-#define TCP "FI_PROVIDER=tcp FI_TCP_IFACE=lo"
+#define TCP "FI_PROVIDER=tcp FI_TCP_IFACE=lo GASNET_SUPERNODE_MAXSIZE=1"
 #define CROWDED MAPPED " taskset -c $(cut -d' ' -f39 /proc/self/stat)"
 
 static void expect_job(const char *settings, int ranks, const char *program, int status,
