@@ -80,7 +80,7 @@ bool gexi_poll(void)
 		return false;
 	}
 	gexi_thread.lock_depth++;
-	if (gexi_unlikely(polls % POLLS_BETWEEN_WATCHES == 0))
+	if (polls % POLLS_BETWEEN_WATCHES == 0 || !gexi_job.all_mapped || gexi_job.deaths)
 		gexi_watch_ranks(!restricted);
 	if (gexi_unlikely(gexi_job.deaths))
 		gexi_lane_skip_orphan();
@@ -106,7 +106,7 @@ bool gexi_poll(void)
 /* Most polls find nothing. If they took the lock, a preempted poller would stop all threads. */
 bool gexi_poll_if_due(void)
 {
-	if (polls % POLLS_BETWEEN_READS == 0 ||
+	if (polls % POLLS_BETWEEN_READS == 0 || gexi_job.deaths ||
 	    atomic_load_explicit(&gexi_inbox.wants_polls, memory_order_relaxed) ||
 	    (gexi_job.threaded ? gexi_lanes_have_mail() : gexi_lane_peek() != NULL))
 		return gexi_poll();

@@ -48,6 +48,7 @@ static void reach(uint64_t *own, gasnet_handler_t handler, gex_AD_t domain)
 	gasnet_AMRequestLong0(next, handler, sent + 100, sizeof(sent) - 800, all[next] + 100);
 	barrier();
 	CHECK(arrived == sizeof(sent) && own[99] == me * 99 && own[WORDS - 1] == me * (WORDS - 1));
+	barrier();
 	gex_Event_Wait(gex_AD_OpNB_U64(domain, &old, 0, all[0], GEX_OP_FADD, 1, 0, 0));
 	barrier();
 	CHECK(me || own[0] == gasnet_nodes());
