@@ -235,7 +235,7 @@ static void add_listed_hosts(struct command *command, const struct job *job)
 		add_pair(command, "--wdir", setting("GASNET_SSH_REMOTE_PATH"));
 }
 
-/* The same, on the first of the hosts that mpirun has from Slurm or its own host file. */
+/* The same, on the first of the hosts that mpirun has from its own host file. */
 static void add_first_hosts(struct command *command, const struct job *job)
 {
 	char *sequence = NULL, name[16];
@@ -346,6 +346,9 @@ static void choose_spawner(struct job *job)
 		job->spawner = belongs_here(job) ? FORK : MPI;
 	if (job->spawner == PMI && (!allocated_hosts() || job->listed.count))
 		job->spawner = MPI;
+	if (job->spawner == MPI && job->hosts && !job->listed.count && allocated_hosts() &&
+	    (!gexi_find_slurm_hosts(&job->listed) || job->listed.count < job->hosts))
+		refuse("'scontrol show hostnames' did not name %u hosts", job->hosts);
 }
 
 /* Quoted, so that a shell would read the same words back. */

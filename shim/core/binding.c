@@ -1,30 +1,6 @@
 /* Binds segments to endpoints, and maps the neighbours' segments. */
 #include "core/internal.h"
 
-#include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#define PATH_LIMIT 64
-
-/* What the table of bound segments does not say of a mapping. */
-struct mapping {
-	uint64_t inode;
-	bool is_own; /* not the provider's */
-};
-
-static struct mapping *mapping_of(gex_EP_Index_t index, gex_Rank_t jobrank)
-{
-	static struct mapping *mappings[GEXI_ENDPOINT_INDICES];
-
-	if (!mappings[index])
-		mappings[index] = gexi_allocate(gasneti_nodes, sizeof(struct mapping));
-	return &mappings[index][jobrank];
-}
-
 /* This reaches what /proc does not: the client's own files, and ranks in other containers. */
 static void *map_through_weft(gex_Rank_t jobrank, const struct gexi_segment_record *record)
 {
@@ -46,49 +22,15 @@ static void *map_through_weft(gex_Rank_t jobrank, const struct gexi_segment_reco
 	return error ? NULL : local;
 }
 
-/* The inode tells the owner's file from that of a process with its number in another namespace. */
-static bool find_file(const struct gexi_segment_record *record, char path[PATH_LIMIT])
-{
-	struct stat status;
-
-	snprintf(path, PATH_LIMIT, "/proc/%d/fd/%d", record->process, record->file);
-	return record->file >= 0 && !stat(path, &status) && status.st_ino == record->inode &&
-	       (uint64_t)status.st_size == record->size;
-}
-
-bool gexi_segment_is_visible(const struct gexi_segment_record *record)
-{
-	char path[PATH_LIMIT];
-
-	return find_file(record, path);
-}
-
-static void *map_through_proc(const struct gexi_segment_record *record)
-{
-	char path[PATH_LIMIT];
-	void *local;
-	int file;
-
-	if (!find_file(record, path) || (file = open(path, O_RDWR | O_CLOEXEC)) < 0)
-		return NULL;
-	local = mmap(NULL, record->size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-	close(file);
-	return local == MAP_FAILED ? NULL : local;
-}
-
-/* Keeps the mapping of the same segment, and gives up that of one which has been destroyed. */
+/* Gives up the mapping of a segment that this one replaces. */
 static char *map(gex_EP_Index_t index, gex_Rank_t jobrank, const struct gexi_segment_record *record)
 {
-	const struct gexi_bound_segment *old = &gexi_bound_segments(index)[jobrank];
-	struct mapping *mapping = mapping_of(index, jobrank);
 	char *local;
 
-	if (mapping->is_own && mapping->inode == record->inode)
-		return old->local;
-	if (mapping->is_own)
-		munmap(old->local, old->size);
-	local = map_through_proc(record);
-	*mapping = (struct mapping){ record->inode, local != NULL };
+	gexi_lock();
+	local = gexi_share_map(&record->share);
+	gexi_share_unmap(gexi_bound_segments(index)[jobrank].local);
+	gexi_unlock();
 	return local ? local : map_through_weft(jobrank, record);
 }
 
@@ -141,7 +83,8 @@ int gex_Segment_QueryBound(gex_TM_t tm, gex_Rank_t rank, void **owner_p, void **
 	gex_Rank_t jobrank = gexi_checked_jobrank("gex_EP_QueryBoundSegment", tm, rank);
 	const struct gexi_bound_segment *segment = &tm->segments[jobrank];
 
-	if (!segment->size)
+	/* As in GASNet, the address space of GASNET_SEGMENT_EVERYTHING is no segment here. */
+	if (!segment->base)
 		return GASNET_ERR_BAD_ARG;
 	if (owner_p)
 		*owner_p = (void *)segment->base;

@@ -6,7 +6,7 @@
 
 void gexi_bind_everything(void)
 {
-	static struct gexi_segment everything = { .size = UINTPTR_MAX, .file = -1 };
+	static struct gexi_segment everything = { .size = UINTPTR_MAX, .share.file = -1 };
 	struct gexi_segment_record own, *records = gexi_allocate(gasneti_nodes, sizeof(own));
 	int error;
 

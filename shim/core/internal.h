@@ -3,6 +3,7 @@
 #define SHIM_INTERNAL_H
 
 #include "core/core.h"
+#include "core/share.h"
 #include "fabric/fabric.h"
 #include "launch/launcher.h"
 
@@ -33,7 +34,7 @@ extern gex_EP_t gexi_endpoints[GEXI_ENDPOINT_INDICES];
 struct gexi_segment {
 	char *address;
 	size_t size;
-	int file; /* -1 if the memory is the client's */
+	struct gexi_share share; /* with no file if the memory is the client's */
 	const void *client_data;
 	struct gexi_region region;
 };
@@ -61,16 +62,15 @@ void gexi_bind_everything(void);
 /* What a rank tells the others about a segment. */
 struct gexi_segment_record {
 	uint64_t base, size, key, rma_base;
-	uint64_t inode;
-	int32_t process, file;
 	uint64_t is_registered;
+	struct gexi_share share;
 };
 
 int gexi_segment_create(gex_Segment_t *segment_p, const char *call, void *address, size_t size);
-struct gexi_segment_record gexi_segment_describe(gex_Segment_t segment);
 
-/* Whether this process can open the file of a segment of another on its host. */
-bool gexi_segment_is_visible(const struct gexi_segment_record *record);
+/* Registers a segment with the provider, if that is open and has not seen it. */
+int gexi_segment_enrol(gex_Segment_t segment, const char *call);
+struct gexi_segment_record gexi_segment_describe(gex_Segment_t segment);
 
 /* Enters a rank's segment in the table. */
 void gexi_segment_learn(gex_EP_Index_t index, gex_Rank_t jobrank,

@@ -247,9 +247,26 @@ static void look_for_crashes(void)
 	had_suspects = has_suspects;
 }
 
+/* A rank may have no neighbour to miss it. */
+static void look_for_distant_crash(void)
+{
+	static uint64_t next_check;
+	static bool was_suspect;
+	gex_Rank_t rank = (gasneti_mynode + gasneti_nodes - 1) % gasneti_nodes;
+	uint64_t now = gasnett_ticks_now();
+
+	if (now < next_check || gexi_is_neighbour(rank) || gexi_deaths_are_allowed())
+		return;
+	next_check = now + CRASH_CHECK_NS;
+	if (was_suspect)
+		gexi_fatal("libfabric", "rank %u has died, or cannot be reached", rank);
+	was_suspect = stage_of(rank) == RUNNING && gexi_fabric_has_lost(rank);
+}
+
 static bool job_is_ending(bool may_interrupt)
 {
 	look_for_crashes();
+	look_for_distant_crash();
 	if (!atomic_load_explicit(&own->quit, memory_order_relaxed))
 		return false;
 	signal_neighbours();

@@ -10,17 +10,19 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* What every rank tells all the others first. */
 struct introduction {
 	char host[104]; /* the kernel's boot identifier, then the host's name */
 	uint8_t processors[64];
-	struct gexi_segment_record auxiliary;
+	uint64_t process_namespace;
+	struct gexi_share auxiliary;
 	uint64_t most_neighbours;
 };
 
-/* Then, unless they all map one another, how the provider reaches it. */
+/* Then how to reach it. The address is empty unless the job needs the provider. */
 struct contact {
 	char address[GEXI_NAME_LIMIT];
 	struct gexi_segment_record auxiliary;
@@ -53,6 +55,7 @@ static void introduce(struct introduction *self, size_t reserved)
 	int file = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
 	int64_t limit = gasnett_getenv_int_withdefault("GASNET_SUPERNODE_MAXSIZE", 0, 0);
 	gex_Segment_t auxiliary;
+	struct stat namespace;
 
 	if (file < 0 || read(file, self->host, identifier_size) < 0)
 		gexi_fatal("gex_Client_Init", "cannot read /proc/sys/kernel/random/boot_id: %m");
@@ -61,13 +64,14 @@ static void introduce(struct introduction *self, size_t reserved)
 	if (sched_getaffinity(0, sizeof(self->processors), (cpu_set_t *)self->processors))
 		memset(self->processors, 0xff, sizeof(self->processors));
 	self->most_neighbours = limit <= 0 || gexi_client.variant->maps_all ? gasneti_nodes : limit;
+	if (!stat("/proc/self/ns/pid", &namespace))
+		self->process_namespace = namespace.st_ino;
 	gexi_inbox_open();
 	if (gexi_segment_create(&auxiliary, "gex_Client_Init", NULL,
 				gexi_lanes_place(gexi_loans_place(reserved))))
 		gexi_fatal("gex_Client_Init", "cannot create the auxiliary segment");
 	gexi_endpoints[GEXI_AUXILIARY_INDEX]->segment = auxiliary;
-	gexi_lanes_open(auxiliary->address);
-	self->auxiliary = gexi_segment_describe(auxiliary);
+	self->auxiliary = auxiliary->share;
 }
 
 static void add_member(struct group *group, gex_Rank_t rank)
@@ -100,6 +104,9 @@ static void find_hosts(const struct introduction *ranks)
 		if (places[rank].host != places[gasneti_mynode].host)
 			continue;
 		add_member(&host, rank);
+		if (ranks[rank].process_namespace &&
+		    ranks[rank].process_namespace == ranks[gasneti_mynode].process_namespace)
+			processes[rank] = ranks[rank].auxiliary.process;
 		for (size_t i = 0; i < sizeof(processors); i++)
 			processors[i] |= ranks[rank].processors[i];
 	}
@@ -107,41 +114,48 @@ static void find_hosts(const struct introduction *ranks)
 		(int)host.size > CPU_COUNT_S(sizeof(processors), (cpu_set_t *)processors);
 }
 
-static bool may_be_neighbour(gex_Rank_t index_on_host, uint64_t most_neighbours)
+/* The ranks of this host that the limit on neighbours leaves with this one. */
+static struct group find_candidates(uint64_t most_neighbours)
 {
-	return index_on_host / most_neighbours == host.index / most_neighbours;
+	gex_Rank_t index = host.index % most_neighbours, first = host.index - index;
+
+	return (struct group){ .members = host.members + first,
+			       .size = MIN(most_neighbours, host.size - first),
+			       .index = index };
 }
 
-static void map_neighbours(const struct introduction *ranks)
+static void settle_auxiliary(const struct introduction *ranks, struct group candidates)
 {
-	for (gex_Rank_t i = 0; i < host.size; i++) {
-		gex_Rank_t rank = host.members[i].gex_jobrank;
-		const struct gexi_segment_record *record = &ranks[rank].auxiliary;
+	gex_Segment_t auxiliary = gexi_endpoints[GEXI_AUXILIARY_INDEX]->segment;
+	struct gexi_share *shares = gexi_allocate(candidates.size, sizeof(*shares));
 
-		if (may_be_neighbour(i, ranks->most_neighbours))
-			gexi_segment_learn(GEXI_AUXILIARY_INDEX, rank, record, true);
-		if (gexi_auxiliary_pointer(rank) || gexi_segment_is_visible(record))
-			processes[rank] = record->process;
-	}
+	for (gex_Rank_t i = 0; i < candidates.size; i++)
+		shares[i] = ranks[candidates.members[i].gex_jobrank].auxiliary;
+	if (candidates.size > GEXI_POOLS)
+		auxiliary->address = gexi_share_pool(&auxiliary->share, auxiliary->address, shares,
+						     candidates.size, candidates.index);
+	gexi_lanes_open(auxiliary->address);
+	free(shares);
 }
 
-static void connect_all(uint64_t most_neighbours)
+static void make_contact(struct group candidates)
 {
-	struct contact self, *ranks = gexi_allocate(gasneti_nodes, sizeof(self));
+	struct contact self = { 0 }, *ranks = gexi_allocate(gasneti_nodes, sizeof(self));
 
-	gexi_connect(self.address);
+	if (all_are_connected)
+		gexi_connect(self.address);
 	self.auxiliary = gexi_segment_describe(gexi_endpoints[GEXI_AUXILIARY_INDEX]->segment);
 	gexi_client.launcher->allgather(&self, ranks, sizeof(self));
-	for (gex_Rank_t rank = 0; rank < gasneti_nodes; rank++)
+	for (gex_Rank_t rank = 0; all_are_connected && rank < gasneti_nodes; rank++)
 		gexi_fabric_add_peer(rank, ranks[rank].address);
 	for (gex_Rank_t rank = 0, i = 0; rank < gasneti_nodes; rank++) {
-		bool is_here = places[rank].host == places[gasneti_mynode].host;
+		bool is_candidate =
+			i < candidates.size && candidates.members[i].gex_jobrank == rank;
 
 		gexi_segment_learn(GEXI_AUXILIARY_INDEX, rank, &ranks[rank].auxiliary,
-				   is_here && may_be_neighbour(i, most_neighbours));
-		i += is_here;
+				   is_candidate);
+		i += is_candidate;
 	}
-	all_are_connected = true;
 	free(ranks);
 }
 
@@ -211,6 +225,7 @@ void gexi_meet_ranks(size_t reserved)
 	struct introduction self = { 0 },
 			    *introductions = gexi_allocate(gasneti_nodes, sizeof(self));
 	struct finding *findings = gexi_allocate(gasneti_nodes, sizeof(*findings));
+	struct group candidates;
 
 	gexi_job.places = places = gexi_allocate(gasneti_nodes, sizeof(*places));
 	processes = gexi_allocate(gasneti_nodes, sizeof(*processes));
@@ -218,14 +233,19 @@ void gexi_meet_ranks(size_t reserved)
 	gexi_client.launcher->allgather(&self, introductions, sizeof(self));
 	find_hosts(introductions);
 	local_limit = gexi_segment_limit(host.size);
-	map_neighbours(introductions);
-	if (host.count > 1 || introductions->most_neighbours < gasneti_nodes ||
-	    gexi_client.variant->binds_everything || !compare_findings(findings)) {
-		connect_all(introductions->most_neighbours);
+	candidates = find_candidates(introductions->most_neighbours);
+	settle_auxiliary(introductions, candidates);
+	all_are_connected =
+		candidates.size < gasneti_nodes || gexi_client.variant->binds_everything;
+	make_contact(candidates);
+	/* Ranks in different containers cannot open one another's files, but weft can pass them. */
+	if (!compare_findings(findings) && !all_are_connected) {
+		all_are_connected = true;
+		make_contact(candidates);
 		compare_findings(findings);
-	} else {
-		check_named_provider();
 	}
+	if (!all_are_connected)
+		check_named_provider();
 	find_neighbourhoods(findings);
 	if (gexi_client.variant->binds_everything)
 		hide_neighbours();

@@ -3,12 +3,8 @@
 #include "fabric/library.h"
 
 #include <ctype.h>
-#include <fcntl.h>
 #include <gasnet_mk.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 __attribute__((weak)) const char *gasnet_max_segsize_str;
 __attribute__((weak)) uint64_t gasnet_max_segsize;
@@ -62,104 +58,69 @@ uintptr_t gexi_segment_limit(gex_Rank_t ranks_on_host)
 	return (uintptr_t)MIN(limit, physical) / GASNET_PAGESIZE * GASNET_PAGESIZE;
 }
 
-/* A sealed memfd is memory that neighbours and the provider can map, and it is committed lazily. */
-static bool allocate(gex_Segment_t segment)
-{
-	void *address;
-
-	segment->file = memfd_create("gasnet-segment", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-	if (segment->file < 0 || ftruncate(segment->file, segment->size) ||
-	    fcntl(segment->file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
-		return false;
-	address = mmap(NULL, segment->size, PROT_READ | PROT_WRITE, MAP_SHARED, segment->file, 0);
-	if (address == MAP_FAILED)
-		return false;
-	segment->address = address;
-	return true;
-}
-
 static void destroy(gex_Segment_t segment)
 {
 	gexi_lock();
 	gexi_region_close(&segment->region);
 	gexi_unlock();
-	if (segment->file >= 0) {
-		/* Neighbours may still map the file, which would keep its pages alive. */
-		fallocate(segment->file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
-			  segment->size);
-		if (segment->address)
-			munmap(segment->address, segment->size);
-		close(segment->file);
-	}
+	gexi_share_destroy(&segment->share, segment->address);
 	free(segment);
-}
-
-/* A segment that is older than the provider's endpoint is registered when it is described. */
-static int enrol(gex_Segment_t segment)
-{
-	int error = 0;
-
-	gexi_lock();
-	if (gexi_fabric.endpoint && !segment->region.mr)
-		error = gexi_region_open(&segment->region, segment->address, segment->size, true);
-	gexi_unlock();
-	return error;
 }
 
 int gexi_segment_create(gex_Segment_t *segment_p, const char *call, void *address, size_t size)
 {
-	gex_Segment_t segment = gexi_allocate(1, sizeof(*segment));
-	int error;
+	struct gexi_segment segment = { .address = address, .size = size, .share.file = -1 };
 
-	segment->address = address;
-	segment->size = address ? size : (size + GASNET_PAGESIZE - 1) & -(size_t)GASNET_PAGESIZE;
-	segment->file = -1;
-	if (!address && !allocate(segment)) {
-		error = gexi_refuse(GASNET_ERR_RESOURCE, call, "cannot allocate %zu bytes: %m",
-				    size);
-		goto fail;
+	if (!address) {
+		segment.size = (size + GASNET_PAGESIZE - 1) & -(size_t)GASNET_PAGESIZE;
+		segment.address = gexi_share_create(&segment.share, segment.size);
 	}
-	error = enrol(segment);
-	if (error) {
-		error = gexi_refuse(GASNET_ERR_RESOURCE, call, "cannot register %zu bytes: %s",
-				    size, gexi_libfabric.strerror(-error));
-		goto fail;
-	}
-	*segment_p = segment;
+	if (!segment.address)
+		return gexi_refuse(GASNET_ERR_RESOURCE, call, "cannot allocate %zu bytes: %m",
+				   size);
+	*segment_p = memcpy(gexi_allocate(1, sizeof(segment)), &segment, sizeof(segment));
 	return GASNET_OK;
-
-fail:
-	destroy(segment);
-	return error;
 }
 
+int gexi_segment_enrol(gex_Segment_t segment, const char *call)
+{
+	int error = 0;
+
+	gexi_lock();
+	if (gexi_fabric.endpoint && !segment->region.mr) {
+		gexi_share_seal(&segment->share);
+		error = gexi_region_open(&segment->region, segment->address, segment->size, true);
+	}
+	gexi_unlock();
+	return error ? gexi_refuse(GASNET_ERR_RESOURCE, call, "cannot register %zu bytes: %s",
+				   segment->size, gexi_libfabric.strerror(-error))
+		     : GASNET_OK;
+}
+
+/* A segment that is older than the provider's endpoint is registered here. */
 struct gexi_segment_record gexi_segment_describe(gex_Segment_t segment)
 {
-	struct stat file = { 0 };
-	struct fid_mr *mr;
+	struct gexi_segment_record record = { .base = (uintptr_t)segment->address,
+					      .size = segment->size,
+					      .share = segment->share };
 
-	gexi_fabric_check(enrol(segment), "fi_mr_reg");
-	mr = segment->region.mr;
-	if (segment->file >= 0)
-		fstat(segment->file, &file);
-	return (struct gexi_segment_record){
-		.base = (uintptr_t)segment->address,
-		.size = segment->size,
-		.key = mr ? fi_mr_key(mr) : 0,
-		.rma_base = mr && (gexi_fabric.info->domain_attr->mr_mode & FI_MR_VIRT_ADDR)
-				    ? (uintptr_t)segment->address
-				    : 0,
-		.inode = file.st_ino,
-		.process = getpid(),
-		.file = segment->file,
-		.is_registered = mr != NULL,
-	};
+	if (gexi_segment_enrol(segment, "fi_mr_reg"))
+		gexi_fatal("fi_mr_reg", "other ranks could not reach a segment");
+	if (segment->region.mr) {
+		record.is_registered = true;
+		record.key = fi_mr_key(segment->region.mr);
+		if (gexi_fabric.info->domain_attr->mr_mode & FI_MR_VIRT_ADDR)
+			record.rma_base = record.base;
+	}
+	return record;
 }
 
 int gex_Segment_Create(gex_Segment_t *segment_p, gex_Client_t client, gex_Addr_t address,
 		       uintptr_t size, gex_MK_t kind, gex_Flags_t flags)
 {
 	uintptr_t limit = address ? UINTPTR_MAX - (uintptr_t)address : gasnett_getPhysMemSz(1);
+	gex_Segment_t segment = GEX_SEGMENT_INVALID;
+	int error;
 
 	if (!segment_p || !client || kind != GEX_MK_HOST || flags)
 		return gexi_refuse(GASNET_ERR_BAD_ARG, __func__,
@@ -168,7 +129,12 @@ int gex_Segment_Create(gex_Segment_t *segment_p, gex_Client_t client, gex_Addr_t
 		return gexi_refuse(size ? GASNET_ERR_RESOURCE : GASNET_ERR_BAD_ARG, __func__,
 				   "the size is %zu bytes; 1 to %zu would work", (size_t)size,
 				   (size_t)limit);
-	return gexi_segment_create(segment_p, __func__, address, size);
+	error = gexi_segment_create(&segment, __func__, address, size);
+	if (segment && (error = gexi_segment_enrol(segment, __func__)))
+		destroy(segment);
+	else if (segment)
+		*segment_p = segment;
+	return error;
 }
 
 void gex_Segment_Destroy(gex_Segment_t segment, gex_Flags_t flags)

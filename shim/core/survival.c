@@ -89,16 +89,11 @@ static void start_watching_processes(void)
 /* For a rank that the thread does not watch. */
 static bool has_died(gex_Rank_t rank)
 {
-	int state;
-
 	if (gexi_process_of(rank))
 		return kill(gexi_process_of(rank), 0) && errno == ESRCH;
 	if (gexi_client.launcher->is_dead)
 		return gexi_client.launcher->is_dead(rank);
-	if (!gexi_fabric.weft || !gexi_fabric.endpoint)
-		return false;
-	state = gexi_fabric.weft->peer_health(gexi_fabric.endpoint, gexi_fabric.addresses[rank]);
-	return state && state != -FI_ESHUTDOWN;
+	return gexi_fabric_has_lost(rank);
 }
 
 static void inquire(void)

@@ -39,6 +39,9 @@ void gexi_fabric_open(char name[GEXI_NAME_LIMIT], bool is_smp);
 void gexi_fabric_add_peer(gex_Rank_t jobrank, const char name[GEXI_NAME_LIMIT]);
 void gexi_fabric_close(void);
 
+/* Whether a rank is known to have gone without closing its endpoint. Only weft can tell. */
+bool gexi_fabric_has_lost(gex_Rank_t jobrank);
+
 /* Ends the job if `result` is an error. */
 void gexi_fabric_check(ssize_t result, const char *call);
 

@@ -69,6 +69,17 @@ void gexi_fabric_add_peer(gex_Rank_t jobrank, const char name[GEXI_NAME_LIMIT])
 	gexi_fabric_check(inserted ? inserted : -FI_EADDRNOTAVAIL, "fi_av_insert");
 }
 
+bool gexi_fabric_has_lost(gex_Rank_t jobrank)
+{
+	int state;
+
+	if (!gexi_fabric.weft || !gexi_fabric.endpoint ||
+	    gexi_fabric.addresses[jobrank] == FI_ADDR_NOTAVAIL)
+		return false;
+	state = gexi_fabric.weft->peer_health(gexi_fabric.endpoint, gexi_fabric.addresses[jobrank]);
+	return state && state != -FI_ESHUTDOWN;
+}
+
 void gexi_fabric_close(void)
 {
 	if (!gexi_fabric.endpoint)

@@ -31,22 +31,36 @@ static bool read_list(struct gexi_hosts *hosts, const char *text)
 }
 
 /* Grid Engine, and host files made for mpirun, have more columns after the name. */
-static bool read_file(struct gexi_hosts *hosts, const char *path)
+static void read_lines(struct gexi_hosts *hosts, FILE *file)
 {
-	FILE *file = fopen(path, "r");
 	char *line = NULL, *name, *rest;
 	size_t size = 0;
 
-	if (!file)
-		return false;
 	while (getline(&line, &size, file) > 0) {
 		line[strcspn(line, "#")] = '\0';
 		if ((name = strtok_r(line, SEPARATORS, &rest)))
 			add_host(hosts, name);
 	}
 	free(line);
-	fclose(file);
-	return true;
+}
+
+static bool read_file(struct gexi_hosts *hosts, const char *path)
+{
+	FILE *file = fopen(path, "r");
+
+	if (file)
+		read_lines(hosts, file);
+	return file && !fclose(file);
+}
+
+bool gexi_find_slurm_hosts(struct gexi_hosts *hosts)
+{
+	FILE *output = popen("scontrol show hostnames", "r");
+
+	*hosts = (struct gexi_hosts){ .variable = "SLURM_JOB_NODELIST" };
+	if (output)
+		read_lines(hosts, output);
+	return output && !pclose(output);
 }
 
 bool gexi_find_hosts(struct gexi_hosts *hosts)

@@ -1,4 +1,4 @@
-/* The hosts that GASNet's variables, or a batch system other than Slurm, give a job. */
+/* The hosts that GASNet's variables, or a batch system, give a job. */
 #ifndef SHIM_HOSTS_H
 #define SHIM_HOSTS_H
 
@@ -15,5 +15,8 @@ struct gexi_hosts {
 bool gexi_find_hosts(struct gexi_hosts *hosts);
 
 bool gexi_is_this_host(const char *name);
+
+/* The same for the hosts of Slurm's allocation, whose list only scontrol can expand. */
+bool gexi_find_slurm_hosts(struct gexi_hosts *hosts);
 
 #endif

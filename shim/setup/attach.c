@@ -35,7 +35,7 @@ static bool gather_records(gex_TM_t tm, const gex_Segment_t *mine, gex_EP_Index_
 			records[index] = gexi_segment_describe(mine[index]);
 	gexi_allgather(tm, records, all, count * sizeof(*all));
 	for (size_t i = 0; i < (size_t)tm->size * count; i++)
-		if (all[i].size && all[i].file < 0)
+		if (all[i].size && all[i].share.file < 0)
 			return true;
 	return false;
 }
@@ -108,6 +108,24 @@ static int agree_on_error(int error)
 	return error;
 }
 
+/* A rank that has no segment takes part with an empty share. */
+static void pool_with_neighbours(gex_Segment_t segment)
+{
+	struct gexi_share *all = gexi_allocate(gasneti_nodes, sizeof(*all));
+	struct gexi_share own = segment ? segment->share : (struct gexi_share){ .file = -1 };
+	gex_Rank_t count, index;
+	gex_RankInfo_t *neighbours;
+
+	gexi_allgather(gexi_job.team, &own, all, sizeof(own));
+	gex_System_QueryNbrhdInfo(&neighbours, &count, &index);
+	for (gex_Rank_t i = 0; i < count; i++)
+		all[i] = all[neighbours[i].gex_jobrank];
+	if (segment && count > GEXI_POOLS)
+		segment->address =
+			gexi_share_pool(&segment->share, segment->address, all, count, index);
+	free(all);
+}
+
 int gex_Segment_Attach(gex_Segment_t *segment_p, gex_TM_t tm, uintptr_t size)
 {
 	gex_Segment_t segment = GEX_SEGMENT_INVALID;
@@ -121,7 +139,10 @@ int gex_Segment_Attach(gex_Segment_t *segment_p, gex_TM_t tm, uintptr_t size)
 	if (!tm || tm != gexi_job.team || tm->endpoint->segment)
 		return gexi_refuse(GASNET_ERR_BAD_ARG, __func__,
 				   "needs the team of gex_Client_Init, with no segment yet");
-	error = agree_on_error(create_attached(&segment, size));
+	error = create_attached(&segment, size);
+	if (gasneti_nodes > GEXI_POOLS)
+		pool_with_neighbours(segment);
+	error = agree_on_error(segment ? gexi_segment_enrol(segment, __func__) : error);
 	if (error) {
 		gex_Segment_Destroy(segment, 0);
 		return error;

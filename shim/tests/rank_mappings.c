@@ -1,7 +1,11 @@
 /* What a rank keeps in its address space: libraries, and its neighbours' segments. */
 #include "scenarios.h"
 
+#include <linux/capability.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #define LARGE_SEGMENT (8 << 20)
 #define ROUNDS 4
@@ -23,6 +27,24 @@ void report_libfabric(void)
 {
 	if (me == 0)
 		printf("libfabric is %s\n", count_mappings("libfabric.so") ? "loaded" : "absent");
+}
+
+void report_mappings(void)
+{
+	if (me == 0)
+		printf("%u mappings\n", count_mappings("gasnet-segment"));
+}
+
+/* Makes this process's files in /proc as closed to the others as those of another container. */
+__attribute__((constructor)) static void hide_if_asked(void)
+{
+	struct __user_cap_data_struct none[2] = { 0 };
+
+	if (!getenv("TEST_HIDES_FILES"))
+		return;
+	CHECK(!syscall(SYS_capset,
+		       &(struct __user_cap_header_struct){ _LINUX_CAPABILITY_VERSION_3, 0 }, none));
+	CHECK(!prctl(PR_SET_DUMPABLE, 0));
 }
 
 static size_t resident_pages(void *start)

@@ -18,6 +18,7 @@ void test_endpoints(void);
 void test_legacy(void);
 void test_destroyed_segments(void);
 void report_libfabric(void);
+void report_mappings(void);
 
 /* Returns false if there is no such way to end or to misuse the library. */
 bool run_fault(const char *name);

@@ -78,3 +78,15 @@ Test(start_up, neighbours_load_libfabric_only_for_memory_of_their_own)
 		"gasnetrun_ofi -n 3 rank-ofi payloads flood transfers atomics destroyed-segments "
 		"libfabric endpoints libfabric");
 }
+
+/* Two segments a rank: its own, and at most 16 files of the others'. */
+Test(start_up, a_rank_maps_no_more_as_the_job_grows)
+{
+	job_expect(0, "34 mappings\npassed", "gasnetrun_smp -n 37 rank-smp transfers mappings");
+}
+
+Test(start_up, ranks_that_cannot_open_one_anothers_files_still_share_memory)
+{
+	job_expect(0, "libfabric is loaded\n3 ranks, 1 hosts, 1 neighbourhoods",
+		   "TEST_HIDES_FILES=1 gasnetrun_smp -n 3 rank-smp libfabric describe transfers");
+}

@@ -115,6 +115,19 @@ Test(deaths, an_error_still_ends_the_job)
 		   "gasnetrun_smp -n 2 sh -c 'rank-smp survive fault=rank; true'");
 }
 
+/* This mpiexec, like srun, lets the others run on. */
+Test(deaths, a_crash_ends_a_job_that_its_launcher_would_leave_hanging)
+{
+	const char *command = "mpiexec.hydra -disable-auto-cleanup -n 3 sh -c";
+
+	job_needs("mpiexec.hydra");
+	job_expect(0, "rank 2 has died, so the others get SIGQUIT",
+		   "%s 'trap \"\" USR1; rank-smp fault=signal-9'; true", command);
+	job_expect(0, "rank 2 has died, or cannot be reached",
+		   "GASNET_SUPERNODE_MAXSIZE=1 %s 'trap \"\" USR1; rank-ofi fault=signal-9'; true",
+		   command);
+}
+
 /* The job's status is mpirun's business, and differs between its versions. */
 static void expect_survival_under_mpirun(const char *settings, const char *wrapper)
 {

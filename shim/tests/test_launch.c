@@ -75,6 +75,10 @@ Test(launch, an_allocation_decides_the_hosts)
 	job_expect(0, "ranks: program", "%s=1 gasnetrun_ofi -t -n 4 program", slurm);
 	job_expect(0, "ranks: srun --mpi=pmi2 --ntasks=4 --nodes=2",
 		   "%s=3 gasnetrun_ofi -t -spawner=pmi -n 4 -N 2 program", slurm);
+	job_expect(0, "--host a,a,b --map-by seq",
+		   "cd $(mktemp -d); echo 'printf \"a\\nb\\nc\\n\"' >scontrol; chmod +x scontrol;"
+		   "PATH=.:$PATH %s=3 gasnetrun_ofi -t -n 3 -N 2 program; rm -r $PWD",
+		   slurm);
 	job_expect(2, "the allocation has 2", "%s=2 gasnetrun_ofi -n 4 -N 3 program", slurm);
 	job_expect(0, "--host a,a,b", "LSB_HOSTS='a a b b' gasnetrun_ofi -t -n 3 program");
 }
