@@ -17,6 +17,7 @@ shim_libgasnet_weft_a_CFLAGS = $(AM_CFLAGS) -fPIC -fno-semantic-interposition \
 	-ftls-model=initial-exec
 shim_libgasnet_weft_a_SOURCES = $(shim_tools_sources) \
 	shim/base/ending.h shim/base/error.c shim/base/health.c shim/base/job.c \
+	shim/fabric/lifeline.c shim/fabric/lifeline.h \
 	shim/fabric/library.c shim/fabric/library.h shim/fabric/open.c shim/fabric/operation.c \
 	shim/launch/fence.c shim/launch/fence.h shim/launch/grace.c shim/launch/grace.h \
 	shim/launch/hosts.c shim/launch/hosts.h \

@@ -118,12 +118,4 @@ void gexi_epoch_end(uint32_t *counts, gex_Event_t event);
 void gexi_epoch_expect(uint32_t count);
 bool gexi_epoch_is_handled(void);
 
-/* Survivor mode */
-
-/*
- * From now on a rank that is killed does not end the job. Messages to it are dropped, and puts,
- * gets and atomics aimed at it complete with their event failed.
- */
-void gexi_survive(void);
-
 #endif

@@ -1,6 +1,6 @@
 /*
  * Survivor mode: finds dead ranks, and fails the requests that wait for them. A put to a neighbour
- * is a bare store that asks nobody, so a thread sleeps until a process of this host ends.
+ * is a bare store that asks nobody, so a thread sleeps on descriptors that tell of deaths.
  */
 #include "core/survival.h"
 
@@ -23,7 +23,7 @@
 /* Descriptors beyond this share of the limit are left to the client. */
 #define DESCRIPTOR_DIVISOR 2
 
-static int *processes; /* by job rank: a pidfd, or -1 */
+static int *processes; /* by job rank: a pidfd or a lifeline, or -1 */
 
 static void note_death(gex_Rank_t rank)
 {
@@ -60,23 +60,34 @@ static void *watch_processes(void *unused)
 	return unused;
 }
 
-static void start_watching_processes(void)
+/* Going round from this rank spreads the lifelines evenly, if there cannot be one to each. */
+static void open_processes(const struct gexi_lifeline *lifelines)
 {
 	struct rlimit limit = { 0 };
-	sigset_t all, previous;
-	pthread_t thread;
-	int error;
 
 	getrlimit(RLIMIT_NOFILE, &limit);
 	limit.rlim_cur /= DESCRIPTOR_DIVISOR;
 	processes = gexi_allocate(gasneti_nodes, sizeof(*processes));
-	for (gex_Rank_t rank = 0; rank < gasneti_nodes; rank++) {
+	for (gex_Rank_t step = 0; step < gasneti_nodes; step++) {
+		gex_Rank_t rank = (gasneti_mynode + step) % gasneti_nodes;
+
 		processes[rank] = -1;
-		if (rank != gasneti_mynode && gexi_process_of(rank) && limit.rlim_cur) {
+		if (!step || !limit.rlim_cur)
+			continue;
+		if (gexi_process_of(rank))
 			processes[rank] = syscall(SYS_pidfd_open, gexi_process_of(rank), 0);
-			limit.rlim_cur--;
-		}
+		else if (step <= lifelines[rank].capacity)
+			processes[rank] = gexi_lifeline_take(&lifelines[rank]);
+		limit.rlim_cur -= processes[rank] >= 0;
 	}
+}
+
+static void start_watching_processes(void)
+{
+	sigset_t all, previous;
+	pthread_t thread;
+	int error;
+
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &previous);
 	error = pthread_create(&thread, NULL, watch_processes, NULL);
@@ -127,16 +138,16 @@ void gexi_find_deaths(void)
 	gexi_unlock();
 }
 
-void gexi_survive(void)
+void gexi_survive(const struct gexi_lifeline *lifelines)
 {
 	gexi_lock();
-	if (!processes) {
-		gexi_allow_deaths();
+	gexi_allow_deaths();
+	if (gexi_client.launcher->survive)
 		gexi_client.launcher->survive();
-		start_watching_processes();
-		/* The provider watches a peer from the first time that it is asked. */
-		inquire();
-		gexi_watch_add(watch);
-	}
+	open_processes(lifelines);
+	start_watching_processes();
+	/* The provider watches a peer from the first time that it is asked. */
+	inquire();
+	gexi_watch_add(watch);
 	gexi_unlock();
 }

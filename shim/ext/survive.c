@@ -20,8 +20,18 @@ bool gexi_has_unreported_death(void)
 
 void gexw_SurviveFailures(void)
 {
+	struct gexi_lifeline own, *lifelines;
+
 	gexi_check_team(__func__, gexi_job.team);
-	gexi_survive();
+	if (!gexi_deaths_are_allowed()) {
+		lifelines = gexi_allocate(gasneti_nodes, sizeof(own));
+		gexi_lock();
+		own = gexi_lifeline_offer();
+		gexi_unlock();
+		gexi_allgather(gexi_job.team, &own, lifelines, sizeof(own));
+		gexi_survive(lifelines);
+		free(lifelines);
+	}
 	/* No rank returns, and so none may be killed, before all are ready for it. */
 	gexi_collective_finish(gex_Coll_BarrierNB(gexi_job.team, 0));
 }

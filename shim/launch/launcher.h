@@ -35,7 +35,7 @@ struct gexi_launcher {
 	void (*start_fence)(void);
 	enum gexi_fence (*await_fence)(unsigned int milliseconds);
 
-	/* From now on the job may outlive a rank. */
+	/* From now on the job may outlive a rank. NULL if the launcher need not know. */
 	void (*survive)(void);
 
 	/* A supervisor has these. */

@@ -77,35 +77,6 @@ static void allgather(const void *mine, void *all, size_t size)
 	}
 }
 
-/* This runs on PMIx's thread. */
-static void on_death(size_t handler, pmix_status_t event, const pmix_proc_t *source,
-		     pmix_info_t details[], size_t count, pmix_info_t *results, size_t result_count,
-		     pmix_event_notification_cbfunc_fn_t done, void *context)
-{
-	GASNETT_UNUSED_ARGS5(handler, event, source, results, result_count);
-	for (size_t i = 0; i < count; i++) {
-		const pmix_proc_t *dead = details[i].value.data.proc;
-
-		if (PMIX_CHECK_KEY(&details[i], PMIX_EVENT_AFFECTED_PROC) &&
-		    details[i].value.type == PMIX_PROC && dead->rank < gasneti_nodes &&
-		    PMIX_CHECK_NSPACE(dead->nspace, self.nspace))
-			gexi_mark_dead(dead->rank);
-	}
-	if (done)
-		done(PMIX_SUCCESS, NULL, 0, NULL, NULL, context);
-}
-
-/* Most providers cannot tell that a rank on another host has died, but its launcher can. */
-static void survive(void)
-{
-	pmix_status_t deaths[] = { PMIX_ERR_PROC_ABORTED, PMIX_ERR_PROC_ABORTED_BY_SIG,
-				   PMIX_ERR_PROC_TERM_WO_SYNC };
-	pmix_status_t handler = PMIx_Register_event_handler(
-		deaths, sizeof(deaths) / sizeof(*deaths), NULL, 0, on_death, NULL, NULL);
-
-	check(MIN(handler, PMIX_SUCCESS), "PMIx_Register_event_handler");
-}
-
 static void abort_job(int status)
 {
 	PMIx_Abort(status, "a GASNet rank ended the job", NULL, 0);
@@ -123,7 +94,6 @@ static const struct gexi_launcher launcher = {
 	.allgather = allgather,
 	.start_fence = start_fence,
 	.await_fence = await_fence,
-	.survive = survive,
 	.abort = abort_job,
 	.finalize = finalize,
 };

@@ -146,3 +146,16 @@ Test(deaths, survivors_go_on_over_tcp_under_mpirun)
 	expect_survival_under_mpirun("", "");
 	expect_survival_under_mpirun("GASNET_SUPERNODE_MAXSIZE=1", "");
 }
+
+/* Ranks that cannot see one another's processes are as good as on different hosts. */
+Test(deaths, survivors_go_on_over_tcp_between_hosts)
+{
+	const char *wrapper = "unshare -cpf --mount-proc sh -c '\"$@\"; exit $?' sh";
+	struct job job;
+
+	job_start(&job, "%s true", wrapper);
+	job_finish(&job);
+	if (job.status)
+		cr_skip_test("cannot make a PID namespace");
+	expect_survival_under_mpirun("", wrapper);
+}

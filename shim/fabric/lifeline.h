@@ -1,0 +1,19 @@
+/* Connections that carry nothing, and break when a rank dies. */
+#ifndef SHIM_LIFELINE_H
+#define SHIM_LIFELINE_H
+
+#include <netinet/in.h>
+#include <stdint.h>
+
+struct gexi_lifeline {
+	struct sockaddr_in6 address; /* or an IPv4 one; of family 0 if the rank offers none */
+	uint32_t capacity;           /* in connections */
+};
+
+/* Offers them if the provider has an IP address, and cannot itself tell that a peer has died. */
+struct gexi_lifeline gexi_lifeline_offer(void);
+
+/* A descriptor that becomes readable when that rank dies, or -1. */
+int gexi_lifeline_take(const struct gexi_lifeline *lifeline);
+
+#endif
