@@ -12,6 +12,8 @@ struct gexi_ending {
 	int (*finish)(int status);
 	/* Peers may close their endpoints now, so a failed operation is no error. */
 	atomic_bool is_leaving;
+	/* A signal ends this rank, so the others have no reason to follow by themselves. */
+	atomic_bool is_terminated;
 };
 
 extern struct gexi_ending gexi_ending;

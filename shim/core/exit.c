@@ -27,16 +27,15 @@
 extern int __cxa_thread_atexit_impl(void (*destructor)(void *), void *object, void *library);
 extern void *__dso_handle;
 
-atomic_bool gexi_terminated;
-
 static const struct gexi_parting *parting;
 static pid_t rank_process; /* a child that the client forks is not a rank */
 static _Thread_local bool leaving_here;
 static uint64_t grace_ns;
+static atomic_bool goes_alone;
 
 static bool is_rank(void)
 {
-	return getpid() == rank_process && !gexi_terminated;
+	return getpid() == rank_process && !goes_alone;
 }
 
 /* The interrupted code may be inside malloc, so only a rank with no other way takes that risk. */
@@ -45,9 +44,10 @@ static bool may_use_fabric(void)
 	sigset_t blocked;
 
 	pthread_sigmask(SIG_BLOCK, NULL, &blocked);
-	return !gexi_thread.lock_depth &&
-	       (!sigismember(&blocked, SIGQUIT) ||
-		(!gexi_client.launcher->parting && !gexi_job.all_mapped));
+	if (sigismember(&blocked, SIGQUIT) || gexi_ending.is_terminated)
+		return !gexi_thread.lock_depth && !gexi_client.launcher->parting &&
+		       !gexi_job.all_mapped;
+	return !gexi_thread.lock_depth;
 }
 
 /* Its holder may be a thread that will never run again. */
@@ -110,6 +110,21 @@ void gasnet_exit(int status)
 		gexi_finish_exit();
 	fcloseall();
 	_exit(status);
+}
+
+/* A supervisor gives the others SIGQUIT once this rank has gone; other launchers would not. */
+void gexi_note_termination(void)
+{
+	gexi_ending.is_terminated = true;
+	goes_alone = !parting || gexi_client.launcher->parting || gexi_ending.is_leaving ||
+		     gexi_deaths_are_allowed();
+}
+
+void gexi_leave_terminated(int status)
+{
+	leave(status);
+	if (gexi_thread.has_left && is_rank())
+		parting->finish(status);
 }
 
 static void on_process_exit(int status, void *unused)

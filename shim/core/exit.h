@@ -4,11 +4,10 @@
 
 #include "launch/launcher.h"
 
-#include <stdatomic.h>
-
-/* Set once the launcher is ending the job, and waits only for this process to go. */
-extern atomic_bool gexi_terminated;
-
 void gexi_catch_exit(const struct gexi_parting *steps);
+
+/* For the handler of a signal such as SIGTERM, before and after the client's SIGQUIT handler. */
+void gexi_note_termination(void);
+void gexi_leave_terminated(int status);
 
 #endif

@@ -5,6 +5,7 @@
  */
 #include "core/notices.h"
 
+#include "base/ending.h"
 #include "core/internal.h"
 #include "core/places.h"
 #include "launch/grace.h"
@@ -18,6 +19,9 @@
 
 /* How long the start of an exit may wait to be reported. */
 #define REPORT_NS 100000000
+
+/* A launcher that signals every rank has this long to do so, before one passes the signal on. */
+#define TERMINATION_NS 100000000
 
 enum stage {
 	RUNNING,
@@ -51,7 +55,7 @@ static struct {
 	int status;
 	enum gexi_fence fence;
 	gex_Rank_t most_left;
-	uint64_t deadline;
+	uint64_t patience, deadline;
 	uint64_t quit_at; /* 0 until it sees the order */
 } departure;
 
@@ -295,7 +299,8 @@ static void leave(int status, bool may_use_fabric)
 {
 	departure.status = status;
 	departure.may_use_fabric = may_use_fabric;
-	departure.deadline = gasnett_ticks_now() + grace_ns;
+	departure.patience = gexi_ending.is_terminated ? TERMINATION_NS : grace_ns;
+	departure.deadline = gasnett_ticks_now() + departure.patience;
 	reach(LEFT);
 	/* Neighbours see one another, and a fence would wait for the dead. */
 	departure.fence =
@@ -309,12 +314,16 @@ static void order_quit_if_late(const struct census *census, uint64_t now)
 {
 	if (census->left > departure.most_left) {
 		departure.most_left = census->left;
-		departure.deadline = now + grace_ns;
+		departure.deadline = now + departure.patience;
 	}
 	if (now < departure.deadline || own->quit || !(census->running.count + census->finishing) ||
 	    !order_neighbours_to_quit(departure.status))
 		return;
-	gexi_announce_quit(census->running, grace_ns);
+	if (!gexi_ending.is_terminated)
+		gexi_announce_quit(census->running, grace_ns);
+	else if (census->running.count)
+		gexi_say("rank %u was told to terminate, so the others get SIGQUIT",
+			 gasneti_mynode);
 	owe_all(QUIT);
 }
 

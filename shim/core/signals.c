@@ -27,10 +27,11 @@ static void on_termination(int signal)
 {
 	struct sigaction quit;
 
-	gexi_terminated = true;
+	gexi_note_termination();
 	sigaction(SIGQUIT, NULL, &quit);
 	if (quit.sa_handler != on_quit && quit.sa_handler != SIG_DFL)
 		raise(SIGQUIT);
+	gexi_leave_terminated(128 + signal);
 	fcloseall();
 	die_of(signal);
 }

@@ -69,6 +69,13 @@ ON_EVERY_LAUNCHER(an_exit_handler_that_waits_for_the_departed_ends)
 	expect(launcher, NO_PATIENCE, 2, "lonely-handler", 3, "waits for ranks that have left");
 }
 
+ON_EVERY_LAUNCHER(a_signal_to_one_rank_reaches_the_quit_handlers_of_all)
+{
+	const char *output = expect(launcher, "", 2, "catch fault=signal-15", 12, "got SIGQUIT");
+
+	cr_assert(strstr(strstr(output, "got SIGQUIT") + 1, "got SIGQUIT"), "%s", output);
+}
+
 Test(parting, the_default_grace_outlasts_a_second_of_work)
 {
 	job_expect(0, "profile written", "gasnetrun_smp -n 2 rank-smp slow-rank");

@@ -199,12 +199,6 @@ Test(ending, launcher_terminated)
 	interrupt("env GASNET_PSHM_NODES=2 rank-smp fault=none", SIGTERM, false);
 }
 
-/* A launcher that has sent SIGTERM waits for nothing but the process. */
-Test(ending, a_quit_handler_does_not_wait_for_the_others_once_terminated)
-{
-	job_expect(12, "got SIGQUIT", "gasnetrun_smp -n 2 rank-smp catch fault=signal-15");
-}
-
 Test(ending, launcher_killed_behind_a_wrapper)
 {
 	interrupt("gasnetrun_smp -n 2 sh -c 'rank-smp fault=none; true'", SIGKILL, false);
