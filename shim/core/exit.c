@@ -38,13 +38,24 @@ static bool is_rank(void)
 	return getpid() == rank_process && !goes_alone;
 }
 
-/* The interrupted code may be inside malloc, so only a rank with no other way takes that risk. */
-static bool may_use_fabric(void)
+static bool in_quit_handler(void)
 {
 	sigset_t blocked;
 
 	pthread_sigmask(SIG_BLOCK, NULL, &blocked);
-	if (sigismember(&blocked, SIGQUIT) || gexi_ending.is_terminated)
+	return sigismember(&blocked, SIGQUIT);
+}
+
+bool gexi_is_quitting(void)
+{
+	return is_rank() && in_quit_handler() && parting->was_signalled() &&
+	       !gexi_ending.is_leaving;
+}
+
+/* The interrupted code may be inside malloc, so only a rank with no other way takes that risk. */
+static bool may_use_fabric(void)
+{
+	if (in_quit_handler() || gexi_ending.is_terminated)
 		return !gexi_thread.lock_depth && !gexi_client.launcher->parting &&
 		       !gexi_job.all_mapped;
 	return !gexi_thread.lock_depth;

@@ -6,6 +6,9 @@
 
 void gexi_catch_exit(const struct gexi_parting *steps);
 
+/* Whether this thread is in the handler of a SIGQUIT that ends the job. */
+bool gexi_is_quitting(void);
+
 /* For the handler of a signal such as SIGTERM, before and after the client's SIGQUIT handler. */
 void gexi_note_termination(void);
 void gexi_leave_terminated(int status);

@@ -282,6 +282,11 @@ static bool job_is_ending(bool may_interrupt)
 	return true;
 }
 
+static bool was_signalled(void)
+{
+	return own->signalled;
+}
+
 static void begin(void)
 {
 	uint64_t until = gasnett_ticks_now() + REPORT_NS;
@@ -429,7 +434,7 @@ size_t gexi_notices_place(size_t offset)
 const struct gexi_parting *gexi_notices_open(void)
 {
 	static const struct gexi_parting parting = {
-		begin, leave, all_have_left, finish, fail, job_is_ending,
+		begin, leave, all_have_left, finish, fail, job_is_ending, was_signalled,
 	};
 
 	own = notices_of(gasneti_mynode);

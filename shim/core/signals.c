@@ -27,6 +27,9 @@ static void on_termination(int signal)
 {
 	struct sigaction quit;
 
+	/* Whoever sent SIGQUIT will kill a handler that takes too long. */
+	if (gexi_is_quitting())
+		return;
 	gexi_note_termination();
 	sigaction(SIGQUIT, NULL, &quit);
 	if (quit.sa_handler != on_quit && quit.sa_handler != SIG_DFL)

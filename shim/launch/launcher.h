@@ -21,6 +21,8 @@ struct gexi_parting {
 	void (*fail)(int status);
 	/* Whether the ranks have been told to quit. Polls ask this, with the lock. */
 	bool (*job_is_ending)(bool may_interrupt);
+	/* Whether this rank has been sent SIGQUIT. A signal handler may ask. */
+	bool (*was_signalled)(void);
 };
 
 enum gexi_fence {

@@ -91,10 +91,15 @@ static void fail(int status)
 	wake_supervisor();
 }
 
+static bool was_signalled(void)
+{
+	return atomic_load_explicit(&board->ending, memory_order_relaxed);
+}
+
 static bool job_is_ending(bool may_interrupt)
 {
 	(void)may_interrupt;
-	return atomic_load_explicit(&board->ending, memory_order_relaxed);
+	return was_signalled();
 }
 
 static void survive(void)
@@ -114,7 +119,7 @@ static void note_death(unsigned int rank)
 }
 
 static const struct gexi_parting parting = {
-	begin, leave, all_have_left, finish, fail, job_is_ending,
+	begin, leave, all_have_left, finish, fail, job_is_ending, was_signalled,
 };
 
 static const struct gexi_launcher launcher = {

@@ -12,6 +12,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -140,10 +141,15 @@ static void survive(void)
 		signal(SIGUSR1, SIG_IGN);
 }
 
+/* The launcher drops what it has not yet read of the message that gives the reason. */
 static void abort_job(int status)
 {
 	char line[64];
+	int unread = 0;
 
+	for (int tries = 0; tries < 1000 && !ioctl(STDERR_FILENO, FIONREAD, &unread) && unread;
+	     tries++)
+		usleep(1000);
 	snprintf(line, sizeof(line), "cmd=abort exitcode=%d\n", status);
 	send_line(line);
 }

@@ -8,6 +8,7 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
 static pmix_proc_t self, everyone;
 
@@ -77,6 +78,18 @@ static void allgather(const void *mine, void *all, size_t size)
 	}
 }
 
+/* A launcher that has been killed leaves its ranks running. This runs on PMIx's thread. */
+static void on_lost_launcher(size_t handler, pmix_status_t event, const pmix_proc_t *source,
+			     pmix_info_t details[], size_t count, pmix_info_t *results,
+			     size_t result_count, pmix_event_notification_cbfunc_fn_t done,
+			     void *context)
+{
+	GASNETT_UNUSED_ARGS7(handler, event, source, details, count, results, result_count);
+	kill(getpid(), SIGHUP);
+	if (done)
+		done(PMIX_SUCCESS, NULL, 0, NULL, NULL, context);
+}
+
 static void abort_job(int status)
 {
 	PMIx_Abort(status, "a GASNet rank ended the job", NULL, 0);
@@ -108,6 +121,8 @@ const struct gexi_launcher *gexi_join_pmix(void)
 	pthread_sigmask(SIG_BLOCK, &all, &previous);
 	check(PMIx_Init(&self, NULL, 0), "PMIx_Init");
 	pthread_sigmask(SIG_SETMASK, &previous, NULL);
+	PMIx_Register_event_handler(&(pmix_status_t){ PMIX_ERR_LOST_CONNECTION }, 1, NULL, 0,
+				    on_lost_launcher, NULL, NULL);
 	sem_init(&fence_done, 0, 0);
 	everyone = self;
 	everyone.rank = PMIX_RANK_WILDCARD;

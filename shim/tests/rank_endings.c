@@ -85,6 +85,18 @@ static void slow_quit(void)
 	signal(SIGQUIT, save_state);
 }
 
+/* As when a whole process group is signalled just after its launcher. */
+static void save_state_despite_termination(int signal)
+{
+	raise(SIGTERM);
+	save_state(signal);
+}
+
+static void interrupted_quit(void)
+{
+	signal(SIGQUIT, save_state_despite_termination);
+}
+
 static void deaf(void)
 {
 	signal(SIGQUIT, SIG_IGN);
@@ -144,6 +156,7 @@ bool run_ending(const char *name)
 		{ "slow-rank", slow_rank },
 		{ "lonely-handler", lonely_handler },
 		{ "slow-quit", slow_quit },
+		{ "interrupted-quit", interrupted_quit },
 		{ "deaf", deaf },
 		{ "survive", gexw_SurviveFailures },
 		{ "first-query", first_query },

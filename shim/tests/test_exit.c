@@ -92,10 +92,10 @@ Test(parting, the_grace_grows_with_the_job_and_is_at_least_gasnets)
 		   "GASNET_VERBOSEENV=1 mpiexec.hydra -n 4 rank-ofi");
 }
 
-Test(parting, a_quit_handler_outlives_its_wrapper)
+Test(parting, a_quit_handler_outlives_its_wrapper_and_a_further_signal)
 {
 	job_expect(128 + 9, "state saved",
-		   "gasnetrun_smp -n 2 sh -c 'rank-smp slow-quit fault=signal-9; exit $?'");
+		   "gasnetrun_smp -n 2 sh -c 'rank-smp interrupted-quit fault=signal-9 & wait $!'");
 }
 
 Test(deaths, the_first_query_reports_one)

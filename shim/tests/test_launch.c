@@ -217,6 +217,12 @@ Test(pmix, one_exit_ends_the_job)
 	job_expect(7, "got SIGQUIT", "mpirun -n 3 rank-smp catch fault=exit");
 }
 
+/* job_finish waits for the ranks too. */
+Test(pmix, ranks_do_not_outlive_a_killed_launcher)
+{
+	interrupt("mpirun -n 2 rank-smp fault=none", SIGKILL, false);
+}
+
 Test(pmix, mpi_starts_first_or_second)
 {
 	job_expect(0, "sums 3 and 3", "mpirun -n 3 with-mpi first");
