@@ -1,16 +1,20 @@
 /*
  * Tagged messages between neighbours, as internal Active Messages, which arrive in order. The offer
  * of a parcel carries its first piece. The rest follows once a receive has accepted it, so a rank
- * holds one piece at most of a message that it has not asked for. Nothing here waits for a peer.
+ * holds one piece at most of a message that it has not asked for. The offer of a large one carries
+ * its address instead, for the receiver to read it in one copy. Nothing here waits for a peer.
  */
 #include "core/parcel.h"
 
 #include "core/core.h"
+#include "core/places.h"
 
 #include <stdlib.h>
 #include <sys/queue.h>
+#include <sys/uio.h>
 
 #define PIECE_SIZE GEXI_MAX_MEDIUM
+#define SMALLEST_READ 16384
 #define SEND_FLAGS (GEXI_FLAG_INTERNAL | GEX_FLAG_IMMEDIATE)
 
 enum phase {
@@ -28,6 +32,8 @@ struct parcel {
 	uint64_t tag;
 	char *data;
 	size_t size, moved;
+	void *remote;  /* in its sender, if it is offered for reading */
+	bool was_read; /* in an answer */
 	gex_Event_t event;
 	char copy[];
 };
@@ -40,13 +46,15 @@ static struct parcels arriving = TAILQ_HEAD_INITIALIZER(arriving); /* receives t
 static struct parcels unexpected = TAILQ_HEAD_INITIALIZER(unexpected);
 
 static uint32_t *unsent_offers; /* by job rank; a later offer must not overtake them */
-static bool is_sending;
+static bool is_sending, reads_fail;
 
 /* Keeps the first `copied` bytes of the data. */
 static struct parcel *keep(struct parcels *list, const struct parcel *model, size_t copied)
 {
-	struct parcel *parcel = gexi_allocate_aligned(sizeof(*parcel) + copied);
+	struct parcel *parcel = malloc(sizeof(*parcel) + copied);
 
+	if (!parcel)
+		gexi_fatal("a collective", "out of memory for a message of %zu bytes", copied);
 	*parcel = *model;
 	if (copied)
 		parcel->data = memcpy(parcel->copy, model->data, copied);
@@ -88,13 +96,17 @@ static struct parcel *with_number(struct parcels *list, enum phase phase, gex_Ra
 
 /* Sending */
 
+/* A read holds the sender up until the receiver has had its turn on a core. */
 static bool offer(struct parcel *parcel)
 {
-	size_t size = MIN(parcel->size, PIECE_SIZE);
+	bool to_read = parcel->size >= SMALLEST_READ && !reads_fail && !gexi_job.crowded;
+	size_t size = to_read ? 0 : MIN(parcel->size, PIECE_SIZE);
+	uint64_t address = to_read ? (uintptr_t)parcel->data : 0;
 
 	if (gex_AM_RequestMedium(gexi_job.team, parcel->peer, GEXI_HANDLER_PARCEL_OFFER,
 				 parcel->data, size, GEX_EVENT_NOW, SEND_FLAGS, parcel->number,
-				 parcel->tag >> 32, parcel->tag, parcel->size >> 32, parcel->size))
+				 parcel->tag >> 32, parcel->tag, parcel->size >> 32, parcel->size,
+				 address >> 32, address))
 		return false;
 	parcel->moved = size;
 	parcel->phase = OFFERED;
@@ -135,7 +147,7 @@ static bool advance(struct parcel *parcel)
 		return send_piece(parcel);
 	case TO_ACCEPT:
 		return !gex_AM_RequestShort(gexi_job.team, parcel->peer, GEXI_HANDLER_PARCEL_ACCEPT,
-					    SEND_FLAGS, parcel->number);
+					    SEND_FLAGS, parcel->number, parcel->was_read);
 	default:
 		return false;
 	}
@@ -182,22 +194,39 @@ void gexi_parcel_send(gex_Rank_t jobrank, uint64_t tag, const void *source, size
 				 .size = size,
 				 .event = event };
 
-	if (gexi_is_lost(jobrank) || unsent_offers[jobrank] || !offer(&parcel))
+	/* An offer must not give the address of a source that is free on return. */
+	if (gexi_is_lost(jobrank) || unsent_offers[jobrank] || (copy && size >= SMALLEST_READ) ||
+	    !offer(&parcel))
 		unsent_offers[jobrank]++;
 	else if (parcel.moved == size)
 		return;
 	send_later(&parcel, copy ? size : 0);
 }
 
-static void on_accept(gex_Token_t token, gex_AM_Arg_t number)
+static void on_accept(gex_Token_t token, gex_AM_Arg_t number, gex_AM_Arg_t was_read)
 {
 	struct parcel *parcel = with_number(&outgoing, OFFERED, gexi_token_source(token), number);
 
-	if (parcel)
+	if (parcel && was_read) {
+		drop(&outgoing, parcel, false);
+	} else if (parcel) {
+		reads_fail |= !parcel->moved;
 		parcel->phase = ACCEPTED;
+	}
 }
 
 /* Receiving */
+
+/* The system may forbid it, and the sender may have died. */
+static bool read_from_sender(const struct parcel *offered, void *target)
+{
+	const struct iovec to = { target, offered->size },
+			   from = { offered->remote, offered->size };
+	pid_t sender = gexi_process_of(offered->peer);
+
+	return offered->remote && sender && !gexi_is_lost(offered->peer) &&
+	       process_vm_readv(sender, &to, 1, &from, 1, 0) == (ssize_t)offered->size;
+}
 
 static void match(const struct parcel *offered, char *target, size_t size, gex_Event_t event)
 {
@@ -216,7 +245,9 @@ static void match(const struct parcel *offered, char *target, size_t size, gex_E
 	receive.phase = ACCEPTED;
 	receive.data = target;
 	receive.event = event;
-	keep(&arriving, &receive, 0);
+	answer.was_read = read_from_sender(offered, target);
+	if (!answer.was_read)
+		keep(&arriving, &receive, 0);
 	if (!advance(&answer))
 		send_later(&answer, 0);
 }
@@ -228,14 +259,16 @@ static uint64_t join(gex_AM_Arg_t high, gex_AM_Arg_t low)
 
 static void on_offer(gex_Token_t token, void *piece, size_t size, gex_AM_Arg_t number,
 		     gex_AM_Arg_t tag_high, gex_AM_Arg_t tag_low, gex_AM_Arg_t size_high,
-		     gex_AM_Arg_t size_low)
+		     gex_AM_Arg_t size_low, gex_AM_Arg_t address_high, gex_AM_Arg_t address_low)
 {
 	const struct parcel offered = { .peer = gexi_token_source(token),
 					.number = number,
 					.tag = join(tag_high, tag_low),
 					.data = piece,
 					.size = join(size_high, size_low),
-					.moved = size };
+					.moved = size,
+					.remote = (void *)(uintptr_t)join(address_high,
+									  address_low) };
 	struct parcel *receive = with_tag(&posted, offered.tag);
 
 	if (!receive) {

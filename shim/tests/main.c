@@ -17,14 +17,23 @@ static void describe_job(void)
 }
 
 static const struct scenario scenarios[] = {
-	{ "describe", describe_job },      { "arguments", test_arguments },
-	{ "payloads", test_payloads },     { "flood", test_flood },
-	{ "gather", test_gather },         { "immediate", test_immediate },
-	{ "threads", test_threads },       { "transfers", test_transfers },
-	{ "events", test_events },         { "atomics", test_atomics },
-	{ "endpoints", test_endpoints },   { "destroyed-segments", test_destroyed_segments },
-	{ "libfabric", report_libfabric }, { "mappings", report_mappings },
-	{ "legacy", test_legacy },         { "own-requests", test_own_requests },
+	{ "describe", describe_job },
+	{ "arguments", test_arguments },
+	{ "payloads", test_payloads },
+	{ "reductions", test_reductions },
+	{ "flood", test_flood },
+	{ "gather", test_gather },
+	{ "immediate", test_immediate },
+	{ "threads", test_threads },
+	{ "transfers", test_transfers },
+	{ "events", test_events },
+	{ "atomics", test_atomics },
+	{ "endpoints", test_endpoints },
+	{ "destroyed-segments", test_destroyed_segments },
+	{ "libfabric", report_libfabric },
+	{ "mappings", report_mappings },
+	{ "legacy", test_legacy },
+	{ "own-requests", test_own_requests },
 };
 
 static void run(const char *name)

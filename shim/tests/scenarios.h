@@ -7,6 +7,7 @@
 void test_arguments(void);
 void test_payloads(void);
 void test_own_requests(void);
+void test_reductions(void);
 void test_flood(void);
 void test_gather(void);
 void test_immediate(void);

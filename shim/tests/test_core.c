@@ -73,10 +73,10 @@ Test(settings, bad_values_are_named)
 
 Test(start_up, neighbours_load_libfabric_only_for_memory_of_their_own)
 {
-	job_expect(
-		0, "libfabric is absent\nlibfabric is loaded",
-		"gasnetrun_ofi -n 3 rank-ofi payloads flood transfers atomics destroyed-segments "
-		"libfabric endpoints libfabric");
+	job_expect(0, "libfabric is absent\nlibfabric is loaded",
+		   "gasnetrun_ofi -n 3 rank-ofi payloads flood reductions transfers atomics "
+		   "destroyed-segments "
+		   "libfabric endpoints libfabric");
 }
 
 /* Two segments a rank: its own, and at most 16 files of the others'. */
@@ -87,6 +87,7 @@ Test(start_up, a_rank_maps_no_more_as_the_job_grows)
 
 Test(start_up, ranks_that_cannot_open_one_anothers_files_still_share_memory)
 {
-	job_expect(0, "libfabric is loaded\n3 ranks, 1 hosts, 1 neighbourhoods",
-		   "TEST_HIDES_FILES=1 gasnetrun_smp -n 3 rank-smp libfabric describe transfers");
+	job_expect(0, "libfabric is loaded\n2 ranks, 1 hosts, 1 neighbourhoods",
+		   "TEST_HIDES_FILES=1 gasnetrun_smp -n 2 rank-smp libfabric describe transfers "
+		   "reductions");
 }
