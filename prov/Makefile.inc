@@ -30,15 +30,18 @@ prov_sources = \
 	prov/api/wait.c prov/api/wait.h \
 	prov/api/work.c prov/api/work.h \
 	prov/base/address.c prov/base/address.h \
+	prov/base/cancel.h \
 	prov/base/clock.h \
 	prov/base/compiler.h \
 	prov/base/filler.c prov/base/filler.h \
 	prov/base/fork.c prov/base/fork.h \
 	prov/base/hash.c prov/base/hash.h \
+	prov/base/heap.c prov/base/heap.h \
 	prov/base/iov.c prov/base/iov.h \
 	prov/base/list.h \
 	prov/base/lock.c prov/base/lock.h \
 	prov/base/log.c prov/base/log.h \
+	prov/base/memory.c prov/base/memory.h \
 	prov/base/parse.c prov/base/parse.h \
 	prov/base/pool.c prov/base/pool.h \
 	prov/base/ring.c prov/base/ring.h \
@@ -50,6 +53,7 @@ prov_sources = \
 	prov/core/assembly.c prov/core/assembly.h \
 	prov/core/atomic_ops.c prov/core/atomic_ops.h \
 	prov/core/backlog.c prov/core/backlog.h \
+	prov/core/closing.c prov/core/closing.h \
 	prov/core/counter.c prov/core/counter.h \
 	prov/core/cq.c prov/core/cq.h \
 	prov/core/direct.h \
@@ -61,15 +65,16 @@ prov_sources = \
 	prov/core/failure.c prov/core/failure.h \
 	prov/core/flow.c prov/core/flow.h \
 	prov/core/grant.c prov/core/grant.h \
+	prov/core/idle.c prov/core/idle.h \
 	prov/core/limits.h \
 	prov/core/match.c prov/core/match.h \
 	prov/core/matcher.c prov/core/matcher.h \
 	prov/core/operation.c prov/core/operation.h \
 	prov/core/outbox.c prov/core/outbox.h \
 	prov/core/peer.c prov/core/peer.h \
+	prov/core/pressure.c prov/core/pressure.h \
 	prov/core/progress.c prov/core/progress.h \
 	prov/core/pull.c prov/core/pull.h \
-	prov/core/recall.c prov/core/recall.h \
 	prov/core/receive.c prov/core/receive.h \
 	prov/core/region.c prov/core/region.h \
 	prov/core/registry.c prov/core/registry.h \
@@ -96,10 +101,13 @@ prov_sources = \
 	prov/shm/link.c prov/shm/link.h \
 	prov/shm/listener.c prov/shm/listener.h \
 	prov/shm/mail.c prov/shm/mail.h \
+	prov/shm/processor.c prov/shm/processor.h \
 	prov/shm/reader.c prov/shm/reader.h \
 	prov/shm/segment.c prov/shm/segment.h \
 	prov/shm/shm.h \
+	prov/shm/shortage.h \
 	prov/shm/socket.c prov/shm/socket.h \
+	prov/shm/stopped.c prov/shm/stopped.h \
 	prov/shm/writer.c prov/shm/writer.h
 prov_cppflags = $(AM_CPPFLAGS) -I$(srcdir)/prov
 prov_libs = $(FABRIC_LIBS)

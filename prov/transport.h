@@ -7,7 +7,7 @@
  * Errors are negative FI_E* codes, and each `why` is static text for the user.
  *
  * A transport makes upcalls only from `progress`, `attend` and `tick`. Within one, core may call
- * `reserve`, `commit`, `widen`, `copy`, `expose`, `conceal`, `map`, `unmap` and `connect`.
+ * `reserve`, `commit`, `widen`, `copy`, `expose`, `bar`, `conceal`, `map`, `unmap` and `connect`.
  */
 #ifndef WEFT_TRANSPORT_H
 #define WEFT_TRANSPORT_H
@@ -24,6 +24,8 @@
 /* Packet kinds from here on are the transport's own. */
 #define WEFT_KIND_TRANSPORT 0xff00
 #define WEFT_TICK (200 * WEFT_MILLISECOND)
+/* How long a lack of memory or descriptors is waited out before it ends a link. */
+#define WEFT_SHORTAGE_PATIENCE (3 * WEFT_SECOND)
 
 enum weft_packet_flags {
 	/* Exactly one of these two; `arm` takes a set of them. */
@@ -64,6 +66,9 @@ struct weft_link {
 			      */
 	size_t copy_threshold; /* RMA of fewer bytes is faster in packets than by `copy` */
 	bool durable; /* a committed packet reaches the peer even if this process dies at once */
+	bool takes_early_injects; /* it waits for a peer that is not running, and has no room yet */
+	pid_t process;            /* the peer's, if it has a number here; for the log */
+	size_t lost_packets; /* at its failure: how many of the last ones a live peer may lack */
 
 	/*
 	 * A link that writes to a ring sets these, and small packets then cost no call: `alert` is
@@ -110,7 +115,7 @@ struct weft_mapping {
 	size_t size;
 	/* These two last only as long as the link. */
 	const _Atomic uint64_t *live; /* equals `generation` until the peer conceals the memory */
-	_Atomic uint64_t *in_use;     /* likewise during an access, which `conceal` waits out */
+	_Atomic uint64_t *in_use;     /* likewise during an access, which `bar` waits out */
 	uint64_t generation;          /* not 0 */
 };
 
@@ -149,6 +154,12 @@ struct weft_transport {
 	void (*arm)(struct weft_device *device, unsigned flags);
 	/* Called every WEFT_TICK while the domain has links, to notice dead peers. */
 	void (*tick)(struct weft_device *device);
+	/*
+	 * Optional. Tells the peers on this host on which processor the application runs, and
+	 * returns whether they have to share it, or one another's. -1: the application needs none
+	 * for now.
+	 */
+	bool (*share_processor)(struct weft_device *device, int processor);
 
 	/*
 	 * Binds to `address`. A transport that needs `ip` and `port` fills in those that are zero.
@@ -171,8 +182,14 @@ struct weft_transport {
 	/* Whether every committed packet would survive `close_link`. */
 	bool (*flushed)(struct weft_link *link);
 	/*
-	 * Frees the link, which the peer sees fail with -FI_ESHUTDOWN if `orderly`. On return
-	 * neither side touches the memory of its copies. Core conceals the link's exposures first.
+	 * Optional. Ends the link's traffic, and returns whether neither side touches the memory of
+	 * its copies and exposures any more. Does not wait, and is repeated until then. The link
+	 * makes no further upcall of failure.
+	 */
+	bool (*part)(struct weft_link *link, bool orderly);
+	/*
+	 * Frees a link that has parted, which the peer sees fail with -FI_ESHUTDOWN if `orderly`.
+	 * Core conceals the link's exposures first.
 	 */
 	void (*close_link)(struct weft_link *link, bool orderly);
 
@@ -197,7 +214,12 @@ struct weft_transport {
 	int (*expose)(struct weft_link *link, void *address, size_t length, unsigned access,
 		      uint64_t lease, struct weft_exposure **exposure,
 		      struct weft_descriptor *descriptor);
-	/* `idle`: the peer is known to have finished with it. On return it has, in any case. */
+	/*
+	 * For memory that is not pinned. Keeps new accesses out, and returns whether the last has
+	 * ended. Does not wait, and is repeated until then.
+	 */
+	bool (*bar)(struct weft_link *link, struct weft_exposure *exposure);
+	/* `idle`: the peer is known to have finished with it. If not, it is barred or pinned. */
 	void (*conceal)(struct weft_link *link, struct weft_exposure *exposure, bool idle);
 	/* Queues the copy, however many are queued already. Copies may finish in any order. */
 	int (*copy)(struct weft_link *link, struct weft_copy *copy);
@@ -217,7 +239,7 @@ int weft_port_accepted(struct weft_port *port, const struct weft_address *peer,
 
 /*
  * `packet` is 8-byte-aligned and valid during the call. On an error the transport fails the link
- * with that code.
+ * with that code, but after -FI_ENOMEM nothing has happened, and it may try the packet again.
  */
 int weft_link_deliver(struct weft_link *link, uint16_t kind, const void *packet, size_t length);
 /*
@@ -308,7 +330,7 @@ weft_inline bool weft_mapping_enter(const struct weft_mapping *mapping)
 	uint64_t generation = mapping->generation;
 
 	weft_store_relaxed(mapping->in_use, generation);
-	/* Partner: the membarrier in the peer's `conceal`. */
+	/* Partner: the membarrier in the peer's `bar`. */
 	atomic_signal_fence(memory_order_seq_cst);
 	return weft_load_acquire(live) == generation;
 }

@@ -4,6 +4,7 @@
 static const size_t fixed_sizes[WEFT_KIND_MASK + 1] = {
 	[WEFT_PULL] = sizeof(struct weft_pull_request),
 	[WEFT_FINISH] = sizeof(uint64_t),
+	[WEFT_UNMATCHED] = sizeof(uint64_t),
 	[WEFT_FLOW] = sizeof(uint64_t),
 	[WEFT_ACK] = sizeof(uint64_t),
 	[WEFT_REFUSAL] = sizeof(uint64_t),
@@ -129,6 +130,7 @@ static bool take_answer(struct input *input, unsigned type, union packet *packet
 		break;
 	case WEFT_PULL:
 	case WEFT_FINISH:
+	case WEFT_UNMATCHED:
 		packet->pull =
 			(struct weft_pull_request){ memory.offer_id,
 						    memory.offer_length >> take_byte(input) % 4 };
@@ -158,6 +160,7 @@ static size_t take_offer(struct input *input, struct weft_offer *offer)
 	offer->header.tag %= 2;
 	offer->part_count = parts;
 	offer->small = choice >> 7;
+	offer->ordered = choice & 32;
 	if (parts)
 		offer->length = 0;
 	for (struct weft_offer_part *part = offer->parts; part < offer->parts + parts; part++) {

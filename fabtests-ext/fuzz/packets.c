@@ -127,6 +127,11 @@ static int expose(weft_unused struct weft_link *link, void *address, size_t leng
 	return 0;
 }
 
+static bool bar(weft_unused struct weft_link *link, weft_unused struct weft_exposure *exposure)
+{
+	return true;
+}
+
 /* The memory must have stayed valid for as long as it was exposed. */
 static void conceal(weft_unused struct weft_link *link, struct weft_exposure *exposure,
 		    weft_unused bool idle)
@@ -250,6 +255,7 @@ static struct weft_transport transport = {
 	.reserve = reserve,
 	.commit = commit,
 	.expose = expose,
+	.bar = bar,
 	.conceal = conceal,
 	.copy = queue_copy,
 	.map = map,

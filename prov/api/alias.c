@@ -82,9 +82,11 @@ static int open_alias(struct weft_context *context, const struct fi_alias *reque
 
 int weft_context_control(struct weft_context *context, int command, void *argument)
 {
-	struct weft_seat *seat = weft_lock_enter(weft_context_lock(context));
+	struct weft_seat *seat;
 	int error = -FI_ENOSYS;
 
+	if (!weft_domain_enter(context->tx.domain, &seat))
+		return WEFT_INHERITED;
 	if (command == FI_GETOPSFLAG)
 		error = weft_context_get_flags(context, argument);
 	else if (command == FI_SETOPSFLAG)

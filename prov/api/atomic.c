@@ -127,7 +127,7 @@ static weft_noinline ssize_t post_atomic(struct fid_ep *ep, enum family family,
 	length = element * count_elements(reads ? results : operands);
 	if (!weft_post_begin(&draft, weft_context_of(&ep->fid), flags | class_of(family),
 			     message->data, message->context))
-		return -FI_ENOMEM;
+		return weft_post_error(weft_context_of(&ep->fid));
 	if (length > WEFT_ATOMIC_LIMIT)
 		return weft_post_refuse(draft, -FI_EMSGSIZE,
 					"more elements than fi_atomicvalid allows");

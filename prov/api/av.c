@@ -60,7 +60,8 @@ static int insert_one(struct weft_av *av, const struct batch *batch, size_t posi
 
 	if (error)
 		return error;
-	seat = weft_lock_enter(&av->domain->lock);
+	if (!weft_domain_enter(av->domain, &seat))
+		return WEFT_INHERITED;
 	error = weft_address_table_insert(av->table, &address, index);
 	if (!error)
 		weft_peers_address_inserted(av->domain, av->table, *index);
@@ -156,7 +157,8 @@ static int av_remove(struct fid_av *fid, fi_addr_t *handles, size_t count, uint6
 
 	if (error)
 		return error;
-	seat = weft_lock_enter(&av->domain->lock);
+	if (!weft_domain_enter(av->domain, &seat))
+		return WEFT_INHERITED;
 	for (size_t i = 0; i < count; i++) {
 		fi_addr_t index = index_of(av, handles[i]);
 
@@ -165,7 +167,7 @@ static int av_remove(struct fid_av *fid, fi_addr_t *handles, size_t count, uint6
 			continue;
 		}
 		weft_address_table_remove(av->table, index);
-		weft_peers_address_removed(av->domain, av->table, index);
+		weft_peers_address_removed(av->table, index);
 	}
 	weft_lock_leave(&av->domain->lock, seat);
 	return error;
@@ -175,11 +177,13 @@ static int av_lookup(struct fid_av *fid, fi_addr_t handle, void *external, size_
 {
 	struct weft_av *av = av_of(&fid->fid);
 	uint32_t format = av->domain->address_format;
-	struct weft_seat *seat = weft_lock_enter(&av->domain->lock);
-	const struct weft_address *address =
-		weft_address_table_get(av->table, index_of(av, handle));
+	const struct weft_address *address;
 	char whole[sizeof(*address)];
+	struct weft_seat *seat;
 
+	if (!weft_domain_enter(av->domain, &seat))
+		return WEFT_INHERITED;
+	address = weft_address_table_get(av->table, index_of(av, handle));
 	if (address)
 		weft_address_export(format, address, whole);
 	weft_lock_leave(&av->domain->lock, seat);
@@ -290,8 +294,9 @@ static int create_table(struct weft_av *av, struct fi_av_attr *attr)
 int weft_av_open(struct fid_domain *domain, struct fi_av_attr *attr, struct fid_av **fid,
 		 void *context)
 {
-	int error = check_attributes(attr);
+	int error = weft_domain_of(domain)->inherited ? WEFT_INHERITED : check_attributes(attr);
 	struct weft_av *av;
+	WEFT_NO_CANCELLATION;
 
 	if (error)
 		return error;

@@ -130,7 +130,7 @@ static void silence_work(struct weft_context *origin)
 	}
 }
 
-void weft_context_unbind_all(struct weft_context *context)
+void weft_context_unbind_queues(struct weft_context *context)
 {
 	struct weft_counter_slot slots[WEFT_COUNTER_KINDS];
 	size_t count = weft_context_counters(context, slots);
@@ -142,11 +142,15 @@ void weft_context_unbind_all(struct weft_context *context)
 	weft_cq_unbind(&context->tx.cq);
 	if (context->rx)
 		weft_cq_unbind(&context->rx->cq);
+	weft_aliases_refresh(context);
+}
+
+void weft_context_release_shared(struct weft_context *context)
+{
 	if (context->owner)
 		context->owner->users--;
 	if (context->shared_tx)
 		context->shared_tx->users--;
 	context->owner = NULL;
 	context->shared_tx = NULL;
-	weft_aliases_refresh(context);
 }

@@ -11,6 +11,9 @@ void weft_context_init(struct weft_context *context, struct weft_domain *domain,
 
 /* Binds a completion queue, a counter or a shared context. */
 int weft_context_bind(struct weft_context *context, struct fid *fid, uint64_t flags);
-void weft_context_unbind_all(struct weft_context *context);
+/* Unbinds its queues and counters, and drops what waits for a trigger. */
+void weft_context_unbind_queues(struct weft_context *context);
+/* Lets the scalable endpoint or the shared contexts that it depends on be closed. */
+void weft_context_release_shared(struct weft_context *context);
 
 #endif

@@ -33,16 +33,19 @@ static struct cntr *cntr_of(struct fid *fid)
 weft_inline uint64_t read_word(struct cntr *cntr, const uint64_t *word, uint64_t *seen)
 {
 	struct weft_domain *domain = cntr->core.waiter.domain;
-	struct weft_seat *seat = weft_lock_enter(&domain->lock);
+	struct weft_seat *seat;
 	uint64_t value;
 
+	/* A forked child that polls for an error finds one. */
+	if (!weft_domain_enter(domain, &seat))
+		return *word + (word == &cntr->core.errors);
 	weft_progress(domain);
 	weft_domain_fence_stores(domain);
 	value = *word;
 	if (value != *seen)
 		domain->idle_streak = 0;
 	*seen = value;
-	weft_wait_leave(domain, seat);
+	weft_idle_leave(domain, seat);
 	return value;
 }
 
@@ -65,8 +68,10 @@ static int change(struct fid_cntr *fid, bool errors, bool add, uint64_t value)
 	struct weft_counter *counter = &cntr_of(&fid->fid)->core;
 	struct weft_domain *domain = counter->waiter.domain;
 	uint64_t *word = errors ? &counter->errors : &counter->value;
-	struct weft_seat *seat = weft_lock_enter(&domain->lock);
+	struct weft_seat *seat;
 
+	if (!weft_domain_enter(domain, &seat))
+		return WEFT_INHERITED;
 	*word = add ? *word + value : value;
 	/* Clearing the errors is no news to a later wait. */
 	if (errors && !*word)
@@ -128,9 +133,11 @@ int weft_cntr_trywait(struct fid *fid)
 {
 	struct cntr *cntr = cntr_of(fid);
 	struct weft_domain *domain = cntr->core.waiter.domain;
-	struct weft_seat *seat = weft_lock_enter(&domain->lock);
+	struct weft_seat *seat;
 	bool changed;
 
+	if (!weft_domain_enter(domain, &seat))
+		return WEFT_INHERITED;
 	weft_progress(domain);
 	changed = cntr->seen_value != cntr->core.value || cntr->seen_errors != cntr->core.errors;
 	cntr->seen_value = cntr->core.value;
@@ -176,7 +183,7 @@ static int release_cntr(struct fid *fid)
 {
 	struct cntr *cntr = cntr_of(fid);
 
-	if (cntr->users || !weft_list_empty(&cntr->core.triggers))
+	if (cntr->users || cntr->core.triggers.least)
 		return -FI_EBUSY;
 	weft_waiter_destroy(&cntr->core.waiter);
 	free(cntr);
@@ -219,7 +226,7 @@ int weft_cntr_open(struct fid_domain *domain, struct fi_cntr_attr *attr, struct 
 		   void *context)
 {
 	struct fi_cntr_attr given = attr ? *attr : (struct fi_cntr_attr){ 0 };
-	int error = weft_wait_check(given.wait_obj, given.flags);
+	int error = weft_wait_check(weft_domain_of(domain), given.wait_obj, given.flags);
 	struct cntr *cntr;
 
 	if (error)

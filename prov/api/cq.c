@@ -5,6 +5,7 @@
 #include "api/reason.h"
 #include "api/unsupported.h"
 #include "api/wait.h"
+#include "core/flow.h"
 #include "core/progress.h"
 
 #include <stdlib.h>
@@ -91,22 +92,34 @@ weft_inline ssize_t take(struct cq *cq, void *buffer, size_t count, fi_addr_t *s
 	return (ssize_t)count;
 }
 
+/* Precedes any look at whether the queue is empty. */
+weft_inline void tidy(struct cq *cq)
+{
+	if (weft_unlikely(cq->core.untidy))
+		weft_flow_tidy_queue(&cq->core);
+}
+
 weft_inline ssize_t read_as(struct fid_cq *fid, void *buffer, size_t count, fi_addr_t *sources,
 			    enum fi_cq_format format)
 {
 	struct cq *cq = cq_of(&fid->fid);
 	struct weft_domain *domain = cq->core.waiter.domain;
-	struct weft_seat *seat = weft_lock_enter(&domain->lock);
+	struct weft_seat *seat;
 	ssize_t result;
 
-	if (cq->core.head == cq->core.tail || !count || ++cq->full_reads % READS_PER_PROGRESS == 0)
+	if (!weft_domain_enter(domain, &seat))
+		return WEFT_INHERITED;
+	if (cq->core.head == cq->core.tail || !count ||
+	    ++cq->full_reads % READS_PER_PROGRESS == 0) {
+		tidy(cq);
 		weft_progress(domain);
+	}
 	result = take(cq, buffer, count, sources, format);
 	if (result > 0) {
 		domain->idle_streak = 0;
 		weft_lock_leave(&domain->lock, seat);
 	} else {
-		weft_wait_leave(domain, seat);
+		weft_idle_leave(domain, seat);
 	}
 	return result;
 }
@@ -174,16 +187,16 @@ static ssize_t cq_readerr(struct fid_cq *fid, struct fi_cq_err_entry *entry,
 {
 	struct cq *cq = cq_of(&fid->fid);
 	struct weft_domain *domain = cq->core.waiter.domain;
-	struct weft_seat *seat = weft_lock_enter(&domain->lock);
-	struct weft_list *first;
+	struct weft_seat *seat;
+	struct weft_cq_error *error;
 	ssize_t result = 1;
 
+	if (!weft_domain_enter(domain, &seat))
+		return WEFT_INHERITED;
 	if (!weft_cq_has_error(&cq->core))
 		weft_progress(domain);
-	first = weft_list_pop(&cq->core.errors);
-	if (first) {
-		struct weft_cq_error *error = weft_container_of(first, struct weft_cq_error, entry);
-
+	error = weft_cq_take_error(&cq->core);
+	if (error) {
 		give_error(cq, error, entry);
 		free(error);
 	} else if (cq->core.overrun) {
@@ -195,7 +208,7 @@ static ssize_t cq_readerr(struct fid_cq *fid, struct fi_cq_err_entry *entry,
 	} else {
 		result = -FI_EAGAIN;
 	}
-	weft_wait_leave(domain, seat);
+	weft_idle_leave(domain, seat);
 	return result;
 }
 
@@ -207,7 +220,9 @@ static ssize_t attempt_read(void *argument)
 	if (!read->begun)
 		read->signals = cq->signals;
 	read->begun = true;
-	if (weft_cq_readable(&cq->core) >= read->threshold || weft_cq_has_error(&cq->core))
+	tidy(cq);
+	if (weft_cq_readable(&cq->core) >= read->threshold || weft_cq_is_tallying(&cq->core) ||
+	    weft_cq_has_error(&cq->core))
 		return take(cq, read->buffer, read->count, read->sources, cq->format);
 	if (!cq->signalled && cq->signals == read->signals)
 		return -FI_EAGAIN;
@@ -239,13 +254,15 @@ static ssize_t cq_sread(struct fid_cq *fid, void *buffer, size_t count, const vo
 static int cq_signal(struct fid_cq *fid)
 {
 	struct cq *cq = cq_of(&fid->fid);
-	struct weft_lock *lock = &cq->core.waiter.domain->lock;
-	struct weft_seat *seat = weft_lock_enter(lock);
+	struct weft_domain *domain = cq->core.waiter.domain;
+	struct weft_seat *seat;
 
+	if (!weft_domain_enter(domain, &seat))
+		return WEFT_INHERITED;
 	cq->signalled = true;
 	cq->signals++;
 	weft_waiter_wake(&cq->core.waiter);
-	weft_lock_leave(lock, seat);
+	weft_lock_leave(&domain->lock, seat);
 	return 0;
 }
 
@@ -253,10 +270,13 @@ int weft_cq_trywait(struct fid *fid)
 {
 	struct cq *cq = cq_of(fid);
 	struct weft_domain *domain = cq->core.waiter.domain;
-	struct weft_seat *seat = weft_lock_enter(&domain->lock);
+	struct weft_seat *seat;
 	bool ready;
 
+	if (!weft_domain_enter(domain, &seat))
+		return WEFT_INHERITED;
 	weft_progress(domain);
+	tidy(cq);
 	ready = weft_cq_readable(&cq->core) || weft_cq_has_error(&cq->core) || cq->signalled;
 	cq->signalled = false;
 	if (!ready)
@@ -331,7 +351,7 @@ static struct fi_ops_cq cq_ops[] = {
 int weft_cq_open(struct fid_domain *domain, struct fi_cq_attr *attr, struct fid_cq **fid,
 		 void *context)
 {
-	int error = weft_wait_check(attr->wait_obj, attr->flags);
+	int error = weft_wait_check(weft_domain_of(domain), attr->wait_obj, attr->flags);
 	struct cq *cq;
 
 	if (error)

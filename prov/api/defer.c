@@ -41,7 +41,7 @@ int weft_defer_operation(struct weft_operation *operation)
 int weft_defer_receive(struct weft_context *context, struct weft_receive *receive)
 {
 	struct weft_deferral deferral;
-	int error = find_deferral(context, receive->context, &deferral);
+	int error = find_deferral(context, receive->posted.context, &deferral);
 
 	if (error) {
 		weft_pool_put(&context->tx.domain->receives, receive);

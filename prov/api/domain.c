@@ -25,12 +25,13 @@ static int domain_close(struct fid *fid)
 {
 	struct weft_domain_fid *domain = weft_domain_fid_of(fid);
 
-	if (weft_domain_is_inherited(&domain->core))
+	if (domain->core.inherited)
 		return 0;
 	if (domain->core.users)
 		return -FI_EBUSY;
 	weft_parent_remove(&domain->parent);
 	weft_domain_destroy(&domain->core);
+	weft_hash_destroy(&domain->work_index);
 	if (domain->eq)
 		weft_eq_release(domain->eq);
 	atomic_fetch_sub(&domain->fabric->users, 1);
@@ -89,6 +90,7 @@ int weft_domain_open(struct fid_fabric *fabric, struct fi_info *info, struct fid
 	attr = weft_hints_read(info).domain_attr;
 	domain->mr_mode = weft_mr_mode_bits(attr.mr_mode);
 	weft_list_init(&domain->work);
+	weft_hash_init(&domain->work_index);
 	domain->core.virtual_addresses = domain->mr_mode & FI_MR_VIRT_ADDR;
 	domain->core.fixed_pages = domain->mr_mode & FI_MR_ALLOCATED;
 	domain->core.automatic = attr.data_progress == FI_PROGRESS_AUTO;

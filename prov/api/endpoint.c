@@ -14,8 +14,10 @@
 #include "api/resolve.h"
 #include "api/unsupported.h"
 #include "base/log.h"
+#include "core/closing.h"
 #include "core/endpoint_life.h"
 #include "core/receive.h"
+#include "core/stats.h"
 
 #include <stdlib.h>
 
@@ -43,10 +45,13 @@ static struct endpoint *endpoint_of(struct fid *fid)
 	return weft_container_of(context, struct endpoint, context);
 }
 
-static void destroy(struct endpoint *endpoint)
+static int destroy(struct fid *fid)
 {
-	weft_endpoint_linger(&endpoint->core);
-	weft_context_unbind_all(&endpoint->context);
+	struct endpoint *endpoint = endpoint_of(fid);
+
+	weft_context_release_shared(&endpoint->context);
+	if (endpoint->core.kept)
+		return 0;
 	weft_endpoint_destroy(&endpoint->core);
 	weft_copies_destroy(&endpoint->context.copies);
 	if (endpoint->av)
@@ -54,36 +59,64 @@ static void destroy(struct endpoint *endpoint)
 	if (endpoint->eq)
 		weft_eq_release(endpoint->eq);
 	free(endpoint);
+	return 0;
 }
 
-static void close_child(struct weft_context *context)
+static int close_whole(struct fid *fid)
 {
-	struct weft_context *owner = context->owner;
+	struct endpoint *endpoint = endpoint_of(fid);
+	struct weft_domain *domain = endpoint->core.domain;
+	struct weft_seat *seat;
+	WEFT_NO_CANCELLATION;
 
-	if (context->transmits)
-		weft_endpoint_drain(&context->tx);
-	weft_context_unbind_all(context);
-	weft_list_splice(&owner->copies, &context->copies);
-	if (context->matcher)
-		weft_receive_cancel_all(context->matcher);
+	weft_close_flush(&endpoint->core);
+	seat = weft_lock_enter(&domain->lock);
+	weft_stats_print(&endpoint->core);
+	weft_context_unbind_queues(&endpoint->context);
+	weft_lock_leave(&domain->lock, seat);
+	weft_close_links(&endpoint->core);
+	return weft_domain_close_user(domain, fid, destroy);
 }
 
-static int release_context(struct fid *fid)
+static int release_child(struct fid *fid)
 {
 	struct weft_context *context = weft_context_of(fid);
 
-	if (context->users)
-		return -FI_EBUSY;
-	if (context == &endpoint_of(fid)->context)
-		destroy(endpoint_of(fid));
-	else
-		close_child(context);
+	weft_list_splice(&context->owner->copies, &context->copies);
+	weft_context_release_shared(context);
 	return 0;
+}
+
+static int close_child(struct fid *fid)
+{
+	struct weft_context *context = weft_context_of(fid);
+	struct weft_seat *seat;
+
+	if (context->transmits)
+		weft_close_tx(&context->tx);
+	seat = weft_lock_enter(weft_context_lock(context));
+	weft_context_unbind_queues(context);
+	if (context->matcher)
+		weft_receive_cancel_all(context->matcher);
+	weft_lock_leave(weft_context_lock(context), seat);
+	if (context->rx)
+		weft_close_rx(context->rx);
+	return weft_domain_close_user(context->tx.domain, fid, release_child);
 }
 
 static int endpoint_close(struct fid *fid)
 {
-	return weft_domain_close_user(weft_context_of(fid)->tx.domain, fid, release_context);
+	struct weft_context *context = weft_context_of(fid);
+	struct weft_seat *seat;
+	bool busy;
+
+	if (!weft_domain_enter(context->tx.domain, &seat))
+		return 0;
+	busy = context->users;
+	weft_lock_leave(weft_context_lock(context), seat);
+	if (busy)
+		return -FI_EBUSY;
+	return context == &endpoint_of(fid)->context ? close_whole(fid) : close_child(fid);
 }
 
 static int bind_av(struct endpoint *endpoint, struct weft_av *av)
@@ -95,6 +128,7 @@ static int bind_av(struct endpoint *endpoint, struct weft_av *av)
 	av->users++;
 	endpoint->av = av;
 	endpoint->core.table = av->table;
+	weft_list_append(weft_address_table_users(av->table), &endpoint->core.table_entry);
 	endpoint->core.context_bits = av->rx_ctx_bits;
 	return 0;
 }
@@ -112,9 +146,11 @@ static int bind_eq(struct endpoint *endpoint, struct fid *eq)
 static int endpoint_bind(struct fid *fid, struct fid *bound, uint64_t flags)
 {
 	struct weft_context *context = weft_context_of(fid);
-	struct weft_seat *seat = weft_lock_enter(weft_context_lock(context));
+	struct weft_seat *seat;
 	int error;
 
+	if (!weft_domain_enter(context->tx.domain, &seat))
+		return WEFT_INHERITED;
 	if (bound->fclass == FI_CLASS_AV)
 		error = bind_av(endpoint_of(fid),
 				weft_container_of(bound, struct weft_av, fid.fid));
@@ -136,7 +172,8 @@ static int endpoint_control(struct fid *fid, int command, void *argument)
 
 	if (command != FI_ENABLE)
 		return weft_context_control(context, command, argument);
-	seat = weft_lock_enter(weft_context_lock(context));
+	if (!weft_domain_enter(context->tx.domain, &seat))
+		return WEFT_INHERITED;
 	/* A scalable endpoint may get its AV after its contexts are enabled. */
 	if (context == &endpoint->context || endpoint->av)
 		error = weft_endpoint_enable(&endpoint->core);
@@ -180,7 +217,8 @@ static int endpoint_setname(fid_t fid, void *name, size_t size)
 
 	if (error)
 		return error;
-	seat = weft_lock_enter(&core->domain->lock);
+	if (!weft_domain_enter(core->domain, &seat))
+		return WEFT_INHERITED;
 	error = core->enabled ? -FI_EOPBADSTATE : weft_endpoint_rename(core, &address);
 	weft_lock_leave(&core->domain->lock, seat);
 	return error;
@@ -229,7 +267,8 @@ static int open_child(struct endpoint *endpoint, size_t class, size_t index, uin
 	if (index >= (transmit ? endpoint->tx_count : endpoint->core.rx_count))
 		return -FI_EINVAL;
 	context = &endpoint->contexts[transmit ? index : endpoint->tx_count + index];
-	seat = weft_lock_enter(&domain->lock);
+	if (!weft_domain_enter(domain, &seat))
+		return WEFT_INHERITED;
 	taken = context->owner;
 	if (!taken) {
 		init_context(context, domain, class, user_context);
@@ -295,7 +334,7 @@ static int create(struct weft_domain *domain, const struct fi_info *info, size_t
 {
 	struct weft_hints hints = weft_hints_read(info);
 	struct weft_address address = { 0 };
-	int error = weft_info_check(info);
+	int error = domain->inherited ? WEFT_INHERITED : weft_info_check(info);
 	struct endpoint *endpoint;
 	struct weft_seat *seat;
 

@@ -49,7 +49,7 @@ static int append(struct weft_eq *eq, uint32_t type, int error, const void *entr
 		memcpy(event->entry, entry, length);
 	pthread_mutex_lock(&eq->mutex);
 	if (eq->fd >= 0 && weft_list_empty(&eq->events))
-		eventfd_write(eq->fd, 1);
+		weft_event_signal(eq->fd);
 	weft_list_append(&eq->events, &event->link);
 	pthread_mutex_unlock(&eq->mutex);
 	return 0;
@@ -65,14 +65,12 @@ static struct event *oldest(struct weft_eq *eq)
 /* Needs the mutex. */
 static void consume(struct weft_eq *eq, struct event *event, uint64_t flags)
 {
-	eventfd_t count;
-
 	if (flags & FI_PEEK)
 		return;
 	weft_list_unlink(&event->link);
 	free(event);
 	if (eq->fd >= 0 && weft_list_empty(&eq->events))
-		eventfd_read(eq->fd, &count);
+		weft_event_clear(eq->fd);
 }
 
 static ssize_t eq_read(struct fid_eq *fid, uint32_t *type, void *buffer, size_t length,
@@ -186,6 +184,7 @@ static int eq_close(struct fid *fid)
 {
 	struct weft_eq *eq = eq_of(fid);
 	struct event *event;
+	WEFT_NO_CANCELLATION;
 
 	if (eq->fabric->parent.fork_generation != weft_fork_generation())
 		return 0;

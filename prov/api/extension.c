@@ -27,23 +27,29 @@ static int region_pointer(struct fid_ep *ep, fi_addr_t address, uint64_t key, vo
 			  size_t *length)
 {
 	struct weft_context *context = weft_context_of(&ep->fid);
-	struct weft_seat *seat = weft_lock_enter(weft_context_lock(context));
+	struct weft_seat *seat;
 	struct weft_peer *peer;
-	int error = reach(context, address, &peer);
+	int error;
 
+	if (!weft_domain_enter(context->tx.domain, &seat))
+		return WEFT_INHERITED;
+	error = reach(context, address, &peer);
 	if (!error)
 		error = weft_window_keep(peer, key, pointer, length);
-	weft_wait_leave(context->tx.domain, seat);
+	weft_idle_leave(context->tx.domain, seat);
 	return error;
 }
 
 static int peer_health(struct fid_ep *ep, fi_addr_t address)
 {
 	struct weft_context *context = weft_context_of(&ep->fid);
-	struct weft_seat *seat = weft_lock_enter(weft_context_lock(context));
+	struct weft_seat *seat;
 	struct weft_peer *peer;
-	int error = reach(context, address, &peer);
+	int error;
 
+	if (!weft_domain_enter(context->tx.domain, &seat))
+		return WEFT_INHERITED;
+	error = reach(context, address, &peer);
 	weft_lock_leave(weft_context_lock(context), seat);
 	return error == -FI_EAGAIN ? 0 : error;
 }
@@ -51,10 +57,14 @@ static int peer_health(struct fid_ep *ep, fi_addr_t address)
 static void stats(struct fid_ep *ep, struct fi_weft_stats *copy)
 {
 	struct weft_context *context = weft_context_of(&ep->fid);
-	struct weft_seat *seat = weft_lock_enter(weft_context_lock(context));
+	struct weft_seat *seat;
 
+	*copy = (struct fi_weft_stats){ 0 };
+	if (!weft_domain_enter(context->tx.domain, &seat))
+		return;
 	weft_peers_count_packets(context->tx.endpoint);
 	*copy = context->tx.endpoint->stats;
+	copy->unexpected_bytes = context->tx.endpoint->unexpected_bytes;
 	weft_lock_leave(weft_context_lock(context), seat);
 }
 

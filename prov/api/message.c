@@ -17,7 +17,7 @@ static weft_noinline ssize_t post_send(struct weft_context *context,
 	struct weft_draft draft;
 
 	if (!weft_post_begin(&draft, context, flags, message->data, message->context))
-		return -FI_ENOMEM;
+		return weft_post_error(context);
 	draft.operation->send.tag = message->tag;
 	if (!weft_buffer_set_parts(&draft.operation->body, message->msg_iov, message->iov_count))
 		return weft_post_refuse(draft, -FI_EINVAL, TOO_MANY_PARTS);
@@ -39,10 +39,12 @@ static weft_noinline ssize_t send_any(struct weft_context *context, const void *
 				      size_t length, fi_addr_t address, uint64_t tag,
 				      uint64_t flags, uint64_t data, void *user_context)
 {
-	struct weft_draft draft = { .seat = weft_lock_enter(weft_context_lock(context)) };
-	struct weft_link *link =
-		weft_send_at_once(&context->tx, buffer, length, address, tag, data, flags);
+	struct weft_draft draft;
+	struct weft_link *link;
 
+	if (!weft_domain_enter(context->tx.domain, &draft.seat))
+		return WEFT_INHERITED;
+	link = weft_send_at_once(&context->tx, buffer, length, address, tag, data, flags);
 	if (link)
 		return finish_send(&context->tx, link, draft.seat, user_context, flags);
 	if (weft_send_in_packet(&context->tx, buffer, length, address,
@@ -103,6 +105,8 @@ static int post_any_receive(struct weft_context *context, const struct fi_msg_ta
 
 	if (!matcher || (flags & PROBE_FLAGS) == FI_DISCARD)
 		return matcher ? -FI_EBADFLAGS : -FI_EOPNOTSUPP;
+	if (weft_unlikely(weft_matcher_is_blocked(matcher)) && !(flags & FI_TRIGGER))
+		return -FI_EAGAIN;
 	if (context->directed && message->addr != FI_ADDR_UNSPEC && !claimed) {
 		int error = weft_route(context->rx->endpoint, message->addr, &source);
 
@@ -136,9 +140,12 @@ static int post_any_receive(struct weft_context *context, const struct fi_msg_ta
 static weft_noinline ssize_t post_receive(struct weft_context *context,
 					  const struct fi_msg_tagged *message, uint64_t flags)
 {
-	struct weft_seat *seat = weft_lock_enter(weft_context_lock(context));
-	int error = post_any_receive(context, message, flags);
+	struct weft_seat *seat;
+	int error;
 
+	if (!weft_domain_enter(context->tx.domain, &seat))
+		return WEFT_INHERITED;
+	error = post_any_receive(context, message, flags);
 	weft_lock_leave(weft_context_lock(context), seat);
 	return error;
 }

@@ -6,8 +6,8 @@
 #include "api/parent.h"
 #include "api/unsupported.h"
 #include "base/log.h"
+#include "core/closing.h"
 #include "core/grant.h"
-#include "core/recall.h"
 
 #include <stdlib.h>
 
@@ -26,18 +26,29 @@ static struct mr *mr_of(struct fid *fid)
 
 static int release_mr(struct fid *fid)
 {
+	weft_cntr_unbind(&mr_of(fid)->region.counter);
+	free(mr_of(fid));
+	return 0;
+}
+
+/* The first half of a close, and all of it if no peer is at the region. */
+static int withdraw(struct fid *fid)
+{
 	struct mr *mr = mr_of(fid);
 
 	weft_region_remove(mr->domain, &mr->region);
-	weft_region_recall(mr->domain, &mr->region);
-	weft_cntr_unbind(&mr->region.counter);
-	free(mr);
-	return 0;
+	weft_grant_revoke_region(&mr->region);
+	return weft_list_empty(&mr->region.grants) ? release_mr(fid) : -FI_EBUSY;
 }
 
 static int mr_close(struct fid *fid)
 {
-	return weft_domain_close_user(mr_of(fid)->domain, fid, release_mr);
+	struct weft_domain *domain = mr_of(fid)->domain;
+
+	if (!weft_domain_close_user(domain, fid, withdraw))
+		return 0;
+	weft_close_grants(domain, &mr_of(fid)->region);
+	return weft_domain_close_user(domain, fid, release_mr);
 }
 
 static int mr_bind(struct fid *fid, struct fid *bound, uint64_t flags)
@@ -51,23 +62,32 @@ static int mr_bind(struct fid *fid, struct fid *bound, uint64_t flags)
 		return 0;
 	if (bound->fclass != FI_CLASS_CNTR || (flags & ~FI_REMOTE_WRITE))
 		return -FI_EINVAL;
-	seat = weft_lock_enter(&mr->domain->lock);
+	if (!weft_domain_enter(mr->domain, &seat))
+		return WEFT_INHERITED;
 	error = weft_cntr_bind(&mr->region.counter, (struct fid_cntr *)bound, mr->domain);
 	/* Peers that reach the region by themselves must learn to tell us. */
 	weft_grant_revoke_region(&mr->region);
 	weft_lock_leave(&mr->domain->lock, seat);
+	weft_close_grants(mr->domain, &mr->region);
 	return error;
 }
 
 /* Peers lose their mappings and windows of the old pages, and ask anew. */
 static int refresh(struct mr *mr)
 {
-	struct weft_seat *seat = weft_lock_enter(&mr->domain->lock);
+	struct weft_seat *seat;
 
+	if (!weft_domain_enter(mr->domain, &seat))
+		return WEFT_INHERITED;
 	/* A region that is not wholly mapped is neither shared nor pinned. */
 	mr->region.lease = ++mr->domain->last_id;
 	mr->region.wholly_mapped = false;
-	weft_region_recall(mr->domain, &mr->region);
+	weft_grant_revoke_region(&mr->region);
+	weft_lock_leave(&mr->domain->lock, seat);
+	weft_close_grants(mr->domain, &mr->region);
+	seat = weft_lock_enter(&mr->domain->lock);
+	/* What was granted meanwhile was granted as for a region with holes. */
+	weft_grant_revoke_region(&mr->region);
 	mr->region.lease = 0;
 	weft_lock_leave(&mr->domain->lock, seat);
 	return 0;
@@ -123,6 +143,8 @@ static int mr_reg(struct fid *fid, const void *buffer, size_t length, uint64_t a
 	struct mr *mr;
 	int error;
 
+	if (domain->core.inherited)
+		return WEFT_INHERITED;
 	if (flags & ~REGISTER_FLAGS)
 		return -FI_EBADFLAGS;
 	if (offset || length > UINTPTR_MAX - base) {

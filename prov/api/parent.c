@@ -1,13 +1,31 @@
 /* Keeps the open fabrics and domains in the order of their opening, and counts a domain's users. */
 #include "api/parent.h"
 
-#include "core/domain_life.h"
+#include "base/fork.h"
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct weft_list parents = { &parents, &parents };
 
+static void lock(void)
+{
+	pthread_mutex_lock(&mutex);
+}
+
+static void unlock(void)
+{
+	pthread_mutex_unlock(&mutex);
+}
+
+static void watch_forks(void)
+{
+	pthread_atfork(lock, unlock, unlock);
+}
+
 void weft_parent_add(struct weft_parent *parent, struct fid *fid)
 {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, watch_forks);
 	parent->fid = fid;
 	parent->fork_generation = weft_fork_generation();
 	pthread_mutex_lock(&mutex);
@@ -50,10 +68,10 @@ int weft_domain_close_user(struct weft_domain *domain, struct fid *fid,
 {
 	struct weft_seat *seat;
 	int error;
+	WEFT_NO_CANCELLATION;
 
-	if (weft_domain_is_inherited(domain))
+	if (!weft_domain_enter(domain, &seat))
 		return 0;
-	seat = weft_lock_enter(&domain->lock);
 	error = release(fid);
 	domain->users -= !error;
 	weft_lock_leave(&domain->lock, seat);

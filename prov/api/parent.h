@@ -28,6 +28,7 @@ struct weft_domain_fid {
 	int mr_mode;                /* the bits that weft_mr_mode_bits keeps */
 	uint64_t last_key;
 	struct weft_list work; /* deferred */
+	struct weft_hash work_index;
 };
 
 static inline struct weft_domain_fid *weft_domain_fid_of(struct fid *fid)
@@ -52,7 +53,7 @@ void weft_parent_remove(struct weft_parent *parent);
 struct fid *weft_parent_find(size_t class, bool (*suits)(struct fid *fid, const void *argument),
 			     const void *argument);
 
-/* An object that is open keeps its domain from closing. Takes the lock. */
+/* An object that is open keeps its domain from closing. Takes the lock of a domain of our own. */
 void weft_domain_add_user(struct weft_domain *domain);
 /* fi_close for such an object. `release` runs under the lock, and returns 0 or -FI_EBUSY. */
 int weft_domain_close_user(struct weft_domain *domain, struct fid *fid,

@@ -10,6 +10,7 @@
 
 /* A sender that never polls must still hear soon that its receiver is out of memory. */
 #define PACKETS_PER_PROGRESS 1024
+#define BYTES_PER_PROGRESS ((size_t)2 << 20)
 
 /* Another process may have given an index of a named AV to a new address. */
 int weft_route_slowly(struct weft_endpoint *endpoint, fi_addr_t address, struct weft_peer **peer)
@@ -18,7 +19,7 @@ int weft_route_slowly(struct weft_endpoint *endpoint, fi_addr_t address, struct 
 
 	while (endpoint->table &&
 	       (index = weft_address_table_next_removal(endpoint->table)) != FI_ADDR_NOTAVAIL)
-		weft_peers_address_removed(endpoint->domain, endpoint->table, index);
+		weft_peers_address_removed(endpoint->table, index);
 	return weft_peer_route_slowly(endpoint, address, peer);
 }
 
@@ -43,11 +44,21 @@ static weft_noinline ssize_t defer(struct weft_draft draft)
 	return error;
 }
 
+/* Takes the packets since the last time to be as long as this one. */
+weft_inline bool is_time_to_listen(const struct weft_peer *peer, size_t length)
+{
+	size_t packets = peer->link ? weft_peer_uncounted(peer) : 0;
+
+	return packets >= PACKETS_PER_PROGRESS || (packets && length <= peer->link->eager_limit &&
+						   packets * length >= BYTES_PER_PROGRESS);
+}
+
 ssize_t weft_post(struct weft_draft draft, fi_addr_t address)
 {
 	struct weft_operation *operation = draft.operation;
 	struct weft_endpoint *endpoint = operation->tx->endpoint;
 	struct weft_domain *domain = operation->tx->domain;
+	size_t length = operation->body.length;
 	struct weft_peer *peer;
 	int error;
 
@@ -78,13 +89,14 @@ ssize_t weft_post(struct weft_draft draft, fi_addr_t address)
 
 	peer = operation->peer;
 	error = weft_backlog_post(operation, true);
-	if (weft_likely(!error &&
-			(!peer->link || weft_peer_uncounted(peer) < PACKETS_PER_PROGRESS))) {
+	if (weft_likely(!error && !is_time_to_listen(peer, length))) {
 		weft_lock_leave(&domain->lock, draft.seat);
 		return 0;
 	}
 	weft_peer_count_packets(peer);
 	weft_progress(domain);
-	weft_wait_leave(domain, draft.seat);
+	if (error == WEFT_UNSETTLED)
+		error = peer->link || peer->failing ? -FI_EAGAIN : peer->error;
+	weft_idle_leave(domain, draft.seat);
 	return error;
 }

@@ -42,8 +42,14 @@ weft_inline bool weft_post_open(struct weft_draft *draft, struct weft_context *c
 weft_inline bool weft_post_begin(struct weft_draft *draft, struct weft_context *context,
 				 uint64_t flags, uint64_t data, void *user_context)
 {
-	draft->seat = weft_lock_enter(weft_context_lock(context));
-	return weft_post_open(draft, context, flags, data, user_context);
+	return weft_domain_enter(context->tx.domain, &draft->seat) &&
+	       weft_post_open(draft, context, flags, data, user_context);
+}
+
+/* Why weft_post_begin has failed. */
+weft_inline int weft_post_error(const struct weft_context *context)
+{
+	return context->tx.domain->inherited ? WEFT_INHERITED : -FI_ENOMEM;
 }
 
 int weft_route_slowly(struct weft_endpoint *endpoint, fi_addr_t address, struct weft_peer **peer);
@@ -60,10 +66,10 @@ weft_inline int weft_route(struct weft_endpoint *endpoint, fi_addr_t address,
 weft_inline bool weft_post_access(struct weft_context *context, const struct weft_access_call *call)
 {
 	struct weft_lock *lock = weft_context_lock(context);
-	struct weft_seat *seat = call->plain ? weft_lock_enter_biased(lock) : weft_lock_enter(lock);
+	struct weft_seat *seat = call->plain ? weft_lock_enter_biased(lock) : NULL;
 	bool started;
 
-	if (call->plain && weft_unlikely(!seat))
+	if (weft_unlikely(call->plain ? !seat : !weft_domain_enter(context->tx.domain, &seat)))
 		return false;
 	started = weft_access_at_once(&context->tx, call);
 	weft_lock_leave(lock, seat);

@@ -15,7 +15,7 @@ static weft_noinline ssize_t post_rma(struct weft_context *context,
 	size_t left;
 
 	if (!weft_post_begin(&draft, context, flags, message->data, message->context))
-		return -FI_ENOMEM;
+		return weft_post_error(context);
 	operation = draft.operation;
 	local = read ? &operation->rma.result : &operation->body;
 	weft_buffer_set(read ? &operation->body : &operation->rma.result, NULL, 0);

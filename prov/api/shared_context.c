@@ -26,7 +26,7 @@ static int release_shared(struct fid *fid)
 
 	if (context->users)
 		return -FI_EBUSY;
-	weft_context_unbind_all(context);
+	weft_context_unbind_queues(context);
 	if (context->matcher)
 		weft_matcher_destroy(context->matcher);
 	weft_copies_destroy(&context->copies);
@@ -65,8 +65,11 @@ static struct shared_context *open_shared(struct fid_domain *domain, size_t clas
 int weft_shared_tx_open(struct fid_domain *domain, weft_unused struct fi_tx_attr *attr,
 			struct fid_stx **fid, void *user_context)
 {
-	struct shared_context *shared = open_shared(domain, FI_CLASS_STX_CTX, user_context);
+	struct shared_context *shared;
 
+	if (weft_domain_of(domain)->inherited)
+		return WEFT_INHERITED;
+	shared = open_shared(domain, FI_CLASS_STX_CTX, user_context);
 	if (!shared)
 		return -FI_ENOMEM;
 	/* A fid_stx is the first two fields of a fid_ep. */
@@ -79,6 +82,8 @@ int weft_shared_rx_open(struct fid_domain *domain, struct fi_rx_attr *attr, stru
 {
 	struct shared_context *shared;
 
+	if (weft_domain_of(domain)->inherited)
+		return WEFT_INHERITED;
 	if (attr && (attr->op_flags & FI_PEER))
 		return -FI_EINVAL;
 	shared = open_shared(domain, FI_CLASS_SRX_CTX, user_context);

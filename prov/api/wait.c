@@ -1,22 +1,17 @@
-/* Blocking calls, and sharing a core with the ranks that one is waiting for. */
+/* Blocking calls, which spin for a moment and then sleep. */
 #include "api/wait.h"
 
 #include "base/log.h"
 #include "core/progress.h"
 
-#include <sched.h>
-
 /* About what a sleep and its wake-up cost. */
 #define SPIN_TIME (50 * WEFT_MICROSECOND)
 #define POLLS_PER_CLOCK 32
-/* Empty polls between yields. */
-#define LEAST_PATIENCE 32
-#define MOST_PATIENCE 8192
-/* A yield that takes longer has let another task run. */
-#define LONE_YIELD (2 * WEFT_MICROSECOND)
 
-int weft_wait_check(enum fi_wait_obj object, uint64_t flags)
+int weft_wait_check(const struct weft_domain *domain, enum fi_wait_obj object, uint64_t flags)
 {
+	if (domain->inherited)
+		return WEFT_INHERITED;
 	if (flags & ~FI_AFFINITY)
 		return -FI_EBADFLAGS;
 	if (object == FI_WAIT_NONE || object == FI_WAIT_UNSPEC || object == FI_WAIT_FD ||
@@ -42,30 +37,13 @@ int weft_wait_control(struct weft_waiter *waiter, enum fi_wait_obj object, int c
 		return -FI_ENOSYS;
 	if (!has_fd)
 		return -FI_ENODATA;
-	seat = weft_lock_enter(&waiter->domain->lock);
+	if (!weft_domain_enter(waiter->domain, &seat))
+		return WEFT_INHERITED;
 	error = weft_waiter_open_fd(waiter);
 	if (!error)
 		*(int *)argument = waiter->fd;
 	weft_lock_leave(&waiter->domain->lock, seat);
 	return error;
-}
-
-/* Yields come sooner while they hand the core to someone, and later while they do not. */
-void weft_wait_yield(struct weft_domain *domain, struct weft_seat *seat)
-{
-	bool shared = weft_load_relaxed(&domain->core_is_shared);
-	uint64_t start;
-
-	domain->idle_streak = 0;
-	domain->yields++;
-	domain->patience =
-		weft_max(LEAST_PATIENCE, shared ? domain->patience / 4
-						: weft_min(domain->patience * 2, MOST_PATIENCE));
-	domain->crowded = shared && domain->patience == LEAST_PATIENCE;
-	weft_lock_leave(&domain->lock, seat);
-	start = weft_now();
-	sched_yield();
-	weft_store_relaxed(&domain->core_is_shared, weft_now() - start > LONE_YIELD);
 }
 
 ssize_t weft_wait(struct weft_waiter *waiter, ssize_t (*attempt)(void *argument), void *argument,
@@ -75,6 +53,8 @@ ssize_t weft_wait(struct weft_waiter *waiter, ssize_t (*attempt)(void *argument)
 	uint64_t deadline = 0;
 	uint64_t bedtime = 0;
 
+	if (domain->inherited)
+		return WEFT_INHERITED;
 	for (unsigned polls = 1;; polls++) {
 		struct weft_seat *seat = weft_lock_enter(&domain->lock);
 		bool worked = weft_progress(domain);
@@ -82,7 +62,7 @@ ssize_t weft_wait(struct weft_waiter *waiter, ssize_t (*attempt)(void *argument)
 		uint64_t now;
 
 		if (result != -FI_EAGAIN || !timeout || polls % POLLS_PER_CLOCK) {
-			weft_wait_leave(domain, seat);
+			weft_idle_leave(domain, seat);
 			if (result != -FI_EAGAIN || !timeout)
 				return result;
 			if (worked)
@@ -93,9 +73,10 @@ ssize_t weft_wait(struct weft_waiter *waiter, ssize_t (*attempt)(void *argument)
 		deadline = deadline ? deadline : weft_deadline(timeout);
 		bedtime = bedtime && !worked ? bedtime : now + SPIN_TIME;
 		if (now >= deadline || now < bedtime) {
-			weft_wait_leave(domain, seat);
+			weft_idle_leave(domain, seat);
 			if (now >= deadline)
 				return -FI_EAGAIN;
+			pthread_testcancel();
 		} else {
 			uint32_t epoch = weft_waiter_arm(waiter);
 

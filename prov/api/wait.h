@@ -2,12 +2,13 @@
 #ifndef WEFT_API_WAIT_H
 #define WEFT_API_WAIT_H
 
+#include "core/idle.h"
 #include "core/waiter.h"
 
 #include <rdma/fi_eq.h>
 
 /* Returns -FI_ENOSYS for a wait object that weft does not have. */
-int weft_wait_check(enum fi_wait_obj object, uint64_t flags);
+int weft_wait_check(const struct weft_domain *domain, enum fi_wait_obj object, uint64_t flags);
 /* FI_GETWAIT and FI_GETWAITOBJ. */
 int weft_wait_control(struct weft_waiter *waiter, enum fi_wait_obj object, int command,
 		      void *argument);
@@ -19,16 +20,5 @@ int weft_wait_control(struct weft_waiter *waiter, enum fi_wait_obj object, int c
  */
 ssize_t weft_wait(struct weft_waiter *waiter, ssize_t (*attempt)(void *argument), void *argument,
 		  int timeout, bool interruptible);
-
-void weft_wait_yield(struct weft_domain *domain, struct weft_seat *seat);
-
-/* Leaves the lock after a poll, and lets others have the core if polls have long found nothing. */
-weft_inline void weft_wait_leave(struct weft_domain *domain, struct weft_seat *seat)
-{
-	if (weft_unlikely(domain->idle_streak >= domain->patience))
-		weft_wait_yield(domain, seat);
-	else
-		weft_lock_leave(&domain->lock, seat);
-}
 
 #endif

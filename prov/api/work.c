@@ -19,8 +19,9 @@ void weft_work_destroy(struct weft_work *work)
 {
 	weft_trigger_drop(&work->context.deferred);
 	weft_list_unlink(&work->context.copy_entry);
-	weft_list_unlink(&work->end.entry);
+	weft_trigger_withdraw(&work->end);
 	weft_list_unlink(&work->entry);
+	weft_hash_remove(work->index, &work->node);
 	weft_cntr_unbind(&work->counter);
 	free(work);
 }
@@ -117,9 +118,8 @@ static int prepare_counter_operation(struct weft_work *work, struct weft_domain 
 		return error;
 	work->sets = request->op_type == FI_OP_CNTR_SET;
 	work->value = request->op.cntr->value;
-	work->end.threshold = work->start.threshold;
 	work->end.fire = end_counter_operation;
-	weft_counter_add_trigger(work->start.counter, &work->end);
+	weft_counter_add_trigger(work->start.counter, &work->end, work->start.threshold);
 	return 0;
 }
 
@@ -144,10 +144,9 @@ static int prepare_transfer(struct weft_work *work, struct weft_domain *domain)
 	work->context.forced_tx_flags = 0;
 	tx->send_counter = tx->read_counter = tx->write_counter = &work->done;
 	work->event = transfer.flags & FI_COMPLETION ? transfer.event : 0;
-	work->end.threshold = 1;
 	work->end.fire = end_transfer;
 	weft_counter_init(&work->done, domain);
-	weft_counter_add_trigger(&work->done, &work->end);
+	weft_counter_add_trigger(&work->done, &work->end, 1);
 	return 0;
 }
 
@@ -156,7 +155,8 @@ static int prepare(struct weft_work *work, struct weft_domain_fid *domain)
 	const struct fi_deferred_work *request = work->request;
 
 	weft_list_append(&domain->work, &work->entry);
-	weft_list_init(&work->end.entry);
+	work->index = &domain->work_index;
+	weft_hash_insert(work->index, &work->node, weft_hash_pointer(request));
 	weft_list_init(&work->context.deferred);
 	weft_list_init(&work->context.copy_entry);
 	work->start =
@@ -202,36 +202,45 @@ static bool is_waiting(const struct weft_work *work)
 	return !work->context.origin || !weft_list_empty(&work->context.deferred);
 }
 
-/* Cancels `request`, or if that is NULL all that waits for `counter`, or else everything. */
-static bool cancel(struct weft_domain_fid *domain, const struct fi_deferred_work *request,
-		   const struct fid_cntr *counter)
+static int cancel(struct weft_domain_fid *domain, const struct fi_deferred_work *request)
 {
-	struct weft_seat *seat = weft_lock_enter(&domain->core.lock);
 	struct weft_work *work;
-	bool found = false;
 
-	weft_list_for_each_safe(work, &domain->work, entry) {
-		if (!is_waiting(work) || (request && work->request != request) ||
-		    (counter && work->start.counter != weft_cntr_core(counter, &domain->core)))
-			continue;
-		weft_work_destroy(work);
-		found = true;
+	weft_hash_for_each(work, &domain->work_index, weft_hash_pointer(request), node) {
+		if (is_waiting(work)) {
+			weft_work_destroy(work);
+			return 0;
+		}
 	}
-	weft_lock_leave(&domain->core.lock, seat);
-	return found;
+	return -FI_ENOENT;
+}
+
+/* Cancels all that waits for `counter`, or if that is NULL everything. */
+static int flush(struct weft_domain_fid *domain, const struct fid_cntr *counter)
+{
+	struct weft_work *work;
+
+	weft_list_for_each_safe(work, &domain->work, entry)
+		if (is_waiting(work) &&
+		    (!counter || work->start.counter == weft_cntr_core(counter, &domain->core)))
+			weft_work_destroy(work);
+	return 0;
 }
 
 int weft_work_control(struct fid *fid, int command, const struct fi_deferred_work *request)
 {
 	struct weft_domain_fid *domain = weft_domain_fid_of(fid);
+	struct weft_seat *seat;
+	int error;
 
-	if (command == FI_FLUSH_WORK) {
-		cancel(domain, NULL, request ? request->triggering_cntr : NULL);
-		return 0;
-	}
-	if (!request)
+	if (!request && command != FI_FLUSH_WORK)
 		return -FI_EINVAL;
 	if (command == FI_QUEUE_WORK)
-		return queue(domain, request);
-	return cancel(domain, request, NULL) ? 0 : -FI_ENOENT;
+		return domain->core.inherited ? WEFT_INHERITED : queue(domain, request);
+	if (!weft_domain_enter(&domain->core, &seat))
+		return WEFT_INHERITED;
+	error = command == FI_FLUSH_WORK ? flush(domain, request ? request->triggering_cntr : NULL)
+					 : cancel(domain, request);
+	weft_lock_leave(&domain->core.lock, seat);
+	return error;
 }

@@ -12,6 +12,8 @@
  * So core needs to know nothing of work: the first event on `done` ends it.
  */
 struct weft_work {
+	struct weft_hash *index;
+	struct weft_hash_node node; /* by request */
 	struct weft_list entry;
 	const struct fi_deferred_work *request; /* only a name: the application may reuse it */
 	struct weft_deferral start;

@@ -2,6 +2,8 @@
 #ifndef WEFT_BASE_CLOCK_H
 #define WEFT_BASE_CLOCK_H
 
+#include "base/cancel.h"
+
 #include <stdint.h>
 #include <time.h>
 
@@ -44,6 +46,7 @@ static inline uint64_t weft_deadline(int timeout)
 static inline void weft_nap_for(uint64_t nanoseconds)
 {
 	struct timespec time = weft_timespec(nanoseconds);
+	WEFT_NO_CANCELLATION;
 
 	nanosleep(&time, NULL);
 }

@@ -26,6 +26,12 @@ weft_inline uint64_t weft_hash_mix(uint64_t hash, uint64_t word)
 	return hash ^ (hash >> 32);
 }
 
+/* No two pointers have the same hash. */
+weft_inline uint64_t weft_hash_pointer(const void *pointer)
+{
+	return weft_hash_mix(0, (uintptr_t)pointer);
+}
+
 void weft_hash_init(struct weft_hash *table);
 void weft_hash_destroy(struct weft_hash *table);
 /* Cannot fail: without memory to grow, chains get longer. */

@@ -10,6 +10,10 @@ const char *weft_errno_text(int error)
 		return "out of file descriptors: raise RLIMIT_NOFILE (ulimit -n)";
 	case ENFILE:
 		return "out of file descriptors: raise fs.file-max";
+	case EAGAIN:
+		return "at the limit on threads: raise RLIMIT_NPROC (ulimit -u), the control "
+		       "group's "
+		       "pids.max or kernel.threads-max";
 	case EFBIG:
 		return "shared memory counts as a file: raise RLIMIT_FSIZE (ulimit -f)";
 	case ENOMEM:

@@ -2,6 +2,8 @@
 #ifndef WEFT_BASE_LOG_H
 #define WEFT_BASE_LOG_H
 
+#include "base/cancel.h"
+
 #include <errno.h>
 #include <rdma/fabric.h>
 #include <rdma/fi_errno.h>
@@ -12,8 +14,13 @@
 extern struct fi_provider weft_provider;
 
 /* Formats take no closing newline. */
-#define weft_warn(format, ...) FI_WARN(&weft_provider, FI_LOG_CORE, format "\n", ##__VA_ARGS__)
-#define weft_info(format, ...) FI_INFO(&weft_provider, FI_LOG_CORE, format "\n", ##__VA_ARGS__)
+#define weft_log(level, format, ...)                                                               \
+	do {                                                                                       \
+		WEFT_NO_CANCELLATION;                                                              \
+		FI_LOG(&weft_provider, level, FI_LOG_CORE, format "\n", ##__VA_ARGS__);            \
+	} while (0)
+#define weft_warn(...) weft_log(FI_LOG_WARN, __VA_ARGS__)
+#define weft_info(...) weft_log(FI_LOG_INFO, __VA_ARGS__)
 
 /* Static text for a failed system call's errno, naming the limit to raise where there is one. */
 const char *weft_errno_text(int error);

@@ -31,6 +31,12 @@ static const struct weft_setting common[] = {
 	  "Memory that an endpoint gives to unmatched messages before it slows their senders "
 	  "(default: 64M)",
 	  64 * KIB, 0 },
+	{ "memory_ceiling", WEFT_SETTING_SIZE, &weft_settings.memory_ceiling,
+	  "Memory that an endpoint may come to hold of unmatched messages, of unread completions "
+	  "or "
+	  "of waiting sends before operations fail (default: 1/4 of the host's or the job's "
+	  "memory)",
+	  64 * KIB, 0 },
 	{ "ring_memory", WEFT_SETTING_SIZE, &weft_settings.ring_memory,
 	  "Memory that a domain shares out to grow the rings to its busy peers on this host "
 	  "(default: 2M)",
@@ -102,5 +108,10 @@ bool weft_settings_load(const struct weft_setting *table, size_t count)
 
 bool weft_settings_load_common(void)
 {
-	return weft_settings_load(common, weft_array_size(common));
+	bool valid = weft_settings_load(common, weft_array_size(common));
+
+	if (weft_settings.memory_ceiling)
+		weft_settings.unexpected_limit =
+			weft_min(weft_settings.unexpected_limit, weft_settings.memory_ceiling);
+	return valid;
 }

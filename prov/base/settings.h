@@ -27,6 +27,7 @@ struct weft_settings {
 	const char *transports;
 	size_t eager_limit; /* 0: each link's own */
 	size_t unexpected_limit;
+	size_t memory_ceiling; /* 0: a part of the memory that there is */
 	size_t ring_memory;
 	bool cma;
 	bool stats;

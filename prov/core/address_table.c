@@ -2,7 +2,6 @@
 #include "core/address_table.h"
 
 #include "base/hash.h"
-#include "base/list.h"
 
 #include <rdma/fi_errno.h>
 #include <stdlib.h>
@@ -30,7 +29,9 @@ struct weft_address_table {
 	struct entry **entries;
 	size_t capacity;
 	size_t first_free; /* every index below it is taken */
+	size_t end;        /* no index from here on has ever been taken */
 	struct weft_hash by_identity;
+	struct weft_list users;
 	struct weft_shared_addresses *shared;
 	uint64_t insertions_mirrored;
 	uint64_t removals_mirrored;
@@ -45,6 +46,7 @@ struct weft_address_table *weft_address_table_create(struct weft_shared_addresse
 		return NULL;
 	weft_hash_init(&table->by_identity);
 	weft_list_init(&table->removed);
+	weft_list_init(&table->users);
 	table->shared = shared;
 	return table;
 }
@@ -96,6 +98,9 @@ static int add_entry(struct weft_address_table *table, const struct weft_address
 	entry->stamp = stamp;
 	weft_hash_insert(&table->by_identity, &entry->node, weft_identity_hash(&entry->identity));
 	table->entries[index] = entry;
+	table->end = weft_max(table->end, index + 1);
+	if (table->by_identity.count == table->end)
+		table->first_free = table->end;
 	while (entry_at(table, table->first_free))
 		table->first_free++;
 	return 0;
@@ -239,6 +244,11 @@ fi_addr_t weft_address_table_find(struct weft_address_table *table,
 		if (!memcmp(&entry->identity, identity, sizeof(*identity)))
 			return entry->index;
 	return FI_ADDR_NOTAVAIL;
+}
+
+struct weft_list *weft_address_table_users(struct weft_address_table *table)
+{
+	return &table->users;
 }
 
 bool weft_address_table_is_shared(const struct weft_address_table *table)

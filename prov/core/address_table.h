@@ -3,6 +3,7 @@
 #define WEFT_CORE_ADDRESS_TABLE_H
 
 #include "base/address.h"
+#include "base/list.h"
 
 #include <rdma/fabric.h>
 
@@ -38,6 +39,8 @@ const struct weft_address *weft_address_table_get(struct weft_address_table *tab
 fi_addr_t weft_address_table_find(struct weft_address_table *table,
 				  const struct weft_identity *identity);
 
+/* Of the endpoints that are bound to it, by their `table_entry`. */
+struct weft_list *weft_address_table_users(struct weft_address_table *table);
 bool weft_address_table_is_shared(const struct weft_address_table *table);
 /* Each index that another process has emptied, once; it may be in use again. Then FI_ADDR_NOTAVAIL.
  */

@@ -1,7 +1,6 @@
 /* Three ways in for a message, each more general and slower than the one before. */
 #include "core/arrival.h"
 
-#include "core/flow.h"
 #include "core/unexpected.h"
 
 weft_inline struct weft_receive *receive_of(struct weft_posted *posted)
@@ -30,7 +29,7 @@ weft_inline struct fi_cq_tagged_entry plain_entry(const struct weft_receive *rec
 						  const struct weft_message_header *header,
 						  size_t length)
 {
-	return (struct fi_cq_tagged_entry){ receive->context,
+	return (struct fi_cq_tagged_entry){ receive->posted.context,
 					    weft_receive_flags(kind),
 					    length,
 					    receive->buffer.parts[0].iov_base,
@@ -98,11 +97,13 @@ unsigned weft_arrival_take_lines(struct weft_peer *peer, struct weft_ring_reader
 	return take_lines(peer, ring, kind, most);
 }
 
-static struct weft_receive *find_receive(struct weft_peer *peer, uint16_t kind, uint64_t tag)
+struct weft_receive *weft_arrival_find_receive(const struct weft_envelope *envelope)
 {
-	return receive_of(weft_match_find_receive(
-		weft_queue_of(weft_rx_of(peer, kind)->matcher, kind & WEFT_KIND_TAGGED), tag,
-		peer));
+	struct weft_matcher *matcher = weft_rx_of(envelope->peer, envelope->kind)->matcher;
+
+	return receive_of(
+		weft_match_find_receive(weft_queue_of(matcher, envelope->kind & WEFT_KIND_TAGGED),
+					envelope->tag, envelope->peer));
 }
 
 static bool place_in(struct weft_receive *receive, const struct weft_envelope *envelope,
@@ -112,12 +113,6 @@ static bool place_in(struct weft_receive *receive, const struct weft_envelope *e
 		weft_receive_place(weft_rx_of(envelope->peer, envelope->kind)->matcher, receive,
 				   envelope->length, place);
 	return receive;
-}
-
-bool weft_arrival_find_place(const struct weft_envelope *envelope, struct weft_place *place)
-{
-	return place_in(find_receive(envelope->peer, envelope->kind, envelope->tag), envelope,
-			place);
 }
 
 /* The third way: any whole message. `receive` is NULL if none takes it. */
@@ -131,7 +126,6 @@ static weft_noinline int deliver_to(struct weft_receive *receive,
 	} else {
 		if (weft_unexpected_add(envelope, payload))
 			return -FI_ENOMEM;
-		weft_flow_after_arrival(envelope->peer);
 	}
 	weft_arrival_acknowledge(envelope->peer, envelope->kind);
 	return 0;
@@ -139,8 +133,7 @@ static weft_noinline int deliver_to(struct weft_receive *receive,
 
 int weft_arrival_deliver(const struct weft_envelope *envelope, const void *payload)
 {
-	return deliver_to(find_receive(envelope->peer, envelope->kind, envelope->tag), envelope,
-			  payload);
+	return deliver_to(weft_arrival_find_receive(envelope), envelope, payload);
 }
 
 /* The second way: a packet that fits a plain receive, wherever in the queue that is. */
@@ -184,11 +177,12 @@ int weft_arrival_on_offer(struct weft_peer *peer, uint16_t kind, const void *pac
 		return WEFT_MALFORMED;
 	envelope = (struct weft_envelope){ peer, offer.header.tag, offer.header.data, offer.length,
 					   kind };
-	if (weft_arrival_find_place(&envelope, &place)) {
+	if (place_in(weft_arrival_find_receive(&envelope), &envelope, &place)) {
 		weft_offer_accept(&envelope, &offer, &place);
 		return 0;
 	}
 	error = weft_unexpected_add_offer(&envelope, &offer);
-	weft_flow_after_arrival(peer);
+	if (!error && offer.ordered)
+		weft_outbox_send_word(peer, WEFT_UNMATCHED, offer.id, WEFT_PACKET_URGENT);
 	return error;
 }

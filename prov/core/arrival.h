@@ -5,8 +5,8 @@
 #include "core/outbox.h"
 #include "core/receive.h"
 
-/* Returns false if no receive takes the message. */
-bool weft_arrival_find_place(const struct weft_envelope *envelope, struct weft_place *place);
+/* The posted receive that would take the message, or NULL. */
+struct weft_receive *weft_arrival_find_receive(const struct weft_envelope *envelope);
 /* Delivers or queues a whole message, and acknowledges it. */
 int weft_arrival_deliver(const struct weft_envelope *envelope, const void *payload);
 

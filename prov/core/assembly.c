@@ -21,7 +21,6 @@ int weft_assembly_on_part(struct weft_peer *peer, weft_unused uint16_t kind, con
 {
 	struct weft_assembly *assembly = peer->assembly;
 	size_t room;
-	int error = 0;
 
 	if (!assembly || length > assembly->envelope.length - assembly->done)
 		return WEFT_MALFORMED;
@@ -33,15 +32,16 @@ int weft_assembly_on_part(struct weft_peer *peer, weft_unused uint16_t kind, con
 	if (assembly->done < assembly->envelope.length)
 		return 0;
 
-	peer->assembly = NULL;
 	if (assembly->place.receive) {
 		weft_receive_complete(&assembly->place, &assembly->envelope, 0, NULL);
 		weft_arrival_acknowledge(peer, assembly->envelope.kind);
-	} else {
-		error = weft_arrival_deliver(&assembly->envelope, assembly + 1);
+	} else if (weft_arrival_deliver(&assembly->envelope, assembly + 1)) {
+		assembly->done -= length;
+		return -FI_ENOMEM;
 	}
+	peer->assembly = NULL;
 	free(assembly);
-	return error;
+	return 0;
 }
 
 int weft_assembly_on_start(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length)
@@ -49,8 +49,8 @@ int weft_assembly_on_start(struct weft_peer *peer, uint16_t kind, const void *pa
 	struct weft_envelope envelope;
 	struct weft_assembly *assembly;
 	struct weft_message_start start;
-	struct weft_place place;
-	bool matched;
+	int error;
+	struct weft_receive *receive;
 
 	if (length < sizeof(start) || peer->assembly)
 		return WEFT_MALFORMED;
@@ -59,23 +59,24 @@ int weft_assembly_on_start(struct weft_peer *peer, uint16_t kind, const void *pa
 		return WEFT_MALFORMED;
 	envelope = (struct weft_envelope){ peer, start.header.tag, start.header.data, start.length,
 					   (kind & ~WEFT_KIND_MASK) | WEFT_MESSAGE };
-	matched = weft_arrival_find_place(&envelope, &place);
-	assembly = malloc(sizeof(*assembly) + (matched ? 0 : start.length));
-	if (!assembly) {
-		if (matched)
-			weft_receive_complete(&place, &envelope, -FI_ENOMEM, NULL);
+	receive = weft_arrival_find_receive(&envelope);
+	assembly = malloc(sizeof(*assembly) + (receive ? 0 : start.length));
+	if (!assembly)
 		return -FI_ENOMEM;
-	}
 	assembly->envelope = envelope;
 	assembly->done = 0;
-	assembly->place.receive = matched ? place.receive : NULL;
-	if (matched)
-		weft_buffer_assign(&assembly->place.buffer, &place.buffer);
+	assembly->place.receive = NULL;
+	if (receive)
+		weft_receive_place(weft_rx_of(peer, kind)->matcher, receive, start.length,
+				   &assembly->place);
 	else
 		weft_buffer_set(&assembly->place.buffer, assembly + 1, start.length);
 	peer->assembly = assembly;
-	return weft_assembly_on_part(peer, kind, (const char *)packet + sizeof(start),
-				     length - sizeof(start));
+	error = weft_assembly_on_part(peer, kind, (const char *)packet + sizeof(start),
+				      length - sizeof(start));
+	if (error == -FI_ENOMEM)
+		weft_assembly_fail(peer, error, NULL);
+	return error;
 }
 
 void weft_assembly_fail(struct weft_peer *peer, int error, const char *why)
@@ -86,4 +87,12 @@ void weft_assembly_fail(struct weft_peer *peer, int error, const char *why)
 		weft_receive_complete(&assembly->place, &assembly->envelope, error, why);
 	free(assembly);
 	peer->assembly = NULL;
+}
+
+bool weft_assembly_fills(const struct weft_peer *peer, const struct weft_rx *rx)
+{
+	const struct weft_assembly *assembly = peer->assembly;
+
+	return assembly && assembly->place.receive &&
+	       weft_rx_of(peer, assembly->envelope.kind) == rx;
 }

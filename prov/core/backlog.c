@@ -1,9 +1,17 @@
-/* Admission of operations, fences, and the queue in front of a link. */
+/* Admission of operations, fences, and the queues in front of a link. */
 #include "core/backlog.h"
 
 #include "base/log.h"
+#include "core/direct.h"
+#include "core/flow.h"
 #include "core/rma.h"
 #include "core/send.h"
+#include "core/target.h"
+
+/* A flush ends after this much, so that the sender hears soon that its receiver is full. */
+#define FLUSH_BYTES ((size_t)1 << 20)
+#define LEAST_FLUSH_COST 1024
+#define EARLY_INJECTS 64
 
 /*
  * Packets are carried out in order, so a fenced request can follow unanswered writes at once, and
@@ -15,46 +23,195 @@ static bool fence_is_clear(const struct weft_peer *peer, bool send)
 	       weft_list_empty(&peer->confirming) && (!send || weft_list_empty(&peer->awaiting));
 }
 
-weft_inline bool start(struct weft_operation *operation)
+/* Whether the operation has to let those that have started get further. */
+weft_inline bool is_out_of_turn(const struct weft_operation *operation)
 {
-	struct weft_peer *peer = operation->peer;
+	const struct weft_peer *peer = operation->peer;
 	bool send = operation->flags & FI_SEND;
 
-	if (!operation->marks.in_packets) {
-		if (weft_unlikely(operation->flags & FI_FENCE) && !fence_is_clear(peer, send))
-			return false;
-		if (weft_unlikely(peer->loose) && (peer->endpoint->orders & WEFT_ORDERS_AFTER_RMA))
-			return false;
+	return (weft_unlikely(operation->flags & FI_FENCE) && !fence_is_clear(peer, send)) ||
+	       (weft_unlikely(peer->loose) && (peer->endpoint->orders & WEFT_ORDERS_AFTER_RMA)) ||
+	       (weft_unlikely(peer->offers_in_doubt) && !send);
+}
+
+weft_inline bool start(struct weft_operation *operation)
+{
+	if (!operation->marks.in_packets && is_out_of_turn(operation))
+		return false;
+	return operation->flags & FI_SEND ? weft_send_start(operation) : weft_rma_start(operation);
+}
+
+/* What an overdue close has left is little, and counts as sent. */
+static bool is_unwanted(const struct weft_operation *operation)
+{
+	const struct weft_peer *peer = operation->peer;
+	unsigned flow = operation->flags & FI_SEND             ? WEFT_KEEP_MESSAGES
+			: operation->flags & FI_REMOTE_CQ_DATA ? WEFT_KEEP_CQ_DATA
+							       : 0;
+
+	return (peer->flow & flow) && !peer->endpoint->overdue;
+}
+
+static bool is_barrier(const struct weft_operation *operation)
+{
+	return (operation->flags & FI_FENCE) ||
+	       (!(operation->flags & FI_SEND) && operation->peer->endpoint->orders);
+}
+
+/* RMA and atomics pass the messages that their receiver has no room for, where no order applies. */
+weft_inline bool must_withhold(const struct weft_operation *operation)
+{
+	const struct weft_peer *peer = operation->peer;
+
+	if (weft_likely(weft_list_empty(&peer->withheld)))
+		return weft_unlikely(peer->flow) && is_unwanted(operation);
+	return (operation->flags & (FI_SEND | FI_FENCE)) || peer->withheld_barriers ||
+	       (peer->endpoint->orders & WEFT_ORDERS_AFTER_SEND) || is_unwanted(operation);
+}
+
+static void set_withheld(struct weft_operation *operation, bool withheld)
+{
+	if (is_barrier(operation))
+		operation->peer->withheld_barriers += withheld ? 1 : -1;
+	weft_operation_set_waiting(operation, withheld);
+}
+
+static void withhold(struct weft_operation *operation, struct weft_list *before)
+{
+	weft_list_append(before, &operation->entry);
+	set_withheld(operation, true);
+}
+
+static struct weft_operation *first_of(const struct weft_list *list)
+{
+	return weft_list_empty(list) ? NULL : weft_list_first(list, struct weft_operation, entry);
+}
+
+static bool may_release(const struct weft_peer *peer)
+{
+	return !weft_list_empty(&peer->withheld) && !is_unwanted(first_of(&peer->withheld));
+}
+
+bool weft_backlog_has_work(const struct weft_peer *peer)
+{
+	return !weft_list_empty(&peer->backlog) || may_release(peer);
+}
+
+/* Returns false, having put the operation back, if it has to wait. */
+static bool take_turn(struct weft_peer *peer, struct weft_operation *operation, bool was_withheld)
+{
+	weft_list_unlink(&operation->entry);
+	if (was_withheld) {
+		set_withheld(operation, false);
+	} else if (!operation->marks.in_packets && must_withhold(operation)) {
+		withhold(operation, &peer->withheld);
+		return true;
 	}
-	return send ? weft_send_start(operation) : weft_rma_start(operation);
+	if (start(operation))
+		return true;
+	if (was_withheld && !operation->marks.in_packets)
+		withhold(operation, peer->withheld.next);
+	else
+		weft_list_append(peer->backlog.next, &operation->entry);
+	return false;
 }
 
 bool weft_backlog_flush(struct weft_peer *peer)
 {
 	uint32_t sent = peer->commits;
-	struct weft_operation *operation;
-	bool started = false;
+	size_t spent = 0;
 
-	weft_list_drain(operation, &peer->backlog, entry) {
-		if (!start(operation)) {
-			weft_list_append(peer->backlog.next, &operation->entry);
+	while (spent < FLUSH_BYTES && weft_backlog_has_work(peer)) {
+		struct weft_operation *next = first_of(&peer->backlog);
+		/* The packets of one operation stay together. */
+		bool releases = may_release(peer) && !(next && next->marks.in_packets);
+		size_t length;
+
+		next = releases ? first_of(&peer->withheld) : next;
+		length = weft_min(next->body.length, peer->link->eager_limit);
+		if (!take_turn(peer, next, releases))
 			break;
-		}
-		started = true;
+		spent += weft_max(length, LEAST_FLUSH_COST);
 	}
 	weft_peer_refresh(peer);
-	return started || sent != peer->commits;
+	return spent || sent != peer->commits;
 }
 
-/* Some callers take FI_INJECT to mean no completion, and never read theirs. */
+int weft_backlog_on_flow(struct weft_peer *peer, weft_unused uint16_t kind, const void *packet,
+			 size_t length)
+{
+	uint64_t flow;
+
+	if (!weft_packet_read(&flow, sizeof(flow), packet, length) || flow > WEFT_FLOW_ALL)
+		return WEFT_MALFORMED;
+	peer->flow = flow;
+	weft_peer_refresh(peer);
+	if (flow & WEFT_FLOW_CEILING)
+		weft_peer_doom(peer, -FI_ENOBUFS, WEFT_RECEIVER_AT_CEILING);
+	else if (may_release(peer))
+		weft_peer_mark_busy(peer);
+	return 0;
+}
+
+static void discard_from(struct weft_list *list, const struct weft_tx *tx, bool withheld)
+{
+	struct weft_operation *operation;
+
+	weft_list_for_each_safe(operation, list, entry) {
+		if (operation->marks.announced || weft_operation_counts_as_sent(operation) ||
+		    (tx && operation->tx != tx))
+			continue;
+		weft_list_unlink(&operation->entry);
+		if (withheld)
+			set_withheld(operation, false);
+		weft_operation_free(operation);
+	}
+}
+
+void weft_backlog_discard(struct weft_peer *peer, const struct weft_tx *tx)
+{
+	discard_from(&peer->backlog, tx, false);
+	discard_from(&peer->withheld, tx, true);
+	weft_peer_refresh(peer);
+	if (weft_backlog_has_work(peer))
+		weft_peer_mark_busy(peer);
+}
+
+static bool has_nothing_under_way(const struct weft_peer *peer)
+{
+	return weft_list_empty(&peer->backlog) && weft_list_empty(&peer->awaiting) &&
+	       weft_list_empty(&peer->confirming) && weft_list_empty(&peer->copying);
+}
+
+/* Any operation may come to leave an error, and an anonymous success takes no memory. */
+static bool has_room_to_report(const struct weft_operation *operation)
+{
+	const struct weft_cq *cq = operation->tx->cq;
+
+	if (!cq)
+		return true;
+	if ((operation->flags & FI_COMPLETION) &&
+	    !weft_tx_is_anonymous(operation->flags, operation->context))
+		return weft_cq_unread(cq) < cq->backlog_limit;
+	return cq->error_count < cq->backlog_limit;
+}
+
+/* A peer that is stopped may have filled the queue, and the others still get one operation each. */
 static bool is_admitted(const struct weft_operation *operation)
 {
-	const struct weft_tx *tx = operation->tx;
+	return (operation->tx->under_way < WEFT_QUEUE_SIZE ||
+		has_nothing_under_way(operation->peer)) &&
+	       has_room_to_report(operation);
+}
 
-	return tx->under_way < WEFT_QUEUE_SIZE &&
-	       (!tx->cq || (operation->flags & (FI_COMPLETION | FI_INJECT)) != FI_COMPLETION ||
-		tx->cq->head - tx->cq->tail < tx->cq->backlog_limit) &&
-	       (!(operation->flags & FI_SEND) || weft_send_admitted(operation));
+/* Whether the operation could become one waiting send too many. */
+static bool overdraws(const struct weft_operation *operation)
+{
+	const struct weft_peer *peer = operation->peer;
+
+	return !weft_flow_admits_send(peer->endpoint) &&
+	       (!weft_list_empty(&peer->offered) || !weft_list_empty(&peer->withheld)) &&
+	       ((operation->flags & FI_SEND) || must_withhold(operation));
 }
 
 static int refuse(struct weft_operation *operation, int error)
@@ -63,23 +220,83 @@ static int refuse(struct weft_operation *operation, int error)
 	return error;
 }
 
+/* The error of an injected operation has no context, which not every caller can take. */
+static int fail(struct weft_operation *operation, int error, const char *why)
+{
+	if (operation->flags & WEFT_SILENT)
+		return refuse(operation, error);
+	weft_operation_fail(operation, error, why);
+	return 0;
+}
+
+static weft_noinline int turn_away(struct weft_operation *operation)
+{
+	struct weft_endpoint *endpoint = operation->peer->endpoint;
+	const char *why =
+		WEFT_CEILING_TEXT("the memory of the sends that wait for their receivers");
+
+	if (!endpoint->accounts[WEFT_ACCOUNT_SENDS].at_ceiling)
+		return refuse(operation, weft_flow_refuse(endpoint));
+	weft_warn("%s", why);
+	return fail(operation, -FI_ENOBUFS, why);
+}
+
+/* An injected message counts as sent on return, so it waits only for a link that is opening. */
+static bool may_wait(struct weft_operation *operation)
+{
+	struct weft_peer *peer = operation->peer;
+
+	if ((operation->flags & (WEFT_SILENT | FI_SEND)) != (WEFT_SILENT | FI_SEND))
+		return true;
+	return peer->link->takes_early_injects && peer->early_injects++ < EARLY_INJECTS;
+}
+
 static weft_noinline int queue(struct weft_operation *operation, bool may_refuse)
 {
 	struct weft_peer *peer = operation->peer;
 
-	/* An injected message counts as sent on return, so it must not be left to a later call. */
-	if (may_refuse && (operation->flags & WEFT_SILENT) && (operation->flags & FI_SEND))
+	if (may_refuse && (operation->flags & WEFT_SILENT) && must_withhold(operation))
+		return refuse(operation, weft_flow_refuse(peer->endpoint));
+	if (may_refuse && !may_wait(operation))
 		return refuse(operation, -FI_EAGAIN);
 	if ((operation->flags & FI_INJECT) && !weft_operation_keep_body(operation)) {
 		if (!operation->marks.announced)
 			return refuse(operation, -FI_ENOMEM);
 		weft_peer_doom(peer, -FI_ENOMEM, weft_errno_text(ENOMEM));
 	}
-	weft_list_append(&peer->backlog, &operation->entry);
 	peer->clear_link = NULL;
+	if (weft_list_empty(&peer->backlog) && !operation->marks.in_packets &&
+	    must_withhold(operation)) {
+		withhold(operation, &peer->withheld);
+		return 0;
+	}
+	weft_list_append(&peer->backlog, &operation->entry);
 	weft_peer_mark_busy(peer);
 	weft_domain_nudge(peer->endpoint->domain);
 	return 0;
+}
+
+static weft_noinline int post_unlinked(struct weft_operation *operation)
+{
+	struct weft_peer *peer = operation->peer;
+	bool may_come =
+		!peer->link && !peer->incarnation && weft_address_is_well_known(&peer->address);
+
+	if (!peer->failing)
+		return fail(operation, peer->error, peer->why);
+	/* Progress settles the matter, and the next attempt has the answer. */
+	if ((operation->flags & WEFT_SILENT) && !may_come)
+		return refuse(operation, WEFT_UNSETTLED);
+	return queue(operation, false);
+}
+
+static bool serves_itself(struct weft_operation *operation)
+{
+	struct weft_peer *peer = operation->peer;
+
+	return !(operation->flags & FI_SEND) && weft_peer_is_clear(peer) &&
+	       !is_out_of_turn(operation) && !weft_would_overtake(peer, operation->flags) &&
+	       weft_target_serve_own(operation);
 }
 
 int weft_backlog_post(struct weft_operation *operation, bool may_refuse)
@@ -88,19 +305,18 @@ int weft_backlog_post(struct weft_operation *operation, bool may_refuse)
 
 	if (weft_unlikely(may_refuse && !is_admitted(operation)))
 		return refuse(operation, -FI_EAGAIN);
+	if (weft_unlikely(may_refuse && peer->endpoint->waiting_sends && overdraws(operation)))
+		return turn_away(operation);
+	if (weft_unlikely(peer->is_self) && serves_itself(operation))
+		return 0;
 	operation->marks.counted = true;
 	operation->tx->under_way++;
-	if (weft_unlikely(!peer->link)) {
-		if (weft_peer_may_connect(peer))
-			weft_peer_connect(peer);
-		if (!peer->link && !peer->failing) {
-			weft_operation_fail(operation, peer->error, peer->why);
-			return 0;
-		}
-		if (!peer->link)
-			return queue(operation, false);
-	}
-	if (weft_likely(weft_list_empty(&peer->backlog)) && start(operation))
+	if (weft_unlikely(!peer->link) && weft_peer_may_connect(peer))
+		weft_peer_connect(peer);
+	if (weft_unlikely(!peer->link || peer->failing))
+		return post_unlinked(operation);
+	if (weft_likely(weft_list_empty(&peer->backlog)) && !must_withhold(operation) &&
+	    start(operation))
 		return 0;
 	return queue(operation, may_refuse);
 }

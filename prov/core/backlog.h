@@ -4,6 +4,9 @@
 
 #include "core/operation.h"
 
+/* For an injected operation whose peer is failing: make progress, and then ask the peer. */
+#define WEFT_UNSETTLED 1
+
 /*
  * Starts or queues an operation whose `peer` is set. On an error, which `may_refuse` false rules
  * out, the operation has been freed and has had no effect.
@@ -11,5 +14,12 @@
 int weft_backlog_post(struct weft_operation *operation, bool may_refuse);
 /* Returns whether any operation got further. */
 bool weft_backlog_flush(struct weft_peer *peer);
+/* Whether a flush has anything to try. */
+bool weft_backlog_has_work(const struct weft_peer *peer);
+/* Drops the operations of `tx`, or if that is NULL of all, that have not begun and were not
+ * injected. */
+void weft_backlog_discard(struct weft_peer *peer, const struct weft_tx *tx);
+
+int weft_backlog_on_flow(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length);
 
 #endif

@@ -6,6 +6,9 @@
 
 #include <rdma/fi_eq.h>
 
+/* Sends, tagged sends, and writes and reads of RMA and of atomics. */
+#define WEFT_TALLIES 6
+
 struct weft_completion {
 	_Alignas(WEFT_LINE) struct fi_cq_tagged_entry entry;
 	fi_addr_t source;
@@ -29,22 +32,47 @@ struct weft_cq {
 	uint64_t tail; /* entries read */
 	struct weft_list errors;
 	struct weft_waiter waiter;
-	size_t backlog_limit; /* unread entries beyond which posts are refused */
 	bool overrun;         /* an entry was lost for want of memory */
+	bool untidy;          /* it is `swollen`, or has tallies */
+	bool swollen;         /* the ring has grown past `backlog_limit` */
+	size_t backlog_limit; /* unread entries beyond which posts are refused */
+	size_t error_count;
+	/* Entries with nothing but flags that found the ring full, by their flags. */
+	struct weft_tally {
+		uint64_t flags;
+		uint64_t count;
+	} tallies[WEFT_TALLIES];
 };
 
 int weft_cq_init(struct weft_cq *cq, struct weft_domain *domain, size_t size);
 void weft_cq_destroy(struct weft_cq *cq);
 bool weft_cq_grow(struct weft_cq *cq);
+/* Stands for a write of an entry that has only flags, and takes no memory. */
+void weft_cq_tally(struct weft_cq *cq, struct fi_cq_tagged_entry entry);
+/* Moves tallies into the ring, and gives back the memory of a ring that has been emptied. */
+void weft_cq_tidy(struct weft_cq *cq);
+/* The oldest error, which the caller frees, or NULL. */
+struct weft_cq_error *weft_cq_take_error(struct weft_cq *cq);
 
 /* Returns the entry, for details to be added, or NULL. */
 struct weft_cq_error *weft_cq_write_error(struct weft_cq *cq,
 					  const struct fi_cq_tagged_entry *completion, int error,
 					  const char *why);
 
+weft_inline size_t weft_cq_unread(const struct weft_cq *cq)
+{
+	return cq->head - cq->tail + cq->error_count;
+}
+
 weft_inline bool weft_cq_has_room(const struct weft_cq *cq)
 {
 	return cq->head - cq->tail <= cq->mask;
+}
+
+/* Follows weft_cq_tidy: whether more is ready than the ring shows. */
+weft_inline bool weft_cq_is_tallying(const struct weft_cq *cq)
+{
+	return cq->untidy && !weft_cq_has_room(cq);
 }
 
 /* Whether weft_cq_append is all that a write takes. */

@@ -1,6 +1,7 @@
 /* The upcalls through which a transport tells core what has happened. */
 #include "core/arrival.h"
 #include "core/assembly.h"
+#include "core/backlog.h"
 #include "core/failure.h"
 #include "core/grant.h"
 #include "core/pull.h"
@@ -21,7 +22,8 @@ static const struct {
 	[WEFT_PULL] = { weft_send_on_pull, true },
 	[WEFT_DATA] = { weft_pull_on_data, true },
 	[WEFT_FINISH] = { weft_send_on_finish, false },
-	[WEFT_FLOW] = { weft_send_on_flow, true },
+	[WEFT_UNMATCHED] = { weft_send_on_unmatched, true },
+	[WEFT_FLOW] = { weft_backlog_on_flow, true },
 	[WEFT_REQUEST] = { weft_target_on_request, true },
 	[WEFT_MORE] = { weft_target_on_more, true },
 	[WEFT_ACK] = { weft_request_on_ack, false },
@@ -69,6 +71,7 @@ void weft_link_established(struct weft_link *link)
 	struct weft_peer *peer = link->owner;
 
 	link->durable = true;
+	peer->unconfirmed_injects = 0;
 	while (!weft_list_empty(&peer->confirming))
 		weft_send_confirmed(peer);
 	weft_peer_refresh(peer);
@@ -95,8 +98,12 @@ struct weft_link *weft_port_find_link(struct weft_port *port, const struct weft_
 int weft_port_accepted(struct weft_port *port, const struct weft_address *peer,
 		       struct weft_link *link)
 {
-	struct weft_peer *known = weft_peer_get(port->owner, peer);
+	struct weft_endpoint *endpoint = port->owner;
+	struct weft_peer *known;
 
+	if (endpoint->closing)
+		return -FI_ESHUTDOWN;
+	known = weft_peer_get(endpoint, peer);
 	if (!known)
 		return -FI_ENOMEM;
 	if (known->link)

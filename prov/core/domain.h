@@ -5,9 +5,24 @@
 #include "base/hash.h"
 #include "base/lock.h"
 #include "base/pool.h"
+#include "base/system.h"
 #include "core/registry.h"
 
-#include <sys/eventfd.h>
+#include <rdma/fi_errno.h>
+
+/* What idle.c knows of the threads that poll a domain in vain. */
+struct weft_idle {
+	unsigned patience; /* polls between yields */
+	unsigned yields;
+	uint64_t probe_start; /* of the polls that are being timed, or 0 */
+	uint64_t probe_work;  /* `busy_polls` then */
+	int processor;        /* for which `wanted` holds, until `wanted_until` */
+	bool wanted;
+	uint64_t wanted_until;
+	/* These two are written after a yield, without the lock. */
+	_Atomic bool core_is_shared; /* the last yield let another task run */
+	_Atomic uint64_t next_guess; /* until then, only a known peer gets the core */
+};
 
 struct weft_domain {
 	struct weft_lock lock;
@@ -16,28 +31,34 @@ struct weft_domain {
 	struct weft_list fired_triggers;
 	struct weft_pool operations;
 	struct weft_pool receives;
-	unsigned idle_streak;        /* polls since one found work, or since the last yield */
-	unsigned patience;           /* the streak at which a poll yields the core */
-	_Atomic bool core_is_shared; /* the last yield let another task run */
-	bool crowded; /* and so did those before it: there is no core to spare for overlap */
-	unsigned yields;
-	unsigned throttling;  /* endpoints that are slowing their senders */
-	bool stores_unfenced; /* a write to a mapping may not be visible to its target yet */
+	unsigned idle_streak; /* polls since one found work, or since the last pause */
+	unsigned pause_at;    /* the streak at which a poll calls weft_idle_pause */
+	bool polled;          /* by the application, since the last tick */
+	bool crowded; /* yields keep letting others run: there is no core to spare for overlap */
+	unsigned swollen_queues; /* completion queues with more unread than they were made for */
+	bool stores_unfenced;    /* a write to a mapping may not be visible to its target yet */
 
 	/* The service thread reads these without the lock, to tell whether it is needed. */
 	_Atomic uint64_t busy_polls;
 	_Atomic uint64_t urgent_work;
 
 	/* How the application steers the service thread. */
-	int service_fd;    /* an eventfd */
-	unsigned armed;    /* the packets that wake it, or 0 while it is awake or standing by */
-	unsigned sleepers; /* wait objects on which someone may be asleep */
+	int service_fd; /* an eventfd */
+	unsigned armed; /* the packets that wake it, or 0 while it is awake or standing by */
+	struct weft_list sleepers; /* wait objects on which someone may be asleep */
 	bool about_to_sleep;
 	bool automatic; /* FI_PROGRESS_AUTO */
 	bool ticking;
 
+	struct weft_idle idle;
+	uint64_t next_inspection; /* of the service thread's work, by a thread that polls */
+	unsigned neglect;         /* inspections in a row that found the same work waiting */
+
 	struct weft_list endpoints;
+	struct weft_list throttling; /* endpoints that have an account at its bound */
+	uint64_t next_tick;
 	struct weft_hash regions;
+	struct weft_hash deferred; /* posts that wait for a trigger, by context */
 	struct weft_list grants;   /* oldest first */
 	struct weft_list mappings; /* windows that were mapped unasked, oldest first */
 	size_t mapping_count;
@@ -48,15 +69,33 @@ struct weft_domain {
 	bool virtual_addresses;
 	bool fixed_pages; /* FI_MR_ALLOCATED */
 	unsigned users;   /* open objects */
-	unsigned fork_generation;
+	bool inherited;   /* by a forked child, which has none of what stands behind it */
 	struct weft_service *service;
 	struct weft_list entry;
 };
 
-/* Counters that one thread writes, under the lock, and others only read. */
-weft_inline void weft_count(_Atomic uint64_t *counter)
+#define WEFT_INHERITED (-FI_EOPBADSTATE)
+
+/* weft_lock_enter for the application's calls. Returns false, without the lock, in a forked child.
+ */
+weft_inline bool weft_domain_enter(struct weft_domain *domain, struct weft_seat **seat)
 {
-	weft_store_relaxed(counter, weft_load_relaxed(counter) + 1);
+	*seat = weft_lock_enter_biased(&domain->lock);
+	if (weft_likely(*seat))
+		return true;
+	if (weft_unlikely(domain->inherited))
+		return false;
+	weft_lock_enter_slowly(&domain->lock);
+	return true;
+}
+
+/* Counters that one thread writes, under the lock, and others only read. */
+weft_inline uint64_t weft_count(_Atomic uint64_t *counter)
+{
+	uint64_t count = weft_load_relaxed(counter) + 1;
+
+	weft_store_relaxed(counter, count);
+	return count;
 }
 
 /*
@@ -74,7 +113,7 @@ weft_inline void weft_domain_fence_stores(struct weft_domain *domain)
 weft_inline void weft_domain_wake_service(struct weft_domain *domain)
 {
 	domain->armed = 0;
-	eventfd_write(domain->service_fd, 1);
+	weft_event_signal(domain->service_fd);
 }
 
 /* Work is pending that must go on even if the application makes no further call. */

@@ -1,13 +1,15 @@
 /* A domain's devices and thread, and the list of the domains that are open. */
 #include "core/domain_life.h"
 
+#include "base/fork.h"
 #include "base/log.h"
-#include "core/endpoint_life.h"
+#include "core/closing.h"
 #include "core/operation.h"
 #include "core/receive.h"
 #include "core/service.h"
 #include "core/stats.h"
 
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 static pthread_mutex_t domains_mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -37,20 +39,56 @@ static int open_devices(struct weft_domain *domain)
 	return count ? 0 : -FI_ENODEV;
 }
 
+static void lock_domains(void)
+{
+	pthread_mutex_lock(&domains_mutex);
+}
+
+static void unlock_domains(void)
+{
+	pthread_mutex_unlock(&domains_mutex);
+}
+
+/* Without a bias, every call takes the way on which it finds the mark. */
+static void disown_domains(void)
+{
+	struct weft_domain *domain;
+
+	weft_list_drain(domain, &domains, entry) {
+		domain->inherited = true;
+		domain->lock.bias = &domain->lock.nobody;
+	}
+	unlock_domains();
+}
+
+static void watch_forks(void)
+{
+	/* Installs the handlers of the descriptors first, so that their mutex is taken after ours.
+	 */
+	weft_fork_generation();
+	pthread_atfork(lock_domains, unlock_domains, disown_domains);
+}
+
 int weft_domain_init(struct weft_domain *domain)
 {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	int error;
+	WEFT_NO_CANCELLATION;
 
 	weft_lock_init(&domain->lock);
 	weft_list_init(&domain->busy_peers);
 	weft_list_init(&domain->fired_triggers);
 	weft_list_init(&domain->endpoints);
+	weft_list_init(&domain->throttling);
+	weft_list_init(&domain->sleepers);
 	weft_list_init(&domain->grants);
 	weft_list_init(&domain->mappings);
 	weft_hash_init(&domain->regions);
+	weft_hash_init(&domain->deferred);
 	weft_pool_init(&domain->operations, sizeof(struct weft_operation));
 	weft_pool_init(&domain->receives, sizeof(struct weft_receive));
-	domain->fork_generation = weft_fork_generation();
+	domain->next_tick = WEFT_NEVER;
+	pthread_once(&once, watch_forks);
 	domain->service_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	error = domain->service_fd < 0 ? -errno : open_devices(domain);
 	if (!error)
@@ -68,36 +106,50 @@ int weft_domain_init(struct weft_domain *domain)
 
 void weft_domain_destroy(struct weft_domain *domain)
 {
+	WEFT_NO_CANCELLATION;
+
 	pthread_mutex_lock(&domains_mutex);
 	weft_list_unlink(&domain->entry);
 	pthread_mutex_unlock(&domains_mutex);
 	weft_service_stop(domain);
 	close_devices(domain);
 	weft_hash_destroy(&domain->regions);
+	weft_hash_destroy(&domain->deferred);
 	weft_pool_destroy(&domain->operations);
 	weft_pool_destroy(&domain->receives);
 }
 
-void weft_domains_stop(void)
+/* Other threads may go on until the process ends. */
+static void flush_endpoints(struct weft_domain *domain)
 {
 	struct weft_endpoint *endpoint;
-	struct weft_domain *domain;
 
-	/* In a forked child, the mutex may belong to a thread that is not there. */
+	weft_lock_enter_as_guest(&domain->lock);
+	weft_list_for_each(endpoint, &domain->endpoints, entry) {
+		if (endpoint->closing)
+			continue;
+		endpoint->kept = true;
+		weft_lock_leave(&domain->lock, NULL);
+		weft_close_flush(endpoint);
+		weft_lock_enter_as_guest(&domain->lock);
+		weft_stats_print(endpoint);
+	}
+	weft_lock_leave(&domain->lock, NULL);
+}
+
+void weft_domains_stop(void)
+{
+	struct weft_domain *domain;
+	WEFT_NO_CANCELLATION;
+
+	/* A signal handler may call exit while its thread is inside the provider. */
 	if (pthread_mutex_trylock(&domains_mutex))
 		return;
 	weft_list_for_each(domain, &domains, entry) {
-		/* A signal handler may call exit while its thread is inside the provider. */
-		if (weft_domain_is_inherited(domain) ||
-		    !weft_lock_comes_free(&domain->lock, weft_now() + WEFT_SECOND))
+		if (!weft_lock_comes_free(&domain->lock, weft_now() + WEFT_SECOND))
 			continue;
-		weft_lock_enter_as_guest(&domain->lock);
-		weft_list_for_each(endpoint, &domain->endpoints, entry) {
-			weft_endpoint_linger(endpoint);
-			weft_stats_print(endpoint);
-		}
-		weft_lock_leave(&domain->lock, NULL);
+		flush_endpoints(domain);
 		weft_service_stop(domain);
 	}
-	pthread_mutex_unlock(&domains_mutex);
+	unlock_domains();
 }

@@ -24,7 +24,7 @@ struct weft_tx {
 struct weft_matcher {
 	struct weft_match_queue queues[2]; /* untagged, tagged */
 	struct weft_domain *domain;
-	struct weft_list claimed;
+	struct weft_hash claimed;
 	size_t least_multi_receive;
 	bool peek_missed;
 	struct weft_rx *home; /* gets the completions that no message causes; may be NULL */
@@ -42,6 +42,21 @@ struct weft_rx {
 	struct weft_matcher own_matcher;
 };
 
+/* The bound on one kind of memory that an endpoint holds for its application. See flow.h. */
+struct weft_account {
+	size_t allowance;
+	unsigned stalled_ticks;
+	bool relieved; /* since the last tick, the application has made room */
+	bool at_ceiling;
+};
+
+enum weft_account_kind {
+	WEFT_ACCOUNT_MESSAGES, /* that no receive has matched */
+	WEFT_ACCOUNT_EVENTS,   /* completions that peers have caused, and nobody has read */
+	WEFT_ACCOUNT_SENDS,    /* that wait for their receiver */
+	WEFT_ACCOUNTS,
+};
+
 struct weft_endpoint {
 	struct weft_peer **routes; /* by AV index; NULL until first used */
 	/* `route_room`, or 0 for a named AV, where another process may change what an index means.
@@ -57,20 +72,28 @@ struct weft_endpoint {
 	struct weft_address address;
 	struct weft_port *ports[WEFT_TRANSPORT_LIMIT + 1]; /* ends with NULL */
 	struct weft_address_table *table;
+	struct weft_list table_entry;
 	size_t route_room;     /* 0 until the endpoint is enabled */
 	unsigned context_bits; /* high bits of an fi_addr_t that name a receive context */
 	bool enabled;
+	bool closing;
+	bool overdue; /* its close has waited long enough for flow control */
+	bool kept;    /* the process is exiting, and a close must not free it */
 
 	struct weft_list peers;
 	struct weft_hash peer_index;
 	struct weft_hash offers; /* sends that wait for their receiver, by id */
 
-	size_t unexpected_allowance;
+	size_t unexpected_bytes;
+	size_t waiting_sends; /* offered or withheld */
+	struct weft_account accounts[WEFT_ACCOUNTS];
+	uint64_t reads_at_tick; /* of its completion queues */
+	size_t header_room;     /* the part of the messages' allowance that payloads may not use */
+	uint8_t message_flow;   /* enum weft_flow for the peers that hold their share of it */
+	bool was_refused;       /* since the last tick, flow control has turned a post away */
 	struct weft_list throttled; /* peers */
 	struct weft_list held;      /* small messages whose payload is still with the sender */
-	size_t bytes_at_tick;
-	unsigned polls_at_tick;
-	unsigned stalled_ticks;
+	struct weft_list throttling_entry;
 	/* Turns a source address into the application's format. */
 	size_t (*export_address)(const struct weft_domain *domain,
 				 const struct weft_address *address, void *external);

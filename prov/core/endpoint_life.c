@@ -1,13 +1,9 @@
-/* An endpoint's name and ports, and what it owes its peers when it closes. */
+/* An endpoint's name and ports. */
 #include "core/endpoint_life.h"
 
 #include "base/log.h"
 #include "base/settings.h"
-#include "core/failure.h"
 #include "core/matcher.h"
-#include "core/operation.h"
-#include "core/progress.h"
-#include "core/stats.h"
 #include "core/window.h"
 
 #include <stdlib.h>
@@ -46,6 +42,7 @@ int weft_endpoint_rename(struct weft_endpoint *endpoint, const struct weft_addre
 	uint64_t token_mask = endpoint->domain->address_format ? UINT32_MAX : UINT64_MAX;
 	bool named = wanted->id || wanted->port;
 	int error = -FI_EADDRINUSE;
+	WEFT_NO_CANCELLATION;
 
 	close_ports(endpoint);
 	for (int i = 0; i < (named ? 1 : NAME_ATTEMPTS) && error == -FI_EADDRINUSE; i++) {
@@ -82,9 +79,9 @@ int weft_endpoint_init(struct weft_endpoint *endpoint, struct weft_domain *domai
 		weft_matcher_init(rx->matcher, domain);
 		rx->matcher->home = rx;
 	}
-	endpoint->unexpected_allowance = weft_settings.unexpected_limit;
+	weft_flow_init(endpoint);
 	weft_list_init(&endpoint->peers);
-	weft_list_init(&endpoint->throttled);
+	weft_list_init(&endpoint->table_entry);
 	weft_list_init(&endpoint->held);
 	weft_hash_init(&endpoint->peer_index);
 	weft_hash_init(&endpoint->offers);
@@ -94,6 +91,8 @@ int weft_endpoint_init(struct weft_endpoint *endpoint, struct weft_domain *domai
 
 int weft_endpoint_enable(struct weft_endpoint *endpoint)
 {
+	WEFT_NO_CANCELLATION;
+
 	if (endpoint->enabled)
 		return 0;
 	if (!endpoint->table)
@@ -110,54 +109,12 @@ int weft_endpoint_enable(struct weft_endpoint *endpoint)
 	return 0;
 }
 
-static bool owes_nothing(struct weft_peer *peer)
-{
-	struct weft_operation *operation;
-
-	if (!peer->link || peer->failing)
-		return true;
-	weft_list_for_each(operation, &peer->backlog, entry)
-		if (operation->flags & WEFT_SILENT)
-			return false;
-	return !peer->acks_owed && weft_list_empty(&peer->outbox) &&
-	       peer->link->transport->flushed(peer->link);
-}
-
-static bool is_flushed(void *argument)
-{
-	struct weft_endpoint *endpoint = argument;
-	struct weft_peer *peer;
-
-	weft_list_for_each(peer, &endpoint->peers, entry)
-		if (!owes_nothing(peer))
-			return false;
-	return true;
-}
-
-void weft_endpoint_linger(struct weft_endpoint *endpoint)
-{
-	weft_progress_until(endpoint->domain, is_flushed, endpoint, weft_now() + WEFT_LINGER);
-}
-
-static bool is_drained(void *tx)
-{
-	return !((struct weft_tx *)tx)->under_way;
-}
-
-void weft_endpoint_drain(struct weft_tx *tx)
-{
-	weft_progress_until(tx->domain, is_drained, tx, weft_now() + WEFT_LINGER);
-}
-
 void weft_endpoint_destroy(struct weft_endpoint *endpoint)
 {
 	struct weft_peer *peer;
 
-	weft_stats_print(endpoint);
-	weft_list_for_each(peer, &endpoint->peers, entry) {
+	weft_list_for_each(peer, &endpoint->peers, entry)
 		peer->holds++;
-		weft_failure_hang_up(peer, -FI_ESHUTDOWN, "the endpoint was closed");
-	}
 	for (struct weft_rx *rx = endpoint->rx; rx < endpoint->rx + endpoint->rx_count; rx++) {
 		weft_matcher_purge(rx->matcher, endpoint);
 		if (rx->matcher->home == rx)
@@ -172,6 +129,8 @@ void weft_endpoint_destroy(struct weft_endpoint *endpoint)
 	}
 	close_ports(endpoint);
 	weft_list_unlink(&endpoint->entry);
+	weft_list_unlink(&endpoint->table_entry);
+	weft_list_unlink(&endpoint->throttling_entry);
 	weft_hash_destroy(&endpoint->peer_index);
 	weft_hash_destroy(&endpoint->offers);
 	free(endpoint->routes);

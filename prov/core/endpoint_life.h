@@ -10,11 +10,7 @@ int weft_endpoint_init(struct weft_endpoint *endpoint, struct weft_domain *domai
 /* Moves an endpoint that is not enabled yet. */
 int weft_endpoint_rename(struct weft_endpoint *endpoint, const struct weft_address *wanted);
 int weft_endpoint_enable(struct weft_endpoint *endpoint);
-/* Lets what counts as sent leave. Comes before the contexts lose their queues and counters. */
-void weft_endpoint_linger(struct weft_endpoint *endpoint);
-/* Gives the operations of a transmit context that is closing time to finish. */
-void weft_endpoint_drain(struct weft_tx *tx);
-/* Drops all else. The contexts have no queues or counters any more. */
+/* Follows weft_close_links. */
 void weft_endpoint_destroy(struct weft_endpoint *endpoint);
 
 #endif

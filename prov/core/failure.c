@@ -28,8 +28,28 @@ static void conceal(struct weft_peer *peer, struct weft_list *doomed)
 		weft_send_withdraw(operation);
 		weft_list_append(doomed, &operation->entry);
 	}
+	weft_list_splice(doomed, &peer->withheld);
 	weft_list_splice(doomed, &peer->backlog);
+	peer->withheld_barriers = 0;
 	weft_grant_drop_peer(peer);
+}
+
+/* Nothing waits for an injected message, so only this tells of its loss. */
+static void report_lost_injects(struct weft_peer *peer, size_t packets, int error, const char *why)
+{
+	for (size_t lost = weft_min(peer->unconfirmed_injects, packets); lost; lost--)
+		weft_tx_fail(peer->injector, peer->injected_flags, NULL, error, why);
+	peer->unconfirmed_injects = 0;
+	peer->early_injects = 0;
+}
+
+static void log_failure(const struct weft_peer *peer, int error, const char *why)
+{
+	char name[WEFT_PEER_NAME_SIZE];
+
+	if (error != -FI_ESHUTDOWN)
+		weft_warn("%s %s: %s", peer->link ? "lost the link to" : "cannot reach",
+			  weft_peer_name(peer, name), why);
 }
 
 static void fail(struct weft_peer *peer, struct weft_list *doomed, int error, const char *why)
@@ -37,8 +57,6 @@ static void fail(struct weft_peer *peer, struct weft_list *doomed, int error, co
 	bool was_linked = peer->link || peer->incarnation;
 	struct weft_operation *operation;
 
-	if (error != -FI_ESHUTDOWN)
-		weft_info("peer %08x:%u failed: %s", peer->address.id, peer->address.port, why);
 	peer->endpoint->domain->links -= !!peer->link;
 	peer->incarnation += !!peer->link;
 	peer->link = NULL;
@@ -73,20 +91,41 @@ void weft_failure_link_lost(struct weft_peer *peer, int error, const char *why)
 {
 	struct weft_list doomed;
 
+	/* The sender has done as it was told. */
+	if (peer->imposed_flow & WEFT_FLOW_CEILING) {
+		error = -FI_ENOBUFS;
+		why = WEFT_RECEIVER_AT_CEILING;
+	}
+	log_failure(peer, error, why);
+	report_lost_injects(peer, peer->link->lost_packets, error, why);
 	weft_list_init(&doomed);
 	conceal(peer, &doomed);
 	fail(peer, &doomed, error, why);
 }
 
-void weft_failure_hang_up(struct weft_peer *peer, int error, const char *why)
+static bool part(struct weft_peer *peer, bool orderly)
 {
+	struct weft_link *link = peer->link;
+
+	return !link || !link->transport->part || link->transport->part(link, orderly);
+}
+
+bool weft_failure_hang_up(struct weft_peer *peer, int error, const char *why)
+{
+	bool flushed =
+		!peer->link || error == -FI_ESHUTDOWN || peer->link->transport->flushed(peer->link);
 	struct weft_list doomed;
 
+	if (!part(peer, error == -FI_ESHUTDOWN))
+		return false;
+	log_failure(peer, error, why);
+	report_lost_injects(peer, flushed ? 0 : 1, error, why);
 	weft_list_init(&doomed);
 	conceal(peer, &doomed);
 	if (peer->link)
 		peer->link->transport->close_link(peer->link, error == -FI_ESHUTDOWN);
 	fail(peer, &doomed, error, why);
+	return true;
 }
 
 static bool awaits_service(struct weft_peer *peer, uint64_t now)
@@ -106,10 +145,8 @@ bool weft_failure_settle(struct weft_peer *peer)
 
 	if (peer->give_up_time && now < peer->retry_time)
 		return false;
-	if (!awaits_service(peer, now)) {
-		weft_failure_hang_up(peer, peer->error, peer->why);
-		return true;
-	}
+	if (!awaits_service(peer, now))
+		return weft_failure_hang_up(peer, peer->error, peer->why);
 	peer->retry_time = now + RETRY_INTERVAL;
 	weft_peer_connect(peer);
 	return peer->link;

@@ -1,123 +1,179 @@
-/* Tells senders when to slow down and when to go on. */
+/* Keeps the accounts, and tells senders what to keep and when to go on. */
 #include "core/flow.h"
 
 #include "base/settings.h"
-#include "core/unexpected.h"
 
-/* Stalled ticks for each step, while the receives that wait are all for senders that are not held.
- */
-#define INDIRECT_PATIENCE 15
+/* Enough for the jobs that post all their sends first, at ten times their usual count. */
+#define WAITING_SENDS 262144
+/* Messages may take this part of their bound again, without their payloads. */
+#define HEADER_PARTS 16
+/* A sender goes on once this part of the bound is free, so that it is not stopped at once again. */
+#define SLACK_PARTS 8
+/* More than any message takes that a sender which keeps its payloads can still send. */
+#define LARGEST_HEADER 512
 
-static bool is_waiting(const struct weft_endpoint *endpoint)
+void weft_flow_init(struct weft_endpoint *endpoint)
 {
-	for (size_t i = 0; i < endpoint->rx_count; i++) {
-		const struct weft_matcher *matcher = endpoint->rx[i].matcher;
-
-		if (matcher->peek_missed || weft_match_has_receives(&matcher->queues[0]) ||
-		    weft_match_has_receives(&matcher->queues[1]))
-			return true;
-	}
-	return false;
+	for (int kind = 0; kind < WEFT_ACCOUNTS; kind++)
+		endpoint->accounts[kind].allowance = weft_flow_bound(kind);
+	endpoint->header_room = weft_flow_least_header_room();
+	weft_list_init(&endpoint->throttled);
+	weft_list_init(&endpoint->throttling_entry);
 }
 
-static void impose(struct weft_peer *peer, enum weft_flow flow)
+size_t weft_flow_least_header_room(void)
 {
-	if (peer->imposed_flow != flow)
-		weft_outbox_send_word(peer, WEFT_FLOW, flow, WEFT_PACKET_URGENT);
+	return weft_settings.unexpected_limit / HEADER_PARTS;
+}
+
+size_t weft_flow_bound(enum weft_account_kind kind)
+{
+	size_t limit = weft_settings.unexpected_limit;
+
+	if (kind == WEFT_ACCOUNT_SENDS)
+		return weft_min(WAITING_SENDS * WEFT_SEND_BYTES,
+				weft_settings.memory_ceiling ? weft_settings.memory_ceiling
+							     : SIZE_MAX);
+	return limit + (kind == WEFT_ACCOUNT_MESSAGES ? weft_flow_least_header_room() : 0);
+}
+
+size_t weft_flow_used(const struct weft_endpoint *endpoint, enum weft_account_kind kind)
+{
+	size_t most = 0;
+
+	if (kind == WEFT_ACCOUNT_MESSAGES)
+		return endpoint->unexpected_bytes;
+	if (kind == WEFT_ACCOUNT_SENDS)
+		return endpoint->waiting_sends * WEFT_SEND_BYTES;
+	for (size_t i = 0; i < endpoint->rx_count; i++)
+		most = weft_max(most, weft_flow_event_bytes(endpoint->rx[i].cq));
+	return most;
+}
+
+static void watch(struct weft_endpoint *endpoint)
+{
+	weft_list_enlist(&endpoint->domain->throttling, &endpoint->throttling_entry);
+}
+
+static void impose(struct weft_peer *peer, unsigned flow)
+{
+	if (peer->imposed_flow == flow || (peer->imposed_flow & WEFT_FLOW_CEILING) || !peer->link)
+		return;
 	peer->imposed_flow = flow;
+	weft_outbox_send_word(peer, WEFT_FLOW, flow, WEFT_PACKET_URGENT);
+	if (flow == WEFT_FLOW_OPEN) {
+		weft_list_remove(&peer->throttled_entry);
+		return;
+	}
+	weft_list_enlist(&peer->endpoint->throttled, &peer->throttled_entry);
+	watch(peer->endpoint);
 }
 
-void weft_flow_throttle(struct weft_peer *peer)
+/* A peer that holds little goes on, so that one sender's flood does not stop the others. */
+static bool holds_its_share(const struct weft_peer *peer)
 {
-	struct weft_endpoint *endpoint = peer->endpoint;
+	size_t share = weft_flow_least_header_room() / peer->endpoint->domain->links;
 
-	endpoint->domain->throttling += weft_list_empty(&endpoint->throttled);
-	weft_list_enlist(&endpoint->throttled, &peer->throttled_entry);
-	impose(peer, is_waiting(endpoint) ? WEFT_FLOW_HEADERS : WEFT_FLOW_STOP);
+	return peer->unexpected_bytes > (peer->imposed_flow ? share / 2 : share);
+}
+
+void weft_flow_review_peer(struct weft_peer *peer)
+{
+	const struct weft_endpoint *endpoint = peer->endpoint;
+	unsigned flow = peer->link && holds_its_share(peer) ? endpoint->message_flow : 0;
+
+	if (weft_flow_used(endpoint, WEFT_ACCOUNT_EVENTS) >=
+	    endpoint->accounts[WEFT_ACCOUNT_EVENTS].allowance)
+		flow |= WEFT_KEEP_MESSAGES | WEFT_KEEP_CQ_DATA;
+	impose(peer, flow);
+}
+
+/* What the unmatched messages would call for if there were `more` bytes of them. */
+static unsigned message_flow(const struct weft_endpoint *endpoint, size_t more)
+{
+	size_t allowance = endpoint->accounts[WEFT_ACCOUNT_MESSAGES].allowance;
+	size_t bytes = endpoint->unexpected_bytes + more;
+
+	return (bytes >= allowance ? WEFT_KEEP_MESSAGES : 0) |
+	       (bytes + endpoint->header_room >= allowance ? WEFT_KEEP_PAYLOADS : 0);
+}
+
+void weft_flow_review(struct weft_endpoint *endpoint)
+{
+	struct weft_peer *peer;
+
+	endpoint->message_flow = message_flow(endpoint, 0);
+	weft_list_for_each_safe(peer, &endpoint->throttled, throttled_entry)
+		weft_flow_review_peer(peer);
+}
+
+void weft_flow_give_up(struct weft_endpoint *endpoint)
+{
+	struct weft_peer *peer;
+
+	weft_list_for_each(peer, &endpoint->throttled, throttled_entry)
+		impose(peer, WEFT_FLOW_ALL);
 }
 
 void weft_flow_forget(struct weft_peer *peer)
 {
 	peer->imposed_flow = WEFT_FLOW_OPEN;
-	if (weft_list_empty(&peer->throttled_entry))
-		return;
 	weft_list_remove(&peer->throttled_entry);
-	peer->endpoint->domain->throttling -= weft_list_empty(&peer->endpoint->throttled);
 }
 
-static size_t step(void)
+void weft_flow_charge(struct weft_peer *peer, size_t bytes)
 {
-	return weft_settings.unexpected_limit / 8;
+	struct weft_endpoint *endpoint = peer->endpoint;
+
+	peer->unexpected_bytes += bytes;
+	endpoint->unexpected_bytes += bytes;
+	endpoint->message_flow |= message_flow(endpoint, 0);
+	if (weft_likely(!endpoint->message_flow))
+		return;
+	watch(endpoint);
+	weft_flow_review_peer(peer);
 }
 
-static void review(struct weft_endpoint *endpoint)
+void weft_flow_refund(struct weft_peer *peer, size_t bytes)
 {
-	size_t held = endpoint->stats.unexpected_bytes;
-	struct weft_peer *peer;
+	struct weft_endpoint *endpoint = peer->endpoint;
 
-	if (held + step() <= endpoint->unexpected_allowance) {
-		weft_unexpected_fetch_held(endpoint);
-		if (weft_list_empty(&endpoint->held)) {
-			weft_list_for_each_safe(peer, &endpoint->throttled, throttled_entry) {
-				impose(peer, WEFT_FLOW_OPEN);
-				weft_flow_forget(peer);
-			}
-			return;
-		}
-	}
-	if (is_waiting(endpoint))
-		weft_list_for_each(peer, &endpoint->throttled, throttled_entry)
-			impose(peer, WEFT_FLOW_HEADERS);
+	peer->unexpected_bytes -= bytes;
+	endpoint->unexpected_bytes -= bytes;
+	if (weft_likely(!endpoint->message_flow))
+		return;
+	/* Taking what passes the flood brings nobody who is held back any nearer. */
+	if ((peer->imposed_flow & WEFT_KEEP_MESSAGES) ||
+	    (peer->imposed_flow && bytes > LARGEST_HEADER))
+		endpoint->accounts[WEFT_ACCOUNT_MESSAGES].relieved = true;
+	if (endpoint->message_flow &
+	    ~message_flow(endpoint, weft_settings.unexpected_limit / SLACK_PARTS))
+		weft_flow_review(endpoint);
+	else if (peer->imposed_flow)
+		weft_flow_review_peer(peer);
 }
 
-void weft_flow_review(struct weft_domain *domain)
+void weft_flow_tidy_queue(struct weft_cq *cq)
 {
 	struct weft_endpoint *endpoint;
+	bool was_swollen = cq->swollen;
 
-	weft_list_for_each(endpoint, &domain->endpoints, entry)
-		if (!weft_list_empty(&endpoint->throttled))
-			review(endpoint);
+	weft_cq_tidy(cq);
+	if (was_swollen == cq->swollen)
+		return;
+	weft_list_for_each(endpoint, &cq->waiter.domain->throttling, throttling_entry)
+		weft_flow_review(endpoint);
 }
 
-static bool may_be_behind_flood(struct weft_receive *receive, weft_unused const void *key)
+bool weft_flow_admits_send(struct weft_endpoint *endpoint)
 {
-	const struct weft_peer *source = receive->posted.pattern.source;
-
-	return !source || !weft_list_empty(&source->throttled_entry);
+	return weft_flow_used(endpoint, WEFT_ACCOUNT_SENDS) <
+	       endpoint->accounts[WEFT_ACCOUNT_SENDS].allowance;
 }
 
-/* Another sender may just be slow, but it may also be waiting for one that is held. */
-static unsigned patience(struct weft_endpoint *endpoint)
+int weft_flow_refuse(struct weft_endpoint *endpoint)
 {
-	for (size_t i = 0; i < endpoint->rx_count; i++)
-		if (endpoint->rx[i].matcher->peek_missed ||
-		    weft_receive_find(endpoint->rx[i].matcher, may_be_behind_flood, NULL))
-			return 1;
-	return INDIRECT_PATIENCE;
-}
-
-void weft_flow_tick(struct weft_endpoint *endpoint)
-{
-	struct weft_domain *domain = endpoint->domain;
-	size_t held = endpoint->stats.unexpected_bytes;
-	bool stalled = endpoint->bytes_at_tick == held;
-	unsigned polls = domain->idle_streak + (domain->yields << 16);
-	bool listening = domain->sleepers || endpoint->polls_at_tick != polls;
-
-	endpoint->bytes_at_tick = held;
-	endpoint->polls_at_tick = polls;
-	stalled = stalled && listening && !weft_list_empty(&endpoint->throttled) &&
-		  is_waiting(endpoint);
-	endpoint->stalled_ticks = stalled ? endpoint->stalled_ticks + 1 : 0;
-	if (stalled && endpoint->stalled_ticks >= patience(endpoint)) {
-		endpoint->unexpected_allowance = held + weft_max(step(), held / 8);
-		review(endpoint);
-	} else {
-		endpoint->unexpected_allowance =
-			weft_min(endpoint->unexpected_allowance,
-				 weft_max(weft_settings.unexpected_limit,
-					  held + weft_max(step(), held / 8)));
-	}
-	for (size_t i = 0; i < endpoint->rx_count; i++)
-		endpoint->rx[i].matcher->peek_missed = false;
+	endpoint->was_refused = true;
+	watch(endpoint);
+	return -FI_EAGAIN;
 }

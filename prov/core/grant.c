@@ -37,6 +37,13 @@ static void drop(struct grant *grant, bool idle)
 	free(grant);
 }
 
+static bool is_barred(const struct grant *grant)
+{
+	struct weft_link *link = grant->peer->link;
+
+	return link->transport->bar(link, grant->exposure);
+}
+
 static void revoke_grant(struct grant *grant)
 {
 	struct weft_peer *peer = grant->peer;
@@ -45,8 +52,8 @@ static void revoke_grant(struct grant *grant)
 		return;
 	weft_outbox_send(peer, WEFT_REVOKE, &grant->name, sizeof(grant->name),
 			 pins(peer) ? WEFT_PACKET_URGENT : WEFT_PACKET_PLAIN);
-	if (!pins(peer)) {
-		drop(grant, false);
+	if (!pins(peer) && is_barred(grant)) {
+		drop(grant, true);
 		return;
 	}
 	grant->revoked = true;
@@ -63,12 +70,20 @@ void weft_grant_revoke_region(struct weft_region *region)
 		revoke_grant(grant);
 }
 
-void weft_grant_drop_region(struct weft_region *region)
+struct weft_peer *weft_grant_settle_region(struct weft_region *region, bool force)
 {
+	struct weft_peer *holder = NULL;
 	struct grant *grant;
 
-	weft_list_for_each_safe(grant, &region->grants, region_entry)
-		drop(grant, false);
+	weft_list_for_each_safe(grant, &region->grants, region_entry) {
+		if (!grant->revoked)
+			continue;
+		if (pins(grant->peer) ? force : is_barred(grant))
+			drop(grant, !pins(grant->peer));
+		else
+			holder = grant->peer;
+	}
+	return holder;
 }
 
 void weft_grant_revoke_endpoint(struct weft_endpoint *endpoint)
@@ -205,7 +220,7 @@ int weft_grant_on_release(struct weft_peer *peer, weft_unused uint16_t kind, con
 	struct weft_window_name name;
 	struct grant *grant;
 
-	if (!weft_packet_read(&name, sizeof(name), packet, length))
+	if (!weft_packet_read(&name, sizeof(name), packet, length) || !pins(peer))
 		return WEFT_MALFORMED;
 	weft_list_for_each(grant, &peer->revoked_grants, peer_entry) {
 		if (grant->name.id == name.id) {

@@ -5,13 +5,13 @@
 #include "core/outbox.h"
 #include "core/region.h"
 
-/*
- * Starts to take back a region's windows. Those on pinned memory stay on `region->grants` until
- * their holders answer.
- */
+/* Starts to take back a region's windows. Each stays on `region->grants` while it may be in use. */
 void weft_grant_revoke_region(struct weft_region *region);
-/* Ends the grants of a region without waiting any longer. */
-void weft_grant_drop_region(struct weft_region *region);
+/*
+ * Ends the revoked grants that are no longer in use, and with `force` those whose pin can be taken
+ * away. Returns the holder of one that is left, or NULL.
+ */
+struct weft_peer *weft_grant_settle_region(struct weft_region *region, bool force);
 void weft_grant_revoke_endpoint(struct weft_endpoint *endpoint);
 /* For a peer whose link is ending. */
 void weft_grant_drop_peer(struct weft_peer *peer);

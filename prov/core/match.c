@@ -5,12 +5,21 @@
 
 /* Walking this many entries costs less than hashing them. */
 #define SHORT_WALK 8
+/* A cancel hashes only a long queue, since messages then take the slower way until that is gone. */
+#define LONG_WALK 64
 
 struct weft_arrived_node {
 	struct weft_hash_node node;
 	struct weft_arrived *arrived;
 	const struct weft_arrived_shape *shape;
 	struct weft_arrived_node *next;
+};
+
+struct weft_posted_names {
+	struct weft_name_node {
+		struct weft_hash_node node;
+		struct weft_posted *posted;
+	} nodes[WEFT_POSTED_NAMES];
 };
 
 void weft_match_init(struct weft_match_queue *queue)
@@ -20,12 +29,17 @@ void weft_match_init(struct weft_match_queue *queue)
 	weft_list_init(&queue->hashed);
 	weft_list_init(&queue->arrived);
 	weft_hash_init(&queue->posted_index);
+	queue->last_named = &queue->hashed;
+	for (int name = 0; name < WEFT_POSTED_NAMES; name++)
+		weft_hash_init(&queue->name_indexes[name]);
 	weft_hash_init(&queue->arrived_index);
 }
 
 void weft_match_destroy(struct weft_match_queue *queue)
 {
 	weft_hash_destroy(&queue->posted_index);
+	for (int name = 0; name < WEFT_POSTED_NAMES; name++)
+		weft_hash_destroy(&queue->name_indexes[name]);
 	weft_hash_destroy(&queue->arrived_index);
 }
 
@@ -79,6 +93,7 @@ static void hash_receives(struct weft_match_queue *queue, const struct weft_post
 		if (!posted->shape_users)
 			return;
 		++*posted->shape_users;
+		posted->names = NULL;
 		posted->age = queue->clock++;
 		weft_list_unlink(&posted->entry);
 		weft_list_append(&queue->hashed, &posted->entry);
@@ -125,6 +140,72 @@ struct weft_posted *weft_match_search_receives(struct weft_match_queue *queue, u
 		passed++;
 	}
 	if (passed > SHORT_WALK)
+		hash_receives(queue, found);
+	return found;
+}
+
+void weft_match_unhash_receive(struct weft_match_queue *queue, struct weft_posted *posted)
+{
+	--*posted->shape_users;
+	weft_hash_remove(&queue->posted_index, &posted->node);
+	if (!posted->names)
+		return;
+	if (queue->last_named == &posted->entry)
+		queue->last_named = posted->entry.previous;
+	for (int name = 0; name < WEFT_POSTED_NAMES; name++)
+		weft_hash_remove(&queue->name_indexes[name], &posted->names->nodes[name].node);
+	free(posted->names);
+}
+
+static const void *name_of(const struct weft_posted *posted, enum weft_posted_name name)
+{
+	return name == WEFT_BY_CONTEXT ? posted->context : posted->pattern.source;
+}
+
+/* Without memory for its nodes, this receive and those behind it are merely walked. */
+static void index_names(struct weft_match_queue *queue, struct weft_posted *posted)
+{
+	if (queue->last_named != posted->entry.previous)
+		return;
+	posted->names = malloc(sizeof(*posted->names));
+	if (!posted->names)
+		return;
+	queue->last_named = &posted->entry;
+	for (int name = 0; name < WEFT_POSTED_NAMES; name++) {
+		const void *value = name_of(posted, name);
+
+		posted->names->nodes[name].posted = posted;
+		/* Nobody looks for NULL, and so many would make one long chain. */
+		weft_hash_insert(&queue->name_indexes[name], &posted->names->nodes[name].node,
+				 weft_hash_pointer(value ? value : posted));
+	}
+}
+
+struct weft_posted *weft_match_find_named(struct weft_match_queue *queue,
+					  enum weft_posted_name name, const void *value)
+{
+	struct weft_posted *found = NULL;
+	struct weft_name_node *node;
+	struct weft_posted *posted;
+	size_t passed = 0;
+
+	weft_hash_for_each(node, &queue->name_indexes[name], weft_hash_pointer(value), node)
+		if (name_of(node->posted, name) == value)
+			return node->posted;
+	for (struct weft_list *at = queue->last_named->next; at != &queue->hashed; at = at->next) {
+		posted = weft_container_of(at, struct weft_posted, entry);
+		if (name_of(posted, name) == value)
+			return posted;
+		index_names(queue, posted);
+	}
+	weft_list_for_each(posted, &queue->posted, entry) {
+		if (name_of(posted, name) == value) {
+			found = posted;
+			break;
+		}
+		passed++;
+	}
+	if (passed > LONG_WALK)
 		hash_receives(queue, found);
 	return found;
 }

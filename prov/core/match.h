@@ -24,19 +24,28 @@ struct weft_shape {
 	bool directed;
 };
 
+/* What a receive can be looked up by, other than a message. */
+enum weft_posted_name {
+	WEFT_BY_CONTEXT,
+	WEFT_BY_SOURCE,
+	WEFT_POSTED_NAMES,
+};
+
 struct weft_posted {
 	struct weft_list entry;
 	struct weft_pattern pattern;
-	size_t *shape_users; /* NULL until it is hashed, and what follows is unset */
+	size_t *shape_users; /* NULL until it is hashed, and what follows `context` is unset */
+	void *context;
 	uint64_t age;
 	struct weft_hash_node node;
+	struct weft_posted_names *names; /* NULL until a search by name has passed it */
 };
 
 struct weft_arrived {
 	struct weft_list entry;
+	struct weft_arrived_node *nodes; /* one for each shape under which it is hashed */
 	uint64_t tag;
 	void *source;
-	struct weft_arrived_node *nodes; /* one for each shape under which it is hashed */
 };
 
 struct weft_arrived_shape {
@@ -55,6 +64,8 @@ struct weft_match_queue {
 	struct weft_shape posted_shapes[WEFT_POSTED_SHAPES];
 	size_t posted_shape_users[WEFT_POSTED_SHAPES];
 	struct weft_hash posted_index;
+	struct weft_list *last_named; /* all of `hashed` up to this one are in `name_indexes` */
+	struct weft_hash name_indexes[WEFT_POSTED_NAMES];
 	struct weft_arrived_shape arrived_shapes[WEFT_ARRIVED_SHAPES];
 	struct weft_hash arrived_index;
 };
@@ -76,20 +87,19 @@ weft_inline void weft_match_post_receive(struct weft_match_queue *queue, struct 
 	weft_list_append(&queue->posted, &posted->entry);
 }
 
+void weft_match_unhash_receive(struct weft_match_queue *queue, struct weft_posted *posted);
+
 weft_inline void weft_match_remove_receive(struct weft_match_queue *queue,
 					   struct weft_posted *posted)
 {
+	if (weft_unlikely(posted->shape_users))
+		weft_match_unhash_receive(queue, posted);
 	weft_list_unlink(&posted->entry);
-	if (weft_unlikely(posted->shape_users)) {
-		--*posted->shape_users;
-		weft_hash_remove(&queue->posted_index, &posted->node);
-	}
 }
 
-weft_inline bool weft_match_has_receives(const struct weft_match_queue *queue)
-{
-	return !weft_list_empty(&queue->posted) || !weft_list_empty(&queue->hashed);
-}
+/* The oldest receive whose context, or whose source, is `value`, which is not NULL. */
+struct weft_posted *weft_match_find_named(struct weft_match_queue *queue,
+					  enum weft_posted_name name, const void *value);
 
 struct weft_posted *weft_match_search_receives(struct weft_match_queue *queue, uint64_t tag,
 					       const void *source);

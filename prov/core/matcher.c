@@ -11,7 +11,7 @@ void weft_matcher_init(struct weft_matcher *matcher, struct weft_domain *domain)
 					  .least_multi_receive = DEFAULT_LEAST_MULTI_RECEIVE };
 	weft_match_init(&matcher->queues[0]);
 	weft_match_init(&matcher->queues[1]);
-	weft_list_init(&matcher->claimed);
+	weft_hash_init(&matcher->claimed);
 }
 
 static struct weft_unexpected *message_of(struct weft_arrived *arrived)
@@ -36,11 +36,13 @@ void weft_matcher_purge(struct weft_matcher *matcher, const struct weft_endpoint
 			weft_unexpected_discard(message);
 		}
 	}
-	weft_list_for_each_safe(message, &matcher->claimed, claim.entry) {
-		if (!came_to(message, endpoint))
-			continue;
-		weft_list_unlink(&message->claim.entry);
-		weft_unexpected_discard(message);
+	for (size_t i = 0; i <= matcher->claimed.mask; i++) {
+		weft_list_for_each_safe(message, &matcher->claimed.buckets[i], claim.chain) {
+			if (!came_to(message, endpoint))
+				continue;
+			weft_hash_remove(&matcher->claimed, &message->claim);
+			weft_unexpected_discard(message);
+		}
 	}
 }
 
@@ -50,6 +52,7 @@ void weft_matcher_destroy(struct weft_matcher *matcher)
 	weft_receive_cancel_all(matcher);
 	weft_match_destroy(&matcher->queues[0]);
 	weft_match_destroy(&matcher->queues[1]);
+	weft_hash_destroy(&matcher->claimed);
 }
 
 /* A receive from one peer depends on it, so it needs a link that would tell of the peer's death. */
@@ -87,7 +90,6 @@ void weft_matcher_post(struct weft_matcher *matcher, struct weft_receive *receiv
 		posted = !weft_receive_place(matcher, receive, message_of(arrived)->length, &place);
 		weft_unexpected_deliver(message_of(arrived), &place);
 	}
-	weft_flow_after_receive(matcher->domain);
 }
 
 static void report_miss(struct weft_matcher *matcher, const struct weft_pattern *pattern,
@@ -115,34 +117,30 @@ void weft_matcher_peek(struct weft_matcher *matcher, const struct weft_pattern *
 		weft_receive_report(&envelope, context, flags);
 		if (flags & (FI_CLAIM | FI_DISCARD))
 			weft_match_remove_message(queue, arrived);
-		if (flags & FI_DISCARD) {
+		if (flags & FI_DISCARD)
 			weft_unexpected_discard(message);
-		} else if (flags & FI_CLAIM) {
-			message->claim.context = context;
-			weft_list_append(&matcher->claimed, &message->claim.entry);
-		}
+		else if (flags & FI_CLAIM)
+			weft_hash_insert(&matcher->claimed, &message->claim,
+					 weft_hash_pointer(context));
 	} else {
 		report_miss(matcher, pattern, context);
 	}
-	weft_flow_after_receive(matcher->domain);
 }
 
 static struct weft_unexpected *take_claimed(struct weft_matcher *matcher, const void *context)
 {
-	struct weft_unexpected *message;
+	struct weft_hash_node *claim =
+		weft_hash_find(&matcher->claimed, weft_hash_pointer(context), NULL);
 
-	weft_list_for_each(message, &matcher->claimed, claim.entry) {
-		if (message->claim.context == context) {
-			weft_list_unlink(&message->claim.entry);
-			return message;
-		}
-	}
-	return NULL;
+	if (!claim)
+		return NULL;
+	weft_hash_remove(&matcher->claimed, claim);
+	return weft_container_of(claim, struct weft_unexpected, claim);
 }
 
 int weft_matcher_receive_claimed(struct weft_matcher *matcher, struct weft_receive *receive)
 {
-	struct weft_unexpected *message = take_claimed(matcher, receive->context);
+	struct weft_unexpected *message = take_claimed(matcher, receive->posted.context);
 
 	if (!message) {
 		weft_warn("FI_CLAIM names a context that has claimed no message");
@@ -152,24 +150,18 @@ int weft_matcher_receive_claimed(struct weft_matcher *matcher, struct weft_recei
 	if (receive->flags & FI_DISCARD) {
 		struct weft_envelope envelope = weft_unexpected_envelope(message);
 
-		weft_receive_report(&envelope, receive->context, receive->flags);
+		weft_receive_report(&envelope, receive->posted.context, receive->flags);
 		weft_pool_put(&matcher->domain->receives, receive);
 		weft_unexpected_discard(message);
 	} else {
 		weft_unexpected_deliver(message, &(struct weft_place){ receive, receive->buffer });
 	}
-	weft_flow_after_receive(matcher->domain);
 	return 0;
-}
-
-static bool has_context(struct weft_receive *receive, const void *context)
-{
-	return receive->context == context;
 }
 
 bool weft_matcher_cancel(struct weft_matcher *matcher, void *context)
 {
-	struct weft_receive *receive = weft_receive_find(matcher, has_context, context);
+	struct weft_receive *receive = weft_receive_find_named(matcher, WEFT_BY_CONTEXT, context);
 
 	if (receive)
 		weft_receive_abort(matcher, receive, -FI_ECANCELED, "the receive was cancelled");

@@ -20,7 +20,7 @@ weft_inline struct weft_receive *weft_receive_new(struct weft_matcher *matcher,
 
 	if (weft_likely(receive)) {
 		receive->posted.pattern = pattern;
-		receive->context = context;
+		receive->posted.context = context;
 		receive->flags = flags;
 	}
 	return receive;
@@ -32,7 +32,16 @@ weft_inline bool weft_matcher_is_plain(struct weft_matcher *matcher, uint64_t fl
 {
 	return weft_list_empty(&weft_queue_of(matcher, flags & FI_TAGGED)->arrived) &&
 	       !(flags & (FI_MULTI_RECV | FI_TRIGGER)) && (!source || source->link) &&
-	       !matcher->domain->throttling;
+	       !matcher->domain->swollen_queues;
+}
+
+/* Whether the application has left so many completions unread that it may post no receive. */
+weft_inline bool weft_matcher_is_blocked(const struct weft_matcher *matcher)
+{
+	const struct weft_rx *rx = matcher->home;
+
+	return rx && rx->cq &&
+	       (rx->cq->error_count >= rx->cq->backlog_limit || weft_flow_queue_is_full(rx));
 }
 
 void weft_matcher_post(struct weft_matcher *matcher, struct weft_receive *receive);

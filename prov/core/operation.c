@@ -60,12 +60,26 @@ void weft_operation_set_loose(struct weft_operation *operation, bool loose)
 	weft_peer_refresh(peer);
 }
 
+void weft_operation_set_waiting(struct weft_operation *operation, bool waiting)
+{
+	struct weft_tx *tx = operation->tx;
+
+	tx->under_way += (int)!waiting - (int)operation->marks.counted;
+	tx->endpoint->waiting_sends += (int)waiting - (int)operation->marks.waiting;
+	operation->marks.counted = !waiting;
+	operation->marks.waiting = waiting;
+}
+
 weft_inline void release(struct weft_operation *operation)
 {
 	if (weft_unlikely(operation->marks.loose))
 		weft_operation_set_loose(operation, false);
 	if (weft_unlikely(operation->marks.owns_body))
 		free(operation->body.parts[0].iov_base);
+	if (weft_unlikely(operation->marks.waiting)) {
+		operation->tx->endpoint->waiting_sends--;
+		operation->tx->endpoint->accounts[WEFT_ACCOUNT_SENDS].relieved = true;
+	}
 	operation->tx->under_way -= operation->marks.counted;
 	weft_pool_put(&operation->tx->domain->operations, operation);
 }
@@ -81,13 +95,17 @@ void weft_operation_succeed(struct weft_operation *operation)
 	release(operation);
 }
 
-void weft_operation_fail(struct weft_operation *operation, int error, const char *why)
+void weft_tx_fail(struct weft_tx *tx, uint64_t flags, void *context, int error, const char *why)
 {
-	struct weft_tx *tx = operation->tx;
-	struct fi_cq_tagged_entry entry = weft_tx_entry(operation->flags, operation->context);
+	struct fi_cq_tagged_entry entry = weft_tx_entry(flags, context);
 
 	if (tx->cq)
 		weft_cq_write_error(tx->cq, &entry, error, why);
-	weft_counter_count(weft_tx_counter(tx, operation->flags), true);
+	weft_counter_count(weft_tx_counter(tx, flags), true);
+}
+
+void weft_operation_fail(struct weft_operation *operation, int error, const char *why)
+{
+	weft_tx_fail(operation->tx, operation->flags, operation->context, error, why);
 	release(operation);
 }

@@ -19,9 +19,10 @@ struct weft_operation {
 		bool announced; /* its first packet has gone */
 		bool loose;
 		bool in_packets; /* other ways have been ruled out */
+		bool waiting;    /* in its endpoint's `waiting_sends` */
 		bool owns_body;  /* as `body.parts[0]`, since the caller's could not be kept */
 		uint8_t rx_index;
-		uint16_t padding;
+		uint8_t padding;
 	} marks;
 	size_t received; /* of the result */
 
@@ -39,7 +40,7 @@ struct weft_operation {
 			struct weft_hash_node node;
 			struct weft_parcel parcel;
 			size_t pull_end;
-			bool held; /* offered only because the receiver is short of memory */
+			bool in_doubt; /* in its peer's `offers_in_doubt` */
 		} send;
 		struct {
 			struct weft_request request;
@@ -89,10 +90,21 @@ weft_inline struct fi_cq_tagged_entry weft_tx_entry(uint64_t flags, void *contex
 	return (struct fi_cq_tagged_entry){ .op_context = context, .flags = flags & WEFT_TX_CLASS };
 }
 
+/* Some callers take FI_INJECT to mean no completion, and never read theirs. */
+weft_inline bool weft_tx_is_anonymous(uint64_t flags, const void *context)
+{
+	return (flags & FI_INJECT) && !context;
+}
+
 weft_inline void weft_tx_succeed(struct weft_tx *tx, uint64_t flags, void *context)
 {
-	if ((flags & FI_COMPLETION) && tx->cq)
-		weft_cq_write(tx->cq, weft_tx_entry(flags, context), FI_ADDR_NOTAVAIL);
+	if ((flags & FI_COMPLETION) && tx->cq) {
+		if (weft_unlikely(!weft_cq_has_room(tx->cq)) &&
+		    weft_tx_is_anonymous(flags, context))
+			weft_cq_tally(tx->cq, weft_tx_entry(flags, context));
+		else
+			weft_cq_write(tx->cq, weft_tx_entry(flags, context), FI_ADDR_NOTAVAIL);
+	}
 	weft_counter_count(weft_tx_counter(tx, flags), false);
 }
 
@@ -123,12 +135,24 @@ weft_inline uint16_t weft_kind_of(enum weft_kind kind, uint64_t flags, unsigned 
 	       rx_index << WEFT_KIND_CONTEXT_SHIFT;
 }
 
+/* Whether the caller has no completion to wait for, and the operation needs only room to go. */
+weft_inline bool weft_operation_counts_as_sent(const struct weft_operation *operation)
+{
+	return (operation->flags & (FI_INJECT | FI_COMPLETION | FI_FENCE | FI_MATCH_COMPLETE)) ==
+	       FI_INJECT;
+}
+
 /* Both replace the body by a copy; the first appends `more` to it. */
 bool weft_operation_join_body(struct weft_operation *operation, const struct weft_buffer *more);
 bool weft_operation_keep_body(struct weft_operation *operation);
 /* Comes when a trigger fires, before which the data of a join is not read. */
 void weft_operation_finish_join(struct weft_operation *operation);
 void weft_operation_set_loose(struct weft_operation *operation, bool loose);
+/* Takes an operation that waits for its receiver out of the queue, which others must get through.
+ */
+void weft_operation_set_waiting(struct weft_operation *operation, bool waiting);
+
+void weft_tx_fail(struct weft_tx *tx, uint64_t flags, void *context, int error, const char *why);
 
 /* These three free an operation that is on no list. */
 void weft_operation_free(struct weft_operation *operation);

@@ -4,6 +4,8 @@
 #include "base/log.h"
 #include "base/settings.h"
 
+#include <arpa/inet.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static struct weft_peer *find(struct weft_endpoint *endpoint, const struct weft_identity *identity)
@@ -30,7 +32,7 @@ static void init_lists(struct weft_peer *peer)
 		&peer->offered,         &peer->copying,         &peer->outbox,
 		&peer->busy_entry,      &peer->windows,         &peer->pulls_copying,
 		&peer->pulls_streaming, &peer->grants,          &peer->kept_windows,
-		&peer->revoked_grants,  &peer->throttled_entry,
+		&peer->revoked_grants,  &peer->throttled_entry, &peer->withheld,
 	};
 
 	for (size_t i = 0; i < weft_array_size(lists); i++)
@@ -40,6 +42,7 @@ static void init_lists(struct weft_peer *peer)
 struct weft_peer *weft_peer_get(struct weft_endpoint *endpoint, const struct weft_address *address)
 {
 	struct weft_identity identity = weft_address_identity(address);
+	struct weft_identity own = weft_address_identity(&endpoint->address);
 	struct weft_peer *peer = find(endpoint, &identity);
 
 	if (peer)
@@ -49,6 +52,7 @@ struct weft_peer *weft_peer_get(struct weft_endpoint *endpoint, const struct wef
 		return NULL;
 	*peer = (struct weft_peer){ .endpoint = endpoint,
 				    .index = FI_ADDR_NOTAVAIL,
+				    .is_self = !memcmp(&identity, &own, sizeof(own)),
 				    .identity = identity,
 				    .address = *address };
 	init_lists(peer);
@@ -126,6 +130,24 @@ fi_addr_t weft_peer_source(struct weft_peer *peer)
 	return index;
 }
 
+const char *weft_peer_name(const struct weft_peer *peer, char name[WEFT_PEER_NAME_SIZE])
+{
+	const struct in6_addr *ip = &peer->address.ip;
+	char host[INET6_ADDRSTRLEN] = "this host";
+
+	if (IN6_IS_ADDR_V4MAPPED(ip))
+		inet_ntop(AF_INET, &ip->s6_addr[12], host, sizeof(host));
+	else if (!IN6_IS_ADDR_UNSPECIFIED(ip))
+		inet_ntop(AF_INET6, ip, host, sizeof(host));
+	if (peer->link && peer->link->process > 0)
+		snprintf(name, WEFT_PEER_NAME_SIZE, "peer %08x (process %d)", peer->address.id,
+			 (int)peer->link->process);
+	else
+		snprintf(name, WEFT_PEER_NAME_SIZE, "peer %08x (%s, port %u)", peer->address.id,
+			 host, peer->address.port);
+	return name;
+}
+
 void weft_peers_count_packets(struct weft_endpoint *endpoint)
 {
 	struct weft_peer *peer;
@@ -165,6 +187,7 @@ void weft_peer_doom(struct weft_peer *peer, int error, const char *why)
 	peer->failing = true;
 	peer->error = error;
 	peer->why = why;
+	weft_peer_refresh(peer);
 	weft_peer_mark_busy(peer);
 	weft_domain_start_ticking(peer->endpoint->domain);
 	weft_domain_nudge(peer->endpoint->domain);
@@ -178,6 +201,7 @@ void weft_peer_connect(struct weft_peer *peer)
 {
 	const char *reason = "the peer is on another host, and no RDMA device leads there";
 	int error = -FI_EHOSTUNREACH;
+	WEFT_NO_CANCELLATION;
 
 	for (struct weft_port **port = peer->endpoint->ports; *port && error == -FI_EHOSTUNREACH;
 	     port++) {

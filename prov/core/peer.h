@@ -19,19 +19,27 @@ struct weft_peer {
 	bool sends_unacknowledged; /* the target may not have seen the last message yet */
 	uint8_t flow;              /* enum weft_flow that the peer imposes */
 	uint8_t imposed_flow;
+	bool is_self;
 	uint32_t acks_owed;
 	uint32_t commits;         /* outside the inline paths */
 	uint32_t counted_packets; /* of this link, in the endpoint's statistics */
 
 	/* Each operation is on one of these. */
 	struct weft_list backlog;  /* not yet sent in full, in the order of posting */
+	struct weft_list withheld; /* by the peer's flow control; older than the backlog */
 	struct weft_list awaiting; /* requests, in the order of their answers */
 	struct weft_list confirming;
 	struct weft_list offered;
 	struct weft_list copying;
-	size_t loose;    /* RMA that later packets could overtake */
-	size_t fetching; /* requests with a result to come */
-	size_t held_offers;
+	size_t loose;               /* RMA that later packets could overtake */
+	size_t fetching;            /* requests with a result to come */
+	size_t offers_in_doubt;     /* `ordered` ones that RMA must not overtake */
+	size_t withheld_barriers;   /* withheld operations that nothing may pass */
+	size_t early_injects;       /* queued while the link was opening */
+	size_t unconfirmed_injects; /* messages on this link, while it was not durable */
+	struct weft_tx *injector;   /* of the last of them */
+	uint64_t injected_flags;
+	size_t unexpected_bytes;
 
 	struct weft_list outbox; /* parcels */
 	struct weft_list busy_entry;
@@ -94,6 +102,11 @@ weft_inline struct weft_peer *weft_peer_at(const struct weft_endpoint *endpoint,
 	return index < endpoint->route_room ? endpoint->routes[index] : NULL;
 }
 
+#define WEFT_PEER_NAME_SIZE 96
+
+/* Writes words for the log into `name`, and returns that. */
+const char *weft_peer_name(const struct weft_peer *peer, char name[WEFT_PEER_NAME_SIZE]);
+
 /* Brings `packets_sent` up to date. */
 void weft_peers_count_packets(struct weft_endpoint *endpoint);
 
@@ -118,14 +131,16 @@ weft_inline void weft_peer_mark_busy(struct weft_peer *peer)
 /* Whether nothing stands before a new operation. */
 weft_inline bool weft_peer_is_clear(const struct weft_peer *peer)
 {
-	return weft_list_empty(&peer->backlog) && peer->flow == WEFT_FLOW_OPEN &&
+	return weft_list_empty(&peer->backlog) && weft_list_empty(&peer->withheld) &&
+	       peer->flow == WEFT_FLOW_OPEN && !peer->offers_in_doubt &&
 	       !(peer->loose && (peer->endpoint->orders & WEFT_ORDERS_AFTER_RMA));
 }
 
 /* Follows any change to what `clear_link` depends on. */
 weft_inline void weft_peer_refresh(struct weft_peer *peer)
 {
-	bool clear = peer->link && peer->link->durable && weft_peer_is_clear(peer);
+	bool clear =
+		peer->link && peer->link->durable && !peer->failing && weft_peer_is_clear(peer);
 
 	peer->clear_link = clear ? peer->link : NULL;
 }

@@ -3,11 +3,19 @@
 
 #include "core/backlog.h"
 #include "core/failure.h"
+#include "core/pressure.h"
 
-#define SPINS_BEFORE_NAP 256
+#include <poll.h>
+#include <sched.h>
+
+#define INSPECTION_INTERVAL (10 * WEFT_MILLISECOND)
+/* The service thread clears the count whenever it runs. */
+#define NEGLECT_LIMIT 2
 
 void weft_progress_attend(struct weft_domain *domain)
 {
+	WEFT_NO_CANCELLATION;
+
 	for (struct weft_device **device = domain->devices; *device; device++)
 		(*device)->transport->attend(*device);
 	/* That may have taken the wake-up on which the service thread would arm again. */
@@ -17,8 +25,45 @@ void weft_progress_attend(struct weft_domain *domain)
 
 void weft_progress_check_links(struct weft_domain *domain)
 {
+	WEFT_NO_CANCELLATION;
+
 	for (struct weft_device **device = domain->devices; *device; device++)
 		(*device)->transport->tick(*device);
+}
+
+void weft_progress_keep_time(struct weft_domain *domain, uint64_t now)
+{
+	WEFT_NO_CANCELLATION;
+
+	if (now >= domain->next_tick) {
+		weft_progress_check_links(domain);
+		weft_pressure_tick(domain);
+		domain->ticking = domain->links || !weft_list_empty(&domain->busy_peers);
+		domain->next_tick = WEFT_NEVER;
+	}
+	if (domain->ticking && domain->next_tick == WEFT_NEVER)
+		domain->next_tick = now + WEFT_TICK;
+}
+
+bool weft_progress_share_processor(struct weft_domain *domain, int processor)
+{
+	bool shared = false;
+
+	for (struct weft_device **device = domain->devices; *device; device++)
+		if ((*device)->transport->share_processor)
+			shared |= (*device)->transport->share_processor(*device, processor);
+	return shared;
+}
+
+static bool needs_attention(const struct weft_domain *domain)
+{
+	struct pollfd fds[WEFT_TRANSPORT_LIMIT];
+	nfds_t count = 0;
+	WEFT_NO_CANCELLATION;
+
+	for (struct weft_device *const *device = domain->devices; *device; device++)
+		fds[count++] = (struct pollfd){ (*device)->wait_fd, POLLIN, 0 };
+	return poll(fds, count, 0) > 0;
 }
 
 /* A peer that refused a connection may have left one of its own before it went. */
@@ -36,6 +81,7 @@ static unsigned settle_failures(struct weft_domain *domain)
 {
 	struct weft_peer *peer;
 	unsigned work = 0;
+	WEFT_NO_CANCELLATION;
 
 	if (needs_last_look(domain))
 		weft_progress_attend(domain);
@@ -43,6 +89,12 @@ static unsigned settle_failures(struct weft_domain *domain)
 		if (peer->failing)
 			work += weft_failure_settle(peer);
 	return work;
+}
+
+weft_inline bool has_operations(const struct weft_peer *peer)
+{
+	return !weft_list_empty(&peer->backlog) ||
+	       (weft_unlikely(!weft_list_empty(&peer->withheld)) && weft_backlog_has_work(peer));
 }
 
 unsigned weft_progress_queues(struct weft_domain *domain, bool background)
@@ -64,10 +116,9 @@ unsigned weft_progress_queues(struct weft_domain *domain, bool background)
 		weft_outbox_send_acks(peer);
 		if (!weft_list_empty(&peer->outbox))
 			work += weft_outbox_flush(peer);
-		if (!weft_list_empty(&peer->backlog))
+		if (has_operations(peer))
 			work += weft_backlog_flush(peer);
-		if (weft_list_empty(&peer->outbox) && weft_list_empty(&peer->backlog) &&
-		    !peer->failing)
+		if (weft_list_empty(&peer->outbox) && !has_operations(peer) && !peer->failing)
 			weft_list_remove(&peer->busy_entry);
 	}
 	if (weft_unlikely(failures))
@@ -77,17 +128,22 @@ unsigned weft_progress_queues(struct weft_domain *domain, bool background)
 	return work;
 }
 
-bool weft_progress_until(struct weft_domain *domain, bool (*done)(void *argument), void *argument,
-			 uint64_t deadline)
+void weft_progress_inspect(struct weft_domain *domain, uint64_t now)
 {
-	for (unsigned spins = 0; !done(argument); spins++) {
-		if (weft_progress(domain) == 0 && spins >= SPINS_BEFORE_NAP) {
-			/* The service thread cannot attend to anything while we hold the lock. */
-			weft_progress_attend(domain);
-			weft_nap();
-		}
-		if (spins >= SPINS_BEFORE_NAP && weft_now() >= deadline)
-			return done(argument);
-	}
-	return true;
+	if (now < domain->next_inspection && domain->neglect < NEGLECT_LIMIT)
+		return;
+	domain->next_inspection = now + INSPECTION_INTERVAL;
+	if (needs_attention(domain) && ++domain->neglect >= NEGLECT_LIMIT)
+		weft_progress_attend(domain);
+	if (domain->next_tick == WEFT_NEVER ? domain->ticking : now > domain->next_tick + WEFT_TICK)
+		weft_progress_keep_time(domain, now);
+}
+
+void weft_progress_look_up(struct weft_domain *domain)
+{
+	uint64_t now = weft_now();
+
+	if (now >= domain->next_inspection)
+		weft_progress_share_processor(domain, sched_getcpu());
+	weft_progress_inspect(domain, now);
 }

@@ -4,13 +4,21 @@
 
 #include "core/domain.h"
 
-/* How long a close waits for a peer that does not answer. */
-#define WEFT_LINGER (2 * WEFT_SECOND)
+#define WEFT_BUSY_POLLS_AN_INSPECTION 4096
 
 /* Sends what is queued, settles failures and fires triggers. */
 unsigned weft_progress_queues(struct weft_domain *domain, bool background);
 void weft_progress_attend(struct weft_domain *domain);
 void weft_progress_check_links(struct weft_domain *domain);
+/* Does what is done every WEFT_TICK, if that is due, and sets the time of the next. */
+void weft_progress_keep_time(struct weft_domain *domain, uint64_t now);
+/* As a transport's `share_processor`, for all of them. */
+bool weft_progress_share_processor(struct weft_domain *domain, int processor);
+
+/* Does the work of a service thread that gets no core, as beside a real-time poller. */
+void weft_progress_inspect(struct weft_domain *domain, uint64_t now);
+/* The same for a poller that never pauses. */
+void weft_progress_look_up(struct weft_domain *domain);
 
 /* Returns 0 if there was nothing to do. */
 weft_inline unsigned weft_progress_turn(struct weft_domain *domain, bool background)
@@ -30,17 +38,16 @@ weft_inline unsigned weft_progress(struct weft_domain *domain)
 {
 	unsigned work = weft_progress_turn(domain, false);
 
+	domain->polled = true;
 	if (work) {
-		weft_count(&domain->busy_polls);
 		domain->idle_streak = 0;
+		if (weft_unlikely(weft_count(&domain->busy_polls) % WEFT_BUSY_POLLS_AN_INSPECTION ==
+				  0))
+			weft_progress_look_up(domain);
 	} else {
 		domain->idle_streak++;
 	}
 	return work;
 }
-
-/* Makes progress, with the lock held, until `done` or the deadline. Returns what `done` does. */
-bool weft_progress_until(struct weft_domain *domain, bool (*done)(void *argument), void *argument,
-			 uint64_t deadline);
 
 #endif

@@ -22,7 +22,8 @@ bool weft_offer_read(struct weft_offer *offer, const void *packet, size_t length
 static void succeed(struct weft_pull *pull)
 {
 	weft_list_unlink(&pull->entry);
-	weft_outbox_send_word(pull->peer, WEFT_FINISH, pull->offer.id, WEFT_PACKET_PLAIN);
+	weft_outbox_send_word(pull->peer, WEFT_FINISH, pull->offer.id,
+			      pull->offer.ordered ? WEFT_PACKET_URGENT : WEFT_PACKET_PLAIN);
 	pull->finish(pull, 0, NULL);
 }
 

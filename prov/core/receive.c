@@ -1,6 +1,8 @@
 /* Completion of receives, truncated, failed and multi-receive ones included. */
 #include "core/receive.h"
 
+#include "core/flow.h"
+
 #include <rdma/fi_errno.h>
 
 weft_inline void unpost(struct weft_matcher *matcher, struct weft_receive *receive)
@@ -80,7 +82,7 @@ void weft_receive_fail(struct weft_matcher *matcher, struct weft_receive *receiv
 {
 	struct weft_rx *rx = matcher->home;
 	struct fi_cq_tagged_entry entry = {
-		.op_context = receive->context,
+		.op_context = receive->posted.context,
 		.flags = FI_RECV | (receive->flags & (FI_MSG | FI_TAGGED | FI_MULTI_RECV)),
 		.tag = receive->posted.pattern.tag,
 	};
@@ -96,7 +98,7 @@ void weft_receive_complete(const struct weft_place *place, const struct weft_env
 {
 	struct weft_rx *rx = weft_rx_of(envelope->peer, envelope->kind);
 	struct weft_receive *receive = place->receive;
-	struct fi_cq_tagged_entry entry = describe(envelope, receive->context);
+	struct fi_cq_tagged_entry entry = describe(envelope, receive->posted.context);
 	bool multi = receive->flags & FI_MULTI_RECV;
 	bool last = !multi || (!--receive->filling && receive->retired);
 	bool aborted = multi && last && receive->retire_error;
@@ -124,11 +126,13 @@ void weft_receive_complete(const struct weft_place *place, const struct weft_env
 		write_success(rx, envelope->peer, &entry);
 	} else if (rx->cq && (entry.flags & FI_MULTI_RECV)) {
 		weft_cq_write(rx->cq,
-			      (struct fi_cq_tagged_entry){ .op_context = receive->context,
+			      (struct fi_cq_tagged_entry){ .op_context = receive->posted.context,
 							   .flags = FI_MULTI_RECV },
 			      FI_ADDR_NOTAVAIL);
 	}
 	weft_counter_count(counter_of(rx, receive), error);
+	if (multi)
+		weft_flow_after_event(envelope->peer, rx);
 
 	if (aborted)
 		weft_receive_fail(rx->matcher, receive, receive->retire_error, receive->retire_why);
@@ -173,34 +177,34 @@ struct weft_receive *weft_receive_find(struct weft_matcher *matcher,
 	return NULL;
 }
 
-struct selection {
-	struct weft_matcher *matcher;
-	const struct weft_peer *source; /* NULL: every receive */
-	int error;
-	const char *why;
-};
-
-static bool abort_if_selected(struct weft_receive *receive, const void *key)
+struct weft_receive *weft_receive_find_named(struct weft_matcher *matcher,
+					     enum weft_posted_name name, const void *value)
 {
-	const struct selection *request = key;
+	struct weft_posted *posted = weft_match_find_named(&matcher->queues[0], name, value);
 
-	if (!request->source || receive->posted.pattern.source == request->source)
-		weft_receive_abort(request->matcher, receive, request->error, request->why);
+	if (!posted)
+		posted = weft_match_find_named(&matcher->queues[1], name, value);
+	return posted ? weft_container_of(posted, struct weft_receive, posted) : NULL;
+}
+
+static bool cancel(struct weft_receive *receive, const void *matcher)
+{
+	weft_receive_abort((struct weft_matcher *)matcher, receive, -FI_ECANCELED, NULL);
 	return false;
 }
 
 void weft_receive_cancel_all(struct weft_matcher *matcher)
 {
-	weft_receive_find(matcher, abort_if_selected,
-			  &(struct selection){ matcher, NULL, -FI_ECANCELED, NULL });
+	weft_receive_find(matcher, cancel, matcher);
 }
 
 void weft_receive_abort_directed(struct weft_peer *peer, int error, const char *why)
 {
 	for (size_t i = 0; i < peer->endpoint->rx_count; i++) {
 		struct weft_matcher *matcher = peer->endpoint->rx[i].matcher;
+		struct weft_receive *receive;
 
-		weft_receive_find(matcher, abort_if_selected,
-				  &(struct selection){ matcher, peer, error, why });
+		while ((receive = weft_receive_find_named(matcher, WEFT_BY_SOURCE, peer)))
+			weft_receive_abort(matcher, receive, error, why);
 	}
 }

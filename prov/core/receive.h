@@ -9,7 +9,6 @@
 
 struct weft_receive {
 	struct weft_posted posted;
-	void *context;
 	uint64_t flags; /* FI_MSG or FI_TAGGED, and the flags of the call */
 	struct weft_buffer buffer;
 	struct weft_counter *counter; /* set only under WEFT_COUNTED_APART */
@@ -78,6 +77,8 @@ void weft_receive_abort(struct weft_matcher *matcher, struct weft_receive *recei
 struct weft_receive *weft_receive_find(struct weft_matcher *matcher,
 				       bool (*visit)(struct weft_receive *receive, const void *key),
 				       const void *key);
+struct weft_receive *weft_receive_find_named(struct weft_matcher *matcher,
+					     enum weft_posted_name name, const void *value);
 void weft_receive_cancel_all(struct weft_matcher *matcher);
 void weft_receive_abort_directed(struct weft_peer *peer, int error, const char *why);
 

@@ -219,7 +219,7 @@ static struct weft_window *use_window(struct weft_operation *operation)
 	struct weft_peer *peer = operation->peer;
 	struct weft_window *window;
 
-	if (operation->rma.request.span_count != 1 || !span->length ||
+	if (operation->rma.request.span_count != 1 || !span->length || peer->is_self ||
 	    ((operation->flags & FI_ATOMIC) && !peer->link->transport->map))
 		return NULL;
 	window = weft_window_need(peer, span->key, span->address);

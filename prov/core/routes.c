@@ -11,10 +11,10 @@ void weft_peers_address_inserted(struct weft_domain *domain, struct weft_address
 	const struct weft_address *address = weft_address_table_get(table, index);
 	struct weft_endpoint *endpoint;
 
-	weft_list_for_each(endpoint, &domain->endpoints, entry) {
+	weft_list_for_each(endpoint, weft_address_table_users(table), table_entry) {
 		struct weft_peer *peer;
 
-		if (!address || endpoint->table != table || weft_list_empty(&endpoint->peers))
+		if (!address || weft_list_empty(&endpoint->peers))
 			continue;
 		peer = weft_peer_find(endpoint, address);
 		/* The link may lead to a server that has just been replaced. */
@@ -27,14 +27,12 @@ void weft_peers_address_inserted(struct weft_domain *domain, struct weft_address
 	}
 }
 
-void weft_peers_address_removed(struct weft_domain *domain, struct weft_address_table *table,
-				fi_addr_t index)
+void weft_peers_address_removed(struct weft_address_table *table, fi_addr_t index)
 {
 	struct weft_endpoint *endpoint;
 
-	weft_list_for_each(endpoint, &domain->endpoints, entry) {
-		struct weft_peer *peer =
-			endpoint->table == table ? weft_peer_at(endpoint, index) : NULL;
+	weft_list_for_each(endpoint, weft_address_table_users(table), table_entry) {
+		struct weft_peer *peer = weft_peer_at(endpoint, index);
 
 		if (!peer)
 			continue;

@@ -7,7 +7,6 @@
 
 void weft_peers_address_inserted(struct weft_domain *domain, struct weft_address_table *table,
 				 fi_addr_t index);
-void weft_peers_address_removed(struct weft_domain *domain, struct weft_address_table *table,
-				fi_addr_t index);
+void weft_peers_address_removed(struct weft_address_table *table, fi_addr_t index);
 
 #endif

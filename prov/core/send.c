@@ -3,20 +3,11 @@
 
 /* A payload this small takes the receiver less memory than an offer would. */
 #define COMPACT_LENGTH 128
-#define OFFERS_WHILE_STOPPED 256
 /* More or smaller pieces cost more than their overlap gains. */
 #define PIECES 4
 #define LEAST_PIECE 2104
 /* That its receiver sends: one for help, one to finish, and perhaps a wrap. */
 #define RENDEZVOUS_PACKETS 3
-
-bool weft_send_admitted(const struct weft_operation *operation)
-{
-	const struct weft_peer *peer = operation->peer;
-
-	return peer->flow != WEFT_FLOW_STOP ||
-	       (!(operation->flags & WEFT_SILENT) && peer->held_offers < OFFERS_WHILE_STOPPED);
-}
 
 /* Commits the last packet of an eager message, and waits for what its completion level needs. */
 static void commit_last(struct weft_operation *operation, uint16_t kind, size_t size)
@@ -29,6 +20,8 @@ static void commit_last(struct weft_operation *operation, uint16_t kind, size_t 
 		weft_peer_commit(peer, kind, size, WEFT_PACKET_URGENT);
 		weft_list_append(&peer->awaiting, &operation->entry);
 	} else if (peer->link->durable || weft_send_needs_no_confirmation(flags)) {
+		if (!peer->link->durable)
+			weft_send_note_unconfirmed(peer, operation->tx, flags);
 		weft_peer_commit(peer, kind, size, WEFT_PACKET_PLAIN);
 		weft_operation_succeed(operation);
 	} else {
@@ -133,6 +126,15 @@ static void expose(struct weft_operation *operation)
 	}
 }
 
+static void set_in_doubt(struct weft_operation *operation, bool in_doubt)
+{
+	if (in_doubt == operation->send.in_doubt)
+		return;
+	operation->send.in_doubt = in_doubt;
+	operation->peer->offers_in_doubt += in_doubt ? 1 : -1;
+	weft_peer_refresh(operation->peer);
+}
+
 static bool send_offer(struct weft_operation *operation, bool small)
 {
 	struct weft_peer *peer = operation->peer;
@@ -146,6 +148,7 @@ static bool send_offer(struct weft_operation *operation, bool small)
 	offer->length = operation->body.length;
 	offer->id = ++endpoint->domain->last_id;
 	offer->small = small;
+	offer->ordered = !!(endpoint->orders & WEFT_ORDERS_AFTER_SEND);
 	offer->part_count = 0;
 	if (offer->length > peer->link->eager_limit && peer->link->transport->expose)
 		expose(operation);
@@ -160,11 +163,9 @@ static bool send_offer(struct weft_operation *operation, bool small)
 			 weft_offer_size(offer->part_count), WEFT_PACKET_URGENT);
 	peer->sends_unacknowledged = true;
 
-	operation->send.held = peer->flow != WEFT_FLOW_OPEN;
-	peer->held_offers += operation->send.held;
-	/* Offers that wait for a match must not fill the queue ahead of the one that has it. */
-	operation->tx->under_way -= operation->marks.counted;
-	operation->marks.counted = false;
+	operation->send.in_doubt = false;
+	set_in_doubt(operation, offer->ordered);
+	weft_operation_set_waiting(operation, true);
 	weft_list_init(&operation->send.parcel.entry);
 	weft_list_append(&peer->offered, &operation->entry);
 	weft_hash_insert(&endpoint->offers, &operation->send.node, offer->id);
@@ -210,8 +211,7 @@ bool weft_send_start(struct weft_operation *operation)
 	lone = length > link->eager_limit ? is_lone(peer) : weft_send_gains_by_pieces(link, length);
 	if (length > eager_limit_of(link, lone) || (operation->flags & FI_MATCH_COMPLETE))
 		return send_offer(operation, false);
-	if (peer->flow == WEFT_FLOW_STOP ||
-	    (peer->flow == WEFT_FLOW_HEADERS && length > COMPACT_LENGTH))
+	if ((peer->flow & WEFT_KEEP_PAYLOADS) && length > COMPACT_LENGTH)
 		return send_offer(operation, true);
 	if (lone)
 		return send_in_pieces(operation, weft_min(link->packet_limit, piece_of(length)));
@@ -229,10 +229,19 @@ static struct weft_operation *find_offer(struct weft_peer *peer, uint64_t id)
 	return NULL;
 }
 
+/* For a packet that is an offer's id. */
+static struct weft_operation *find_named_offer(struct weft_peer *peer, const void *packet,
+					       size_t length)
+{
+	uint64_t id;
+
+	return weft_packet_read(&id, sizeof(id), packet, length) ? find_offer(peer, id) : NULL;
+}
+
 static void end_offer(struct weft_operation *operation, bool idle)
 {
 	conceal(operation, idle);
-	operation->peer->held_offers -= operation->send.held;
+	set_in_doubt(operation, false);
 	weft_list_remove(&operation->send.parcel.entry);
 	weft_list_remove(&operation->entry);
 	weft_hash_remove(&operation->peer->endpoint->offers, &operation->send.node);
@@ -286,12 +295,8 @@ int weft_send_on_pull(struct weft_peer *peer, weft_unused uint16_t kind, const v
 int weft_send_on_finish(struct weft_peer *peer, weft_unused uint16_t kind, const void *packet,
 			size_t length)
 {
-	struct weft_operation *operation;
-	uint64_t id;
+	struct weft_operation *operation = find_named_offer(peer, packet, length);
 
-	if (!weft_packet_read(&id, sizeof(id), packet, length))
-		return WEFT_MALFORMED;
-	operation = find_offer(peer, id);
 	if (!operation)
 		return WEFT_MALFORMED;
 	end_offer(operation, true);
@@ -299,14 +304,13 @@ int weft_send_on_finish(struct weft_peer *peer, weft_unused uint16_t kind, const
 	return 0;
 }
 
-int weft_send_on_flow(struct weft_peer *peer, weft_unused uint16_t kind, const void *packet,
-		      size_t length)
+int weft_send_on_unmatched(struct weft_peer *peer, weft_unused uint16_t kind, const void *packet,
+			   size_t length)
 {
-	uint64_t flow;
+	struct weft_operation *operation = find_named_offer(peer, packet, length);
 
-	if (!weft_packet_read(&flow, sizeof(flow), packet, length) || flow > WEFT_FLOW_STOP)
+	if (!operation)
 		return WEFT_MALFORMED;
-	peer->flow = flow;
-	weft_peer_refresh(peer);
+	set_in_doubt(operation, false);
 	return 0;
 }

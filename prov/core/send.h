@@ -57,6 +57,17 @@ weft_inline bool weft_send_needs_no_confirmation(uint64_t flags)
 	return (flags & (WEFT_SILENT | FI_INJECT_COMPLETE)) && !(flags & FI_TRANSMIT_COMPLETE);
 }
 
+/* If the link fails with packets in it, their injector must hear of that. */
+weft_inline void weft_send_note_unconfirmed(struct weft_peer *peer, struct weft_tx *tx,
+					    uint64_t flags)
+{
+	if (!(flags & WEFT_SILENT))
+		return;
+	peer->injector = tx;
+	peer->injected_flags = flags;
+	peer->unconfirmed_injects++;
+}
+
 /*
  * The same for a short message on a link without a ring, whose send it also completes or leaves
  * to a confirmation. Returns false if it has done nothing.
@@ -87,6 +98,7 @@ weft_inline bool weft_send_in_packet(struct weft_tx *tx, const void *payload, si
 	link->transport->commit(link, weft_kind_of(WEFT_MESSAGE, flags, 0), sizeof(header) + length,
 				WEFT_PACKET_PLAIN | (confirmed ? WEFT_PACKET_CONFIRM : 0));
 	if (!confirmed) {
+		weft_send_note_unconfirmed(peer, tx, flags);
 		weft_tx_succeed(tx, flags, context);
 		return true;
 	}
@@ -98,8 +110,6 @@ weft_inline bool weft_send_in_packet(struct weft_tx *tx, const void *payload, si
 	return true;
 }
 
-/* Whether the receiver's flow control admits one more message. */
-bool weft_send_admitted(const struct weft_operation *operation);
 /* Returns false if the link has no room. Otherwise the operation, on no list, has been taken. */
 bool weft_send_start(struct weft_operation *operation);
 /* Takes an offer back from a peer whose link is ending. */
@@ -108,6 +118,7 @@ void weft_send_confirmed(struct weft_peer *peer);
 
 int weft_send_on_pull(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length);
 int weft_send_on_finish(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length);
-int weft_send_on_flow(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length);
+int weft_send_on_unmatched(struct weft_peer *peer, uint16_t kind, const void *packet,
+			   size_t length);
 
 #endif

@@ -10,7 +10,6 @@
 #include "core/service.h"
 
 #include "base/system.h"
-#include "core/flow.h"
 #include "core/progress.h"
 
 #include <poll.h>
@@ -23,6 +22,8 @@
 #define LONGEST_STANDBY (2 * WEFT_MILLISECOND)
 /* Senders do not fence, so one may have missed the arming while we missed its packet. */
 #define SECOND_LOOK WEFT_MILLISECOND
+/* A process that uses less of a processor in a tick is asleep. */
+#define SLEEPER_TIME (100 * WEFT_MICROSECOND)
 #define TIMER_SLACK (5 * WEFT_MICROSECOND)
 
 struct weft_service {
@@ -37,7 +38,8 @@ struct weft_service {
 	unsigned yields;   /* likewise */
 	uint64_t standby;
 	uint64_t next_look;
-	uint64_t next_tick;
+	uint64_t next_tick; /* the domain's, to be read without the lock */
+	uint64_t application_time;
 };
 
 static uint64_t read_activity(const struct weft_service *service)
@@ -63,16 +65,14 @@ static void arm_devices(struct weft_domain *domain, unsigned flags)
 	domain->armed = flags;
 }
 
-static void tick(struct weft_service *service)
+/* Peers need not yield to an application that sleeps. */
+static void note_sleep(struct weft_service *service)
 {
-	struct weft_domain *domain = service->domain;
-	struct weft_endpoint *endpoint;
+	uint64_t used = weft_time_on(CLOCK_PROCESS_CPUTIME_ID) - weft_thread_time();
 
-	weft_progress_check_links(domain);
-	weft_list_for_each(endpoint, &domain->endpoints, entry)
-		weft_flow_tick(endpoint);
-	domain->ticking = domain->links || !weft_list_empty(&domain->busy_peers);
-	service->next_tick = WEFT_NEVER;
+	if ((int64_t)(used - service->application_time) < (int64_t)SLEEPER_TIME)
+		weft_progress_share_processor(service->domain, -1);
+	service->application_time = used;
 }
 
 /* Works until nothing is left, and returns true, or until the application wants the lock. */
@@ -88,7 +88,8 @@ static bool serve(struct weft_domain *domain, bool *worked)
 
 static unsigned wanted_flags(const struct weft_domain *domain)
 {
-	return WEFT_PACKET_URGENT | (domain->automatic || domain->sleepers ? WEFT_PACKET_PLAIN : 0);
+	return WEFT_PACKET_URGENT |
+	       (domain->automatic || !weft_list_empty(&domain->sleepers) ? WEFT_PACKET_PLAIN : 0);
 }
 
 static void serve_and_arm(struct weft_service *service, bool woken)
@@ -126,10 +127,10 @@ static void serve_and_arm(struct weft_service *service, bool woken)
 static bool awaits_core(struct weft_service *service)
 {
 	const struct weft_domain *domain = service->domain;
-	bool yielded = service->yields != domain->yields;
+	bool yielded = service->yields != domain->idle.yields;
 
-	service->yields = domain->yields;
-	return yielded && domain->crowded && !domain->sleepers;
+	service->yields = domain->idle.yields;
+	return yielded && domain->crowded && weft_list_empty(&domain->sleepers);
 }
 
 static void take_turn(struct weft_service *service, bool woken, uint64_t now)
@@ -143,8 +144,10 @@ static void take_turn(struct weft_service *service, bool woken, uint64_t now)
 		domain->armed = 0;
 		weft_progress_attend(domain);
 	}
-	if (now >= service->next_tick)
-		tick(service);
+	domain->neglect = 0;
+	if (now >= domain->next_tick)
+		note_sleep(service);
+	weft_progress_keep_time(domain, now);
 	if (awaits_core(service) && (woken || service->standing_by)) {
 		service->standby = LONGEST_STANDBY;
 		arm_devices(domain, 0);
@@ -157,8 +160,8 @@ static void take_turn(struct weft_service *service, bool woken, uint64_t now)
 		serve_and_arm(service, woken);
 	}
 	domain->about_to_sleep = false;
-	if (domain->ticking && service->next_tick == WEFT_NEVER)
-		service->next_tick = now + WEFT_TICK;
+	weft_progress_keep_time(domain, now);
+	service->next_tick = domain->next_tick;
 	weft_lock_leave(&domain->lock, NULL);
 }
 
@@ -168,7 +171,6 @@ static bool sleep_until(struct weft_domain *domain, uint64_t deadline)
 	struct pollfd fds[WEFT_TRANSPORT_LIMIT + 1] = { { domain->service_fd, POLLIN, 0 } };
 	uint64_t now = weft_now();
 	struct timespec timeout = weft_timespec(deadline > now ? deadline - now : 0);
-	eventfd_t wakes;
 	nfds_t count = 1;
 
 	for (struct weft_device **device = domain->devices; *device; device++)
@@ -176,7 +178,7 @@ static bool sleep_until(struct weft_domain *domain, uint64_t deadline)
 	if (ppoll(fds, count, deadline == WEFT_NEVER ? NULL : &timeout, NULL) <= 0)
 		return false;
 	if (fds[0].revents)
-		eventfd_read(domain->service_fd, &wakes);
+		weft_event_clear(domain->service_fd);
 	return true;
 }
 
@@ -234,7 +236,7 @@ void weft_service_stop(struct weft_domain *domain)
 	if (!service)
 		return;
 	atomic_store(&service->stopping, true);
-	eventfd_write(domain->service_fd, 1);
+	weft_event_signal(domain->service_fd);
 	pthread_join(service->thread, NULL);
 	sem_destroy(&service->attached);
 	free(service);

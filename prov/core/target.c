@@ -5,6 +5,7 @@
 #include "core/target.h"
 
 #include "core/atomic_ops.h"
+#include "core/flow.h"
 #include "core/receive.h"
 #include "core/region.h"
 
@@ -79,6 +80,7 @@ static void report_data(struct weft_peer *peer, uint16_t kind, uint64_t flags, s
 	if (rx->cq)
 		weft_cq_write(rx->cq, entry,
 			      rx->source_caps ? weft_peer_source(peer) : FI_ADDR_NOTAVAIL);
+	weft_flow_after_event(peer, rx);
 }
 
 /* The events that the target's application sees of a request that succeeded. */
@@ -122,8 +124,8 @@ weft_inline void answer(struct weft_peer *peer, const struct weft_incoming *inco
 	report(peer, incoming);
 }
 
-weft_inline void run_atomic(struct weft_peer *peer, const struct weft_incoming *incoming,
-			    const char *body, char *result)
+/* Returns the length of the result. */
+weft_inline size_t apply(const struct weft_incoming *incoming, const char *body, char *result)
 {
 	const struct weft_request *request = &incoming->request;
 	bool fetches = request->action == WEFT_ACTION_FETCH;
@@ -138,7 +140,13 @@ weft_inline void run_atomic(struct weft_peer *peer, const struct weft_incoming *
 			span->length >> __builtin_ctz(weft_datatype_sizes[request->datatype]));
 		done += span->length;
 	}
-	answer(peer, incoming, result, fetches ? done : 0);
+	return fetches ? done : 0;
+}
+
+weft_inline void run_atomic(struct weft_peer *peer, const struct weft_incoming *incoming,
+			    const char *body, char *result)
+{
+	answer(peer, incoming, result, apply(incoming, body, result));
 }
 
 static weft_noinline void run_any_atomic(struct weft_peer *peer,
@@ -365,6 +373,72 @@ int weft_target_on_request(struct weft_peer *peer, uint16_t kind, const void *pa
 			serve_if_small(peer, kind, packet, length)))
 		return 0;
 	return serve_any(peer, kind, packet, length);
+}
+
+static weft_noinline void apply_own(const struct weft_incoming *incoming,
+				    const struct weft_operation *operation)
+{
+	_Alignas(max_align_t) char body[2 * WEFT_ATOMIC_LIMIT];
+	_Alignas(max_align_t) char result[WEFT_ATOMIC_LIMIT];
+	size_t length;
+
+	weft_buffer_gather(body, &operation->body, 0, operation->body.length);
+	length = apply(incoming, body, result);
+	if (length)
+		weft_buffer_scatter(&operation->rma.result, 0, result, length);
+}
+
+/* The buffer may lie in the region. */
+static void move_own(const struct weft_incoming *incoming, const struct weft_operation *operation)
+{
+	bool reads = operation->flags & FI_READ;
+	size_t done = 0;
+
+	for (size_t i = 0; i < incoming->request.span_count; i++) {
+		char *memory =
+			weft_region_pointer(incoming->regions[i], incoming->spans[i].address);
+
+		for (size_t end = done + incoming->spans[i].length; done < end;) {
+			struct iovec run = weft_buffer_run(
+				reads ? &operation->rma.result : &operation->body, done);
+			size_t step = weft_min(run.iov_len, end - done);
+
+			memmove(reads ? run.iov_base : memory, reads ? memory : run.iov_base, step);
+			memory += step;
+			done += step;
+		}
+	}
+}
+
+bool weft_target_serve_own(struct weft_operation *operation)
+{
+	struct weft_peer *peer = operation->peer;
+	struct weft_incoming incoming = {
+		.request = operation->rma.request,
+		.kind = weft_kind_of(WEFT_REQUEST, operation->flags, operation->marks.rx_index),
+		.length = operation->rma.length,
+	};
+
+	if (operation->marks.rx_index >= peer->endpoint->rx_count ||
+	    ((operation->flags & FI_REMOTE_CQ_DATA) &&
+	     weft_flow_queue_is_full(weft_rx_of(peer, incoming.kind))))
+		return false;
+	incoming.request.data = operation->data;
+	memcpy(incoming.spans, operation->rma.spans,
+	       incoming.request.span_count * sizeof(*incoming.spans));
+	check(peer, &incoming);
+	if (incoming.refusal)
+		return false;
+	weft_domain_fence_stores(peer->endpoint->domain);
+	if (is_atomic(&incoming))
+		apply_own(&incoming, operation);
+	else
+		move_own(&incoming, operation);
+	peer->endpoint->domain->stores_unfenced = true;
+	peer->endpoint->stats.mapped_bytes += incoming.length;
+	report(peer, &incoming);
+	weft_operation_succeed(operation);
+	return true;
 }
 
 void weft_target_drop(struct weft_peer *peer)

@@ -10,6 +10,9 @@
 struct deferred {
 	struct weft_trigger trigger;
 	struct weft_list entry;
+	const struct weft_list *pending; /* that `entry` is on */
+	struct weft_domain *domain;
+	struct weft_hash_node node;
 	struct weft_peer *peer;           /* held; NULL for a receive from anyone */
 	struct weft_operation *operation; /* NULL for a receive */
 	struct weft_matcher *matcher;
@@ -18,7 +21,8 @@ struct deferred {
 
 static void destroy(struct deferred *deferred)
 {
-	weft_list_unlink(&deferred->trigger.entry);
+	weft_trigger_withdraw(&deferred->trigger);
+	weft_hash_remove(&deferred->domain->deferred, &deferred->node);
 	weft_list_unlink(&deferred->entry);
 	if (deferred->peer) {
 		deferred->peer->holds--;
@@ -60,6 +64,8 @@ static void fire(struct weft_trigger *trigger)
 
 static int defer(const struct deferred *draft, struct weft_deferral deferral)
 {
+	const void *context =
+		draft->operation ? draft->operation->context : draft->receive->posted.context;
 	struct deferred *deferred = malloc(sizeof(*deferred));
 
 	if (!deferred) {
@@ -67,11 +73,15 @@ static int defer(const struct deferred *draft, struct weft_deferral deferral)
 		return -FI_ENOMEM;
 	}
 	*deferred = *draft;
-	deferred->trigger = (struct weft_trigger){ .threshold = deferral.threshold, .fire = fire };
+	deferred->trigger = (struct weft_trigger){ .fire = fire };
+	deferred->pending = deferral.pending;
+	deferred->domain = deferral.counter->waiter.domain;
+	weft_hash_insert(&deferred->domain->deferred, &deferred->node,
+			 weft_hash_pointer(context ? context : deferred));
 	if (deferred->peer)
 		deferred->peer->holds++;
 	weft_list_append(deferral.pending, &deferred->entry);
-	weft_counter_add_trigger(deferral.counter, &deferred->trigger);
+	weft_counter_add_trigger(deferral.counter, &deferred->trigger, deferral.threshold);
 	return 0;
 }
 
@@ -94,13 +104,12 @@ int weft_trigger_defer_receive(struct weft_matcher *matcher, struct weft_receive
 		     deferral);
 }
 
-bool weft_trigger_cancel(struct weft_list *pending, void *context)
+bool weft_trigger_cancel(struct weft_domain *domain, const struct weft_list *pending, void *context)
 {
 	struct deferred *deferred;
 
-	weft_list_for_each(deferred, pending, entry) {
-		if (context != (deferred->operation ? deferred->operation->context
-						    : deferred->receive->context))
+	weft_hash_for_each(deferred, &domain->deferred, weft_hash_pointer(context), node) {
+		if (deferred->pending != pending)
 			continue;
 		cancel(deferred, "the operation was cancelled");
 		destroy(deferred);

@@ -19,7 +19,8 @@ int weft_trigger_defer_receive(struct weft_matcher *matcher, struct weft_receive
 			       struct weft_deferral deferral);
 
 /* Ends whatever is pending with this context in FI_ECANCELED. Returns whether there was one. */
-bool weft_trigger_cancel(struct weft_list *pending, void *context);
+bool weft_trigger_cancel(struct weft_domain *domain, const struct weft_list *pending,
+			 void *context);
 /* Drops all that is pending, without a completion. */
 void weft_trigger_drop(struct weft_list *pending);
 

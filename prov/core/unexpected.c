@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "base/settings.h"
+#include "core/flow.h"
 
 #include <stdlib.h>
 
@@ -79,7 +80,7 @@ static void enqueue(struct weft_unexpected *message)
 	struct weft_matcher *matcher = weft_rx_of(peer, message->kind)->matcher;
 
 	peer->holds++;
-	peer->endpoint->stats.unexpected_bytes += footprint(message);
+	weft_flow_charge(peer, footprint(message));
 	weft_match_add_message(weft_queue_of(matcher, message->kind & WEFT_KIND_TAGGED),
 			       &message->arrived);
 }
@@ -88,12 +89,13 @@ static void destroy(struct weft_unexpected *message)
 {
 	struct weft_peer *peer = message->arrived.source;
 
-	peer->endpoint->stats.unexpected_bytes -= footprint(message);
+	weft_flow_refund(peer, footprint(message));
 	if (is_offer(message)) {
 		weft_list_unlink(&offered_of(message)->held_entry);
 		free(offered_of(message)->payload);
 	}
 	free(message);
+	weft_unexpected_fetch_held(peer->endpoint);
 	peer->holds--;
 	weft_peer_release(peer);
 }
@@ -164,7 +166,7 @@ static void drop_payload(struct weft_unexpected *message)
 
 	free(offered_of(message)->payload);
 	offered_of(message)->payload = NULL;
-	peer->endpoint->stats.unexpected_bytes -= message->length;
+	weft_flow_refund(peer, message->length);
 }
 
 static void finish_fetch(struct weft_pull *pull, int error, weft_unused const char *why)
@@ -197,9 +199,10 @@ static bool fetch(struct weft_offered *offered)
 		free(transfer);
 		return false;
 	}
-	peer->endpoint->stats.unexpected_bytes += message->length;
+	weft_flow_charge(peer, message->length);
 	offered->fetch = transfer;
 	transfer->message = message;
+	transfer->envelope = weft_unexpected_envelope(message);
 	transfer->pull.peer = peer;
 	transfer->pull.wanted = message->length;
 	transfer->pull.finish = finish_fetch;
@@ -214,8 +217,7 @@ void weft_unexpected_fetch_held(struct weft_endpoint *endpoint)
 	struct weft_offered *offered;
 
 	weft_list_for_each_safe(offered, &endpoint->held, held_entry) {
-		if (endpoint->stats.unexpected_bytes >= endpoint->unexpected_allowance ||
-		    !fetch(offered))
+		if (!weft_flow_takes_payloads(endpoint) || !fetch(offered))
 			return;
 		weft_list_remove(&offered->held_entry);
 	}
@@ -259,4 +261,17 @@ void weft_unexpected_discard(struct weft_unexpected *message)
 		weft_outbox_send_word(peer, WEFT_FINISH, offer.id, WEFT_PACKET_PLAIN);
 	}
 	destroy(message);
+}
+
+bool weft_unexpected_fills(const struct weft_peer *peer, const struct weft_rx *rx)
+{
+	const struct weft_list *lists[] = { &peer->pulls_copying, &peer->pulls_streaming };
+	const struct transfer *transfer;
+
+	for (size_t i = 0; i < weft_array_size(lists); i++)
+		weft_list_for_each(transfer, lists[i], pull.entry)
+			if (transfer->place.receive &&
+			    weft_rx_of(peer, transfer->envelope.kind) == rx)
+				return true;
+	return false;
 }

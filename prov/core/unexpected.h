@@ -8,18 +8,15 @@
 struct weft_unexpected {
 	union {
 		struct weft_arrived arrived; /* its source is the peer */
-		struct {
-			struct weft_list entry;
-			uint64_t tag;
-			void *source;
-			void *context;
-		} claim;
+		struct weft_hash_node claim; /* by context; leaves the tag and the source alone */
 	};
 	uint64_t data;
 	uint64_t length : 48;
 	uint64_t kind : 16;
 	/* The payload of a WEFT_MESSAGE follows, or a struct weft_offered. */
 };
+
+_Static_assert(sizeof(struct weft_hash_node) <= offsetof(struct weft_arrived, tag), "see `claim`");
 
 weft_inline struct weft_envelope weft_unexpected_envelope(const struct weft_unexpected *message)
 {
@@ -41,5 +38,7 @@ void weft_unexpected_fetch_held(struct weft_endpoint *endpoint);
 /* Fetches an offer into its place, and completes the receive. */
 void weft_offer_accept(const struct weft_envelope *envelope, const struct weft_offer *offer,
 		       const struct weft_place *place);
+/* Whether a payload of the peer's is on its way into a receive of `rx`. */
+bool weft_unexpected_fills(const struct weft_peer *peer, const struct weft_rx *rx);
 
 #endif

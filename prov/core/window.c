@@ -75,6 +75,7 @@ struct weft_window *weft_window_need(struct weft_peer *peer, uint64_t key, uint6
 static void map(struct weft_window *window)
 {
 	struct weft_link *link = window->peer->link;
+	WEFT_NO_CANCELLATION;
 	bool asked = !link->transport->map(link, &window->grant.descriptor,
 					   window->grant.window.length, window->grant.name.key);
 

@@ -10,14 +10,15 @@
 /* A packet's kind is one of these, with the bits that follow. */
 enum weft_kind {
 	/* Messages. */
-	WEFT_MESSAGE, /* weft_message_header, payload */
-	WEFT_START,   /* weft_message_start, the first of the payload */
-	WEFT_PART,    /* more of it */
-	WEFT_OFFER,   /* weft_offer: the payload stays with the sender */
-	WEFT_PULL,    /* weft_pull_request: send it in packets */
-	WEFT_DATA,    /* payload for the oldest unfinished WEFT_PULL */
-	WEFT_FINISH,  /* uint64_t id of an offer that the receiver has done with */
-	WEFT_FLOW,    /* uint64_t enum weft_flow */
+	WEFT_MESSAGE,   /* weft_message_header, payload */
+	WEFT_START,     /* weft_message_start, the first of the payload */
+	WEFT_PART,      /* more of it */
+	WEFT_OFFER,     /* weft_offer: the payload stays with the sender */
+	WEFT_PULL,      /* weft_pull_request: send it in packets */
+	WEFT_DATA,      /* payload for the oldest unfinished WEFT_PULL */
+	WEFT_FINISH,    /* uint64_t id of an offer that the receiver has done with */
+	WEFT_UNMATCHED, /* uint64_t id of an `ordered` offer that found no receive */
+	WEFT_FLOW,      /* uint64_t set of enum weft_flow */
 
 	/* RMA and atomics. Each request gets one answer, in order. */
 	WEFT_REQUEST, /* weft_request, spans, [uint64_t moved], body */
@@ -65,7 +66,9 @@ struct weft_offer {
 	uint64_t length;
 	uint64_t id;
 	uint32_t part_count;
-	uint32_t small; /* the sender expects to finish without a match, memory allowing */
+	uint16_t small; /* the sender expects to finish without a match, memory allowing */
+	uint16_t
+		ordered; /* RMA waits until the payload is in place, or is known to have no place */
 	struct weft_offer_part parts[WEFT_IOV_LIMIT];
 };
 
@@ -79,10 +82,14 @@ struct weft_pull_request {
 	uint64_t length;
 };
 
+/* What a receiver asks its sender to keep for now. Each packet replaces the last. */
 enum weft_flow {
-	WEFT_FLOW_OPEN,
-	WEFT_FLOW_HEADERS, /* keep the payloads, send any number of offers */
-	WEFT_FLOW_STOP,    /* keep the payloads, send few offers */
+	WEFT_FLOW_OPEN = 0,
+	WEFT_KEEP_PAYLOADS = 1 << 0,
+	WEFT_KEEP_MESSAGES = 1 << 1,
+	WEFT_KEEP_CQ_DATA = 1 << 2, /* RMA and atomics that carry it */
+	WEFT_FLOW_CEILING = 1 << 3, /* the receiver will never take them: fail the link */
+	WEFT_FLOW_ALL = (1 << 4) - 1,
 };
 
 enum weft_action {

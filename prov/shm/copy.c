@@ -104,7 +104,7 @@ static void begin_batch(struct shm_link *link, struct batch *batch)
 	/* Read before anything is checked, so that a peer that gives up on us can void the call. */
 	batch->remote[0] =
 		(struct iovec){ (void *)(uintptr_t)weft_load_acquire(&link->home->guard), 1 };
-	/* Partner: the fence in shm_wait_out_access. */
+	/* Partner: the fence in begin_vigil. */
 	atomic_fetch_add(&own->accesses, 1);
 }
 
@@ -441,9 +441,6 @@ void shm_copy_abandon(struct shm_link *link)
 {
 	for (uint64_t jobs = link->jobs_in_use; jobs; jobs &= jobs - 1)
 		atomic_store(&link->out->jobs[__builtin_ctzll(jobs)].unclaimed, 0);
-	if (link->jobs_in_use)
-		shm_wait_out_access(link);
-	link->jobs_in_use = 0;
 	link->help_wanted = 0;
 	free(link->help);
 	link->help = NULL;

@@ -10,7 +10,7 @@ int shm_copy(struct weft_link *base, struct weft_copy *copy);
 int shm_copy_on_help(struct shm_link *link, const void *record, size_t length);
 /* Makes at most one system call as an owner and one as a helper. */
 unsigned shm_copy_progress(struct shm_link *link, bool background);
-/* Forgets the link's copies, and waits until the peer has stopped helping with them. */
+/* Forgets the link's copies. The peer may go on with what it has claimed of `jobs_in_use`. */
 void shm_copy_abandon(struct shm_link *link);
 
 #endif

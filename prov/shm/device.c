@@ -7,6 +7,7 @@
 #include "shm/link.h"
 #include "shm/listener.h"
 #include "shm/mail.h"
+#include "shm/processor.h"
 #include "shm/reader.h"
 #include "shm/segment.h"
 #include "shm/writer.h"
@@ -53,8 +54,8 @@ static int open_descriptors(struct shm_device *device)
 	device->bell_fd = shm_socket_open_bell(&device->home->bell_id);
 	if (device->bell_fd < 0)
 		return device->bell_fd;
-	error = shm_watch(device, device->bell_fd, EPOLLIN);
-	return error ? error : shm_watch(device, device->timer_fd, EPOLLIN);
+	error = shm_watch(device, device->bell_fd, EPOLLIN, &device->bell_fd);
+	return error ? error : shm_watch(device, device->timer_fd, EPOLLIN, &device->timer_fd);
 }
 
 static int open_device(struct weft_device **opened)
@@ -73,9 +74,12 @@ static int open_device(struct weft_device **opened)
 	weft_list_init(&device->copying);
 	weft_list_init(&device->refused);
 	weft_list_init(&device->spare_exposures);
-	weft_list_init(&device->ports);
+	weft_list_init(&device->stalled_ports);
+	weft_list_init(&device->troubled);
 	weft_list_init(&device->outgoing);
 	weft_list_init(&device->callers);
+	for (size_t i = 0; i < SHM_SPARE_FDS; i++)
+		device->spare_fds[i] = -1;
 	error = open_descriptors(device);
 	shm_take_spare_fds(device);
 	if (error) {
@@ -110,38 +114,75 @@ static void attach(struct weft_device *base)
 			  "dies");
 }
 
+static struct shm_link *first_troubled(const struct weft_list *links)
+{
+	return weft_list_empty(links) ? NULL
+				      : weft_list_first(links, struct shm_link, troubled_entry);
+}
+
 /* A peer that is gone may have left a hello, and messages with it, so letters come first. */
 static void report_errors(struct shm_device *device)
 {
-	while (device->has_errors) {
-		shm_listen(device);
-		device->has_errors = false;
-		for (size_t slot = 0; slot < device->link_slots; slot++)
-			if (device->links[slot] && device->links[slot]->error)
-				shm_handshake_fail(device->links[slot], device->links[slot]->error);
+	struct weft_list parting;
+	struct shm_link *link;
+
+	weft_list_init(&parting);
+	while ((link = first_troubled(&device->troubled))) {
+		struct shm_port *port = link->port;
+
+		shm_release_spare_fds(device);
+		if (!link->failure)
+			shm_listen(port);
+		if (link != first_troubled(&device->troubled))
+			continue;
+		weft_list_unlink(&link->troubled_entry);
+		weft_list_append(&parting, &link->troubled_entry);
+		if (link->failure)
+			shm_link_fail(link, link->failure, link->why);
+		else if (port->postponed < 0)
+			shm_handshake_fail(link, link->error);
 	}
+	weft_list_splice(&device->troubled, &parting);
+	shm_take_spare_fds(device);
+}
+
+static void retry(struct shm_device *device)
+{
+	struct weft_list stalled;
+	struct shm_port *port;
+	uint64_t expirations;
+
+	if (read(device->timer_fd, &expirations, sizeof(expirations)) <= 0)
+		return;
+	shm_mail_retry(device, shm_link_postpone_error);
+	weft_list_init(&stalled);
+	weft_list_splice(&stalled, &device->stalled_ports);
+	weft_list_drain(port, &stalled, stalled_entry)
+		shm_listen(port);
 }
 
 static void attend(struct weft_device *base)
 {
 	struct shm_device *device = shm_device_of(base);
 	struct epoll_event events[EVENTS];
-	int count = epoll_wait(base->wait_fd, events, EVENTS, 0);
-	bool letters = false;
-	uint64_t expirations;
+	int count;
 
-	for (int i = 0; i < count; i++) {
-		if (events[i].data.fd == device->bell_fd) {
-			shm_socket_silence_bell(device->bell_fd);
-			continue;
+	do {
+		count = epoll_wait(base->wait_fd, events, EVENTS, 0);
+		for (int i = 0; i < count; i++) {
+			void *source = events[i].data.ptr;
+
+			if (source == &device->bell_fd) {
+				shm_socket_silence_bell(device->bell_fd);
+				continue;
+			}
+			shm_release_spare_fds(device);
+			if (source == &device->timer_fd)
+				retry(device);
+			else
+				shm_listen(source);
 		}
-		letters = true;
-		if (events[i].data.fd == device->timer_fd &&
-		    read(device->timer_fd, &expirations, sizeof(expirations)) > 0)
-			shm_mail_retry(device);
-	}
-	if (letters)
-		shm_listen(device);
+	} while (count == EVENTS);
 	report_errors(device);
 }
 
@@ -171,28 +212,31 @@ static void check_ring(struct shm_link *link)
 		shm_link_fail(link, -FI_EIO, "the peer's ring is corrupt");
 }
 
+/* With nothing shared to watch yet, only the socket shows that the peer lives. */
+static void probe(struct shm_link *link, enum shm_letter_type type)
+{
+	int error = shm_mail_send(link, &(struct shm_letter){ .type = type });
+
+	if (error == -ECONNREFUSED || error == -EACCES)
+		shm_link_postpone_error(link, error);
+}
+
 static void check_link(struct shm_link *link)
 {
-	if (shm_peer_is_dead(link)) {
-		/* Another thread of a dying process may be in the middle of a copy. */
-		if (link->seen_dead || !(weft_load_acquire(&link->home->accesses) & 1)) {
-			link->seen_dead = true;
-			shm_reader_finish(link, -FI_ECONNRESET, "the peer has died");
-			return;
-		}
-		link->seen_dead = true;
-	} else if (link->in && weft_load_acquire(&link->in->closed)) {
+	if (link->parting)
+		return;
+	if (shm_peer_is_gone(link)) {
+		shm_reader_finish(link, -FI_ECONNRESET, "the peer has died");
+		return;
+	}
+	if (link->in && weft_load_acquire(&link->in->closed)) {
 		shm_reader_finish(link, 0, NULL);
 		return;
-	} else if (link->out && (!link->in || !weft_load_acquire(&link->out->adopted))) {
-		/* With nothing shared to watch yet, only the socket shows that it lives. */
-		int error = shm_mail_send(link, &(struct shm_letter){ .type = SHM_PROBE });
-
-		if (error == -ECONNREFUSED || error == -EACCES) {
-			link->error = error;
-			link->device->has_errors = true;
-		}
 	}
+	if (link->hello == SHM_HELLO_KNOCKED)
+		probe(link, SHM_KNOCK);
+	else if (link->out && (!link->in || !weft_load_acquire(&link->out->adopted)))
+		probe(link, SHM_PROBE);
 	if (link->in)
 		check_ring(link);
 }
@@ -226,16 +270,19 @@ const struct weft_transport weft_shm_transport = {
 	.attend = attend,
 	.arm = arm,
 	.tick = tick,
+	.share_processor = shm_share_processor,
 	.open_port = shm_open_port,
 	.start_port = shm_start_port,
 	.close_port = shm_close_port,
 	.connect = shm_connect,
 	.flushed = flushed,
+	.part = shm_link_part,
 	.close_link = close_link,
 	.reserve = shm_reserve,
 	.alert = shm_alert,
 	.widen = shm_widen,
 	.expose = shm_expose,
+	.bar = shm_bar,
 	.conceal = shm_conceal,
 	.copy = shm_copy,
 	.map = shm_map,

@@ -5,6 +5,7 @@
 #include "shm/exposure.h"
 
 #include "base/settings.h"
+#include "shm/stopped.h"
 
 #include <linux/membarrier.h>
 #include <rdma/fi_errno.h>
@@ -13,9 +14,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* A system call under way ends well within this; a peer that takes longer has been stopped. */
-#define ACCESS_PATIENCE WEFT_SECOND
-#define SPINS_BEFORE_NAP 1000
+/* A peer whose system call takes longer may have been stopped before it. */
+#define ACCESS_PATIENCE (50 * WEFT_MILLISECOND)
+/* The other slots are kept for messages. */
+#define REGION_SLOTS (SHM_EXPOSURES / 4 * 3)
 /* Far from where the kernel and the sanitizers put things, on 47-bit address spaces. */
 #define GUARD_BASE 0x200000000000ULL
 #define GUARD_MASK 0x0fffffff0000ULL
@@ -55,6 +57,9 @@ int shm_expose(struct weft_link *base, void *address, size_t length, unsigned ac
 
 	if ((access & WEFT_ACCESS_ONCE) && shm_detour_takes(&link->detour, &base->filler, length))
 		return -FI_EAGAIN;
+	if (link->parting ||
+	    (!(access & WEFT_ACCESS_ONCE) && device->exposure_count >= REGION_SLOTS))
+		return -FI_ENOSPC;
 	made = take_spare(device);
 	if (!made)
 		return -FI_ENOSPC;
@@ -65,6 +70,8 @@ int shm_expose(struct weft_link *base, void *address, size_t length, unsigned ac
 					.lease = lease,
 					.slot = made->slot,
 					.generation = ++device->last_generation };
+	weft_list_append(&link->exposures, &made->entry);
+	device->exposure_count++;
 	weft_store_release(&device->home->live[made->slot], made->generation);
 	descriptor->words[SHM_ADDRESS] = (uintptr_t)address;
 	descriptor->words[SHM_SLOT] = made->slot;
@@ -79,69 +86,123 @@ struct weft_exposure *shm_exposure_find(const struct shm_link *link, uint64_t sl
 	struct weft_exposure *exposure =
 		slot < link->device->exposure_slots ? link->device->exposures[slot] : NULL;
 
-	return exposure && exposure->link == link && exposure->generation == generation ? exposure
-											: NULL;
+	return exposure && exposure->link == link && !exposure->vigil.since &&
+			       exposure->generation == generation
+		       ? exposure
+		       : NULL;
 }
 
-/* Returns false if `word` still holds `value` after `patience`, or a moment after the peer's death.
- */
-static bool wait_out(const struct shm_link *link, const _Atomic uint64_t *word, uint64_t value,
-		     uint64_t patience)
+bool shm_peer_is_gone(struct shm_link *link)
 {
-	uint64_t deadline = 0;
+	if (!shm_peer_is_dead(link))
+		return false;
+	if (!link->seen_dead)
+		link->seen_dead = weft_now();
+	return !(weft_load_acquire(&link->home->accesses) & 1 ||
+		 weft_load_acquire(&link->home->mapping_in_use)) ||
+	       weft_now() - link->seen_dead >= WEFT_TICK / 2;
+}
 
-	for (unsigned spins = 0; weft_load_acquire(word) == value; spins++) {
-		if (spins < SPINS_BEFORE_NAP) {
-			weft_cpu_relax();
-			continue;
-		}
-		if (!deadline)
-			deadline = patience == WEFT_NEVER ? WEFT_NEVER : weft_now() + patience;
-		/* The other threads of a dying process may still be finishing a copy. */
-		if (shm_peer_is_dead(link))
-			deadline = weft_min(deadline, weft_now() + WEFT_TICK);
-		if (weft_now() >= deadline)
-			return false;
+/* Follows the stores that bar the memory. */
+static void begin_vigil(const struct shm_link *link, struct shm_vigil *vigil, bool mapped)
+{
+	/* Partner: weft_mapping_enter, which has no fence of its own. */
+	if (mapped && syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL_EXPEDITED, 0, 0))
 		weft_nap();
-	}
+	/* Partner: the fence with which a copy begins. */
+	atomic_thread_fence(memory_order_seq_cst);
+	vigil->access = link->home ? weft_load_acquire(&link->home->accesses) : 0;
+	vigil->since = weft_now();
+	vigil->next_look = vigil->since + ACCESS_PATIENCE;
+}
+
+/*
+ * The call that a stopped peer is about to make names the old guard, and will fail. A call that is
+ * under way has passed the guard, and no thread stops until its call has returned.
+ */
+static bool void_access(struct shm_link *link, struct shm_vigil *vigil)
+{
+	WEFT_NO_CANCELLATION;
+
+	if (weft_now() < vigil->next_look)
+		return false;
+	vigil->next_look = weft_now() + WEFT_TICK;
+	if (!shm_process_is_stopped(link->base.process))
+		return false;
+	shm_guard_renew(link->device);
+	if (!shm_process_is_stopped(link->base.process))
+		return false;
+	link->abandoned_access = vigil->access;
 	return true;
 }
 
-void shm_wait_out_access(struct shm_link *link)
+static bool copy_has_ended(struct shm_link *link, struct shm_vigil *vigil)
 {
-	uint64_t access;
-
-	/* Partner: the fence with which a copy begins. */
-	atomic_thread_fence(memory_order_seq_cst);
-	access = link->home ? weft_load_acquire(&link->home->accesses) : 0;
-	if (!(access & 1) || access == link->abandoned_access || link->seen_dead ||
-	    wait_out(link, &link->home->accesses, access, ACCESS_PATIENCE))
-		return;
-	/* The call that it is about to make names the old guard, and will fail. */
-	shm_guard_renew(link->device);
-	link->abandoned_access = access;
+	return !(vigil->access & 1) || vigil->access == link->abandoned_access ||
+	       weft_load_acquire(&link->home->accesses) != vigil->access ||
+	       void_access(link, vigil);
 }
 
 /* Nothing can void a store, so a peer that is stopped just before one is waited for. */
-static void wait_out_mapping(const struct shm_link *link, const struct weft_exposure *exposure)
+static bool is_being_stored_to(const struct weft_exposure *exposure)
 {
-	/* Partner: weft_mapping_enter, which has no fence of its own. */
-	if (syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL_EXPEDITED, 0, 0))
-		weft_nap();
-	wait_out(link, &link->home->mapping_in_use, exposure->generation, WEFT_NEVER);
+	return exposure->shared &&
+	       weft_load_acquire(&exposure->link->home->mapping_in_use) == exposure->generation;
 }
 
-void shm_conceal(struct weft_link *base, struct weft_exposure *exposure, bool idle)
+/* A peer closes its end between two accesses. */
+static bool has_left(struct shm_link *link)
+{
+	return link->in && (weft_load_acquire(&link->in->closed) == SHM_CLOSED_IN_ORDER ||
+			    shm_peer_is_gone(link));
+}
+
+static void end_generation(const struct weft_exposure *exposure)
+{
+	weft_store_release(&exposure->link->device->home->live[exposure->slot], 0);
+}
+
+bool shm_bar(struct weft_link *base, struct weft_exposure *exposure)
 {
 	struct shm_link *link = shm_link_of(base);
-	struct shm_device *device = link->device;
 
-	weft_store_release(&device->home->live[exposure->slot], 0);
-	if (exposure->shared)
-		wait_out_mapping(link, exposure);
-	if (!idle)
-		shm_wait_out_access(link);
+	if (!exposure->vigil.since) {
+		end_generation(exposure);
+		begin_vigil(link, &exposure->vigil, exposure->shared);
+	}
+	return has_left(link) ||
+	       (!is_being_stored_to(exposure) && copy_has_ended(link, &exposure->vigil));
+}
+
+bool shm_bar_all(struct shm_link *link)
+{
+	struct weft_exposure *exposure;
+	bool mapped = false;
+
+	if (weft_list_empty(&link->exposures) && !link->jobs_in_use)
+		return true;
+	weft_list_for_each(exposure, &link->exposures, entry) {
+		end_generation(exposure);
+		mapped |= exposure->shared;
+	}
+	if (has_left(link))
+		return true;
+	if (!link->vigil.since)
+		begin_vigil(link, &link->vigil, mapped);
+	weft_list_for_each(exposure, &link->exposures, entry)
+		if (is_being_stored_to(exposure))
+			return false;
+	return copy_has_ended(link, &link->vigil);
+}
+
+void shm_conceal(struct weft_link *base, struct weft_exposure *exposure, weft_unused bool idle)
+{
+	struct shm_device *device = shm_link_of(base)->device;
+
+	end_generation(exposure);
 	exposure->link = NULL;
+	device->exposure_count--;
+	weft_list_unlink(&exposure->entry);
 	weft_list_append(device->spare_exposures.next, &exposure->entry);
 }
 

@@ -17,9 +17,7 @@ static const char *explain(int error)
 	if (error == -ECONNREFUSED)
 		return "no endpoint answers at the peer's address: it has exited, or it is in a "
 		       "container that must share this one's network namespace";
-	if (error == -EACCES)
-		return "the peer belongs to another user; containers must share a user id";
-	return weft_errno_text(-error);
+	return error == -EACCES ? shm_link_explain(EACCES, NULL) : weft_errno_text(-error);
 }
 
 int shm_connect(struct weft_port *base, const struct weft_address *peer, struct weft_link **link,
@@ -50,18 +48,12 @@ void shm_handshake_fail(struct shm_link *link, int error)
 	}
 	/* Only this side knows the cause. */
 	if (link->peer_id)
-		shm_mail_reset(link->port,
-			       &(struct shm_letter){ .from = link->address,
-						     .token = link->port->address.token,
-						     .link_id = link->peer_id },
-			       error);
+		shm_mail_answer(link->port,
+				&(struct shm_letter){ .from = link->address,
+						      .token = link->port->address.token,
+						      .link_id = link->peer_id },
+				SHM_RESET, error);
 	shm_reader_finish(link, error, explain(error));
-}
-
-static void postpone_error(struct shm_link *link, int error)
-{
-	link->error = error;
-	link->device->has_errors |= error != 0;
 }
 
 /* Takes the peer's ring and home. Returns 0 or a negative errno. */
@@ -71,7 +63,7 @@ static int adopt(struct shm_link *link, const struct shm_delivery *delivery)
 
 	link->peer_id = delivery->letter.link_id;
 	if (delivery->fd_count != SHM_LETTER_FDS)
-		return -EMFILE;
+		return delivery->truncated ? -EMFILE : -EPROTO;
 	channel = shm_segment_attach(delivery->fds[0], sizeof(*channel), sizeof(*channel));
 	link->home = channel ? shm_segment_attach(delivery->fds[1], sizeof(*link->home),
 						  SHM_HOME_OPEN_BYTES)
@@ -84,6 +76,7 @@ static int adopt(struct shm_link *link, const struct shm_delivery *delivery)
 		return error;
 	}
 	link->in = channel;
+	link->base.process = delivery->pid;
 	link->base.bell = &link->home->bell;
 	weft_ring_reader_init(&link->reader, channel->lines);
 	shm_copy_set_peer(link, weft_load_relaxed(&link->home->guard) ? delivery->pid : 0);
@@ -104,45 +97,70 @@ static void acknowledge_hello(struct shm_link *link)
 		shm_alert(&link->base, WEFT_PACKET_PLAIN | WEFT_PACKET_URGENT);
 }
 
-static void accept_link(struct shm_port *port, const struct shm_delivery *delivery)
+static int accept_link(struct shm_port *port, const struct shm_delivery *delivery)
 {
 	struct shm_link *link = shm_link_create(port, &delivery->letter.from);
 	int error = link ? adopt(link, delivery) : -ENOMEM;
 
 	if (!error)
 		error = weft_port_accepted(&port->base, &link->address, &link->base);
-	if (!error) {
-		acknowledge_hello(link);
-		postpone_error(link,
-			       shm_mail_send(link, &(struct shm_letter){ .type = SHM_HELLO }));
-		return;
+	if (error) {
+		if (link)
+			shm_link_destroy(link, SHM_CLOSED_ON_ERROR);
+		return error;
 	}
-	weft_warn("cannot accept a peer: %s", weft_errno_text(-error));
-	if (link)
-		shm_link_destroy(link, SHM_CLOSED_ON_ERROR);
-	shm_mail_reset(port, &delivery->letter, error);
+	acknowledge_hello(link);
+	shm_link_postpone_error(link,
+				shm_mail_send(link, &(struct shm_letter){ .type = SHM_HELLO }));
+	return 0;
 }
 
-static void on_hello(struct shm_port *port, struct shm_link *link,
+/* For a peer that has shown that it runs. */
+static void follow_knock(struct shm_link *link)
+{
+	if (link->hello != SHM_HELLO_KNOCKED)
+		return;
+	link->hello = SHM_HELLO_INVITED;
+	shm_link_postpone_error(link,
+				shm_mail_send(link, &(struct shm_letter){ .type = SHM_HELLO }));
+}
+
+static bool complete_link(struct shm_link *link, const struct shm_delivery *delivery)
+{
+	int error = adopt(link, delivery);
+
+	if (shm_shortage_may_pass(&link->port->shortage, error))
+		return false;
+	if (!error) {
+		acknowledge_hello(link);
+		follow_knock(link);
+	}
+	shm_link_postpone_error(link, error);
+	return true;
+}
+
+static bool on_hello(struct shm_port *port, struct shm_link *link,
 		     const struct shm_delivery *delivery)
 {
 	uint64_t answers = delivery->letter.peer_link_id;
+	int error;
 
 	/* An answer to a link that is gone. */
-	if (answers && (!link || link->in || link->id != answers))
-		return;
-	if (link && !link->in) {
-		int error = adopt(link, delivery);
-
-		if (error)
-			postpone_error(link, error);
-		else
-			acknowledge_hello(link);
-		return;
-	}
+	if (answers && (!link || link->in || link->parting || link->id != answers))
+		return true;
+	if (link && !link->in && !link->parting)
+		return complete_link(link, delivery);
 	if (link)
 		shm_reader_finish(link, -FI_ECONNRESET, "the peer has started afresh");
-	accept_link(port, delivery);
+	error = accept_link(port, delivery);
+	/* The old link may take a moment to part. */
+	if (shm_shortage_may_pass(&port->shortage, error == -FI_EISCONN ? -ENOBUFS : error))
+		return false;
+	if (error && error != -FI_ESHUTDOWN)
+		weft_warn("cannot accept a peer: %s", weft_errno_text(-error));
+	if (error)
+		shm_mail_answer(port, &delivery->letter, SHM_RESET, error);
+	return true;
 }
 
 int shm_map(struct weft_link *base, const struct weft_descriptor *descriptor, size_t length,
@@ -187,32 +205,77 @@ static bool map_file(struct shm_link *link, const struct shm_delivery *delivery,
 	return mapping->base != MAP_FAILED;
 }
 
-void shm_handshake_on_letter(struct shm_port *port, const struct shm_delivery *delivery)
+static void on_reset(struct shm_link *link, uint64_t cause)
 {
-	const struct shm_letter *letter = &delivery->letter;
+	shm_reader_finish(link, cause == EACCES ? -FI_EHOSTUNREACH : -FI_ECONNREFUSED,
+			  shm_link_explain(cause,
+					   "the peer refused the link: its address is stale, or "
+					   "it dropped the link"));
+}
+
+/* Returns false if the sender's link is another transport's. */
+static bool find_link(struct shm_port *port, const struct shm_letter *letter,
+		      struct shm_link **link)
+{
 	struct weft_link *found = weft_port_find_link(&port->base, &letter->from);
 	bool ours = !found || found->transport == port->base.device->transport;
-	struct shm_link *link = found && ours ? shm_link_of(found) : NULL;
-	bool paired = link && link->in && link->peer_id == letter->link_id;
+
+	*link = found && ours ? shm_link_of(found) : NULL;
+	return ours;
+}
+
+static void on_link_letter(struct shm_link *link, const struct shm_delivery *delivery, bool paired)
+{
+	const struct shm_letter *letter = &delivery->letter;
 	struct shm_letter answer = *letter;
 	struct weft_mapping mapping;
 
-	if (letter->token != port->address.token || !ours ||
-	    (letter->type == SHM_PROBE && !paired)) {
-		if (letter->type != SHM_RESET)
-			shm_mail_reset(port, letter, 0);
-	} else if (letter->type == SHM_HELLO) {
-		on_hello(port, link, delivery);
-	} else if (letter->type == SHM_RESET && link && link->id == letter->peer_link_id) {
-		shm_reader_finish(link, -FI_ECONNREFUSED,
-				  shm_link_explain(letter->cookie,
-						   "the peer refused the link: its address "
-						   "is stale, or it dropped the link"));
+	if (letter->type == SHM_RESET && link->id == letter->peer_link_id) {
+		on_reset(link, letter->cookie);
+	} else if (letter->type == SHM_INVITE && link->id == letter->peer_link_id) {
+		follow_knock(link);
 	} else if (letter->type == SHM_MAP && paired) {
 		answer.type = SHM_MAPPED;
-		postpone_error(link, shm_mail_send(link, &answer));
+		shm_link_postpone_error(link, shm_mail_send(link, &answer));
 	} else if (letter->type == SHM_MAPPED && paired) {
 		weft_link_mapped(&link->base, letter->cookie, &letter->descriptor,
 				 map_file(link, delivery, &mapping) ? &mapping : NULL);
 	}
+}
+
+bool shm_handshake_on_letter(struct shm_port *port, const struct shm_delivery *delivery)
+{
+	const struct shm_letter *letter = &delivery->letter;
+	struct shm_link *link;
+	bool ours = find_link(port, letter, &link);
+	bool paired = link && link->in && link->peer_id == letter->link_id;
+
+	if (letter->token != port->address.token || !ours ||
+	    (letter->type == SHM_PROBE && !paired)) {
+		if (letter->type != SHM_RESET)
+			shm_mail_answer(port, letter, SHM_RESET, 0);
+	} else if (letter->type == SHM_HELLO) {
+		return on_hello(port, link, delivery);
+	} else if (letter->type == SHM_KNOCK) {
+		shm_mail_answer(port, letter, SHM_INVITE, 0);
+	} else if (link && !link->parting) {
+		on_link_letter(link, delivery, paired);
+	}
+	return true;
+}
+
+/*
+ * A caller checks the user that opened the listener, who may have become another since. Only one
+ * that was given our address is answered, and only one that we have called knows a link's id.
+ */
+void shm_handshake_on_foreign_letter(struct shm_port *port, const struct shm_letter *letter)
+{
+	struct shm_link *link;
+
+	if (!weft_address_is_valid(&letter->from) || letter->token != port->address.token)
+		return;
+	if (letter->type != SHM_RESET)
+		shm_mail_answer(port, letter, SHM_RESET, -EACCES);
+	else if (find_link(port, letter, &link) && link && link->id == letter->peer_link_id)
+		on_reset(link, EACCES);
 }

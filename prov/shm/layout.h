@@ -35,6 +35,9 @@ struct shm_home {
 	uint32_t bell_id; /* names the socket that wakes the service thread */
 	/* A page that only this process has, which cross-memory attach touches first, or 0. */
 	_Atomic uint64_t guard;
+	_Atomic uint32_t
+		processor;        /* on which the application last polled, plus 1; 0 if it sleeps */
+	_Atomic uint32_t crowded; /* it has seen two processes on one */
 	_Alignas(SHM_APART) _Atomic uint64_t accesses; /* odd during a cross-memory call */
 	_Atomic uint64_t mapping_in_use;               /* the generation of the exposure, or 0 */
 	_Alignas(SHM_APART) _Atomic uint64_t live[SHM_EXPOSURES]; /* generations; 0 if concealed */
@@ -94,9 +97,11 @@ struct shm_help {
 };
 
 enum shm_letter_type {
-	SHM_HELLO, /* with the sender's channel and home */
-	SHM_PROBE, /* asks whether a hello arrived */
-	SHM_RESET, /* says that it did not; `cookie` is the errno behind that, or 0 */
+	SHM_HELLO,  /* with the sender's channel and home */
+	SHM_KNOCK,  /* in place of a hello whose descriptors might stay in flight for long */
+	SHM_INVITE, /* answers a knock */
+	SHM_PROBE,  /* asks whether a hello arrived */
+	SHM_RESET,  /* says that it did not; `cookie` is the errno behind that, or 0 */
 	SHM_MAP,
 	SHM_MAPPED, /* with the file, if there is one */
 };

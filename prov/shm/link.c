@@ -2,6 +2,7 @@
 #include "shm/link.h"
 
 #include "shm/copy.h"
+#include "shm/exposure.h"
 #include "shm/mail.h"
 #include "shm/writer.h"
 
@@ -15,16 +16,12 @@ static bool find_slot(struct shm_device *device, size_t *slot)
 	size_t slots = weft_max(2 * device->link_slots, 16);
 	struct shm_link **grown;
 
-	/* Until links close, the first free slot follows the last one in use. */
-	for (size_t i = 0; i < device->link_slots; i++) {
-		*slot = (device->link_count + i) % device->link_slots;
+	for (*slot = device->first_free_slot; *slot < device->link_slots; ++*slot)
 		if (!device->links[*slot])
 			return true;
-	}
 	grown = reallocarray(device->links, slots, sizeof(*grown));
 	if (!grown)
 		return false;
-	*slot = device->link_slots;
 	memset(grown + *slot, 0, (slots - *slot) * sizeof(*grown));
 	device->links = grown;
 	device->link_slots = slots;
@@ -42,6 +39,7 @@ struct shm_link *shm_link_create(struct shm_port *port, const struct weft_addres
 	}
 	device->links[link->slot] = link;
 	device->link_count++;
+	device->first_free_slot = link->slot + 1;
 	link->base.transport = port->base.device->transport;
 	link->device = device;
 	link->port = port;
@@ -51,6 +49,8 @@ struct shm_link *shm_link_create(struct shm_port *port, const struct weft_addres
 	weft_list_init(&link->unadopted_entry);
 	weft_list_init(&link->copying_entry);
 	weft_list_init(&link->copies);
+	weft_list_init(&link->exposures);
+	weft_list_init(&link->troubled_entry);
 	shm_writer_init(link);
 	/* Until the peer's hello says otherwise, a large operation had better wait for a window. */
 	shm_copy_set_peer(link, -1);
@@ -60,7 +60,7 @@ struct shm_link *shm_link_create(struct shm_port *port, const struct weft_addres
 void shm_link_activate(struct shm_link *link)
 {
 	link->poll_state = SHM_HEARD;
-	if (!weft_list_empty(&link->active_entry))
+	if (!weft_list_empty(&link->active_entry) || link->parting)
 		return;
 	weft_list_append(&link->device->active, &link->active_entry);
 	link->device->base.polled_rings++;
@@ -79,6 +79,7 @@ bool shm_link_establish(struct shm_link *link)
 	    !weft_load_acquire(&link->out->adopted))
 		return false;
 	weft_list_remove(&link->unadopted_entry);
+	shm_mail_note_hello_taken(link);
 	weft_link_established(&link->base);
 	return true;
 }
@@ -90,12 +91,14 @@ void shm_link_destroy(struct shm_link *link, uint32_t closure)
 	shm_writer_close(link, closure);
 	shm_link_deactivate(link);
 	weft_list_remove(&link->unadopted_entry);
+	weft_list_remove(&link->troubled_entry);
 	if (link->in)
 		munmap(link->in, sizeof(*link->in));
 	if (link->home)
 		munmap(link->home, sizeof(*link->home));
 	link->device->links[link->slot] = NULL;
 	link->device->link_count--;
+	link->device->first_free_slot = weft_min(link->device->first_free_slot, link->slot);
 	free(link);
 }
 
@@ -112,15 +115,59 @@ const char *shm_link_explain(uint64_t cause, const char *otherwise)
 		return "the peer is out of memory: raise its RLIMIT_AS (ulimit -v), "
 		       "vm.max_map_count "
 		       "or the memory limit";
+	case EACCES:
+		return "the peer belongs to another user; containers must share a user id";
 	default:
 		return otherwise;
 	}
 }
 
+static bool part(struct shm_link *link)
+{
+	if (!link->parting) {
+		link->parting = true;
+		shm_link_deactivate(link);
+		shm_copy_abandon(link);
+		shm_mail_forget(link);
+	}
+	return shm_bar_all(link);
+}
+
+bool shm_link_part(struct weft_link *base, weft_unused bool orderly)
+{
+	struct shm_link *link = shm_link_of(base);
+
+	weft_list_remove(&link->troubled_entry);
+	link->dismissed = true;
+	return part(link);
+}
+
 void shm_link_fail(struct shm_link *link, int error, const char *why)
 {
+	WEFT_NO_CANCELLATION;
+
+	if (link->dismissed)
+		return;
+	if (!link->failure) {
+		link->failure = error;
+		link->why = why;
+	}
 	shm_link_establish(link);
-	shm_copy_abandon(link);
-	weft_link_failed(&link->base, error, why);
-	shm_link_destroy(link, SHM_CLOSED_ON_ERROR | (uint32_t)-error << SHM_CAUSE_SHIFT);
+	if (!part(link)) {
+		weft_list_enlist(&link->device->troubled, &link->troubled_entry);
+		shm_mail_set_timer(link->device);
+		return;
+	}
+	if (!link->out || !weft_load_acquire(&link->out->adopted))
+		link->base.lost_packets = SIZE_MAX;
+	weft_link_failed(&link->base, link->failure, link->why);
+	shm_link_destroy(link, SHM_CLOSED_ON_ERROR | (uint32_t)-link->failure << SHM_CAUSE_SHIFT);
+}
+
+void shm_link_postpone_error(struct shm_link *link, int error)
+{
+	if (!error || link->parting)
+		return;
+	link->error = error;
+	weft_list_enlist(&link->device->troubled, &link->troubled_entry);
 }

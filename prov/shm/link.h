@@ -7,8 +7,12 @@
 /* Returns a link that can neither send nor receive yet, or NULL. */
 struct shm_link *shm_link_create(struct shm_port *port, const struct weft_address *peer);
 void shm_link_destroy(struct shm_link *link, uint32_t closure);
-/* Tells core, and destroys the link. */
+bool shm_link_part(struct weft_link *base, bool orderly);
+/* Tells core and destroys the link: at once, or by a later call if the peer is at our memory. */
 void shm_link_fail(struct shm_link *link, int error, const char *why);
+
+/* Has the link failed once the peer's own letters have been read. `error` may be 0. */
+void shm_link_postpone_error(struct shm_link *link, int error);
 
 /* Puts the link among those that are polled. */
 void shm_link_activate(struct shm_link *link);

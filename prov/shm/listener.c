@@ -21,9 +21,9 @@ struct caller {
 	int connection;
 };
 
-int shm_watch(struct shm_device *device, int fd, uint32_t events)
+int shm_watch(struct shm_device *device, int fd, uint32_t events, void *source)
 {
-	struct epoll_event event = { .events = events, .data.fd = fd };
+	struct epoll_event event = { .events = events, .data.ptr = source };
 
 	return epoll_ctl(device->base.wait_fd, EPOLL_CTL_ADD, fd, &event) ? -errno : 0;
 }
@@ -31,7 +31,8 @@ int shm_watch(struct shm_device *device, int fd, uint32_t events)
 void shm_take_spare_fds(struct shm_device *device)
 {
 	for (size_t i = 0; i < SHM_SPARE_FDS; i++)
-		device->spare_fds[i] = fcntl(device->timer_fd, F_DUPFD_CLOEXEC, 0);
+		if (device->spare_fds[i] < 0)
+			device->spare_fds[i] = fcntl(device->timer_fd, F_DUPFD_CLOEXEC, 0);
 }
 
 void shm_release_spare_fds(struct shm_device *device)
@@ -57,7 +58,8 @@ int shm_open_port(struct weft_device *base, struct weft_address *address, struct
 	}
 	made->base.device = base;
 	made->listener = listener;
-	weft_list_init(&made->entry);
+	made->postponed = -1;
+	weft_list_init(&made->stalled_entry);
 	*port = &made->base;
 	return 0;
 }
@@ -67,12 +69,12 @@ int shm_start_port(struct weft_port *base, const struct weft_address *address)
 	struct shm_device *device = shm_device_of(base->device);
 	struct shm_port *port = shm_port_of(base);
 
-	if (!weft_list_empty(&port->entry))
+	if (port->started)
 		return 0;
+	port->started = true;
 	port->address = *address;
-	weft_list_append(&device->ports, &port->entry);
 	/* By edge, because a connection that cannot be accepted would stay ready for ever. */
-	return shm_watch(device, port->listener, EPOLLIN | EPOLLET);
+	return shm_watch(device, port->listener, EPOLLIN | EPOLLET, port);
 }
 
 /* A child between vfork and exec shares the descriptor, so closing would not be enough. */
@@ -84,7 +86,8 @@ static void unwatch(struct shm_device *device, int fd)
 
 static void dismiss(struct shm_device *device, struct caller *caller)
 {
-	unwatch(device, caller->connection);
+	if (caller->connection != caller->port->postponed)
+		unwatch(device, caller->connection);
 	weft_list_unlink(&caller->entry);
 	device->caller_count--;
 	free(caller);
@@ -99,23 +102,41 @@ void shm_close_port(struct weft_port *base)
 	weft_list_for_each_safe(caller, &device->callers, entry)
 		if (caller->port == port)
 			dismiss(device, caller);
+	if (port->postponed >= 0)
+		unwatch(device, port->postponed);
 	unwatch(device, port->listener);
-	weft_list_unlink(&port->entry);
+	weft_list_unlink(&port->stalled_entry);
 	free(port);
 }
 
-/* Returns false if the letter is yet to come. With `last`, it can no longer come. */
+static void stall(struct shm_port *port)
+{
+	struct shm_device *device = shm_device_of(port->base.device);
+
+	weft_list_enlist(&device->stalled_ports, &port->stalled_entry);
+	shm_mail_set_timer(device);
+}
+
+/*
+ * Returns false if the letter is yet to come, or to be read. With `last`, it can no longer come.
+ * One that cannot be taken now becomes the port's `postponed`, and all others wait behind it.
+ */
 static bool read_letter(struct shm_port *port, int connection, bool last)
 {
 	struct shm_delivery delivery;
 	int error;
 
+	if (port->postponed >= 0)
+		return false;
 	if (last)
 		shutdown(connection, SHUT_RD);
 	error = shm_socket_receive(connection, &delivery);
 	if (error)
 		return error != -EAGAIN || last;
-	shm_handshake_on_letter(port, &delivery);
+	if (!shm_handshake_on_letter(port, &delivery)) {
+		port->postponed = connection;
+		stall(port);
+	}
 	while (delivery.fd_count)
 		close(delivery.fds[--delivery.fd_count]);
 	return true;
@@ -132,6 +153,12 @@ static void read_callers(struct shm_device *device)
 			dismiss(device, caller);
 }
 
+static void hang_up(struct shm_port *port, int connection)
+{
+	if (connection != port->postponed)
+		weft_fork_close(connection);
+}
+
 static void take_call(struct shm_device *device, struct shm_port *port, int connection)
 {
 	struct caller *caller;
@@ -139,13 +166,13 @@ static void take_call(struct shm_device *device, struct shm_port *port, int conn
 	/* One sender's letters are read in the order of their sending. */
 	read_callers(device);
 	if (read_letter(port, connection, false)) {
-		weft_fork_close(connection);
+		hang_up(port, connection);
 		return;
 	}
 	caller = malloc(sizeof(*caller));
-	if (!caller || shm_watch(device, connection, EPOLLIN)) {
+	if (!caller || shm_watch(device, connection, EPOLLIN | EPOLLET, port)) {
 		read_letter(port, connection, true);
-		weft_fork_close(connection);
+		hang_up(port, connection);
 		free(caller);
 		return;
 	}
@@ -154,19 +181,37 @@ static void take_call(struct shm_device *device, struct shm_port *port, int conn
 	device->caller_count++;
 }
 
-void shm_listen(struct shm_device *device)
+static void retry_postponed(struct shm_device *device, struct shm_port *port)
 {
-	struct shm_port *port;
+	int connection = port->postponed;
 
-	shm_release_spare_fds(device);
+	if (connection < 0)
+		return;
+	port->postponed = -1;
+	read_letter(port, connection, true);
+	if (connection != port->postponed)
+		unwatch(device, connection);
+}
+
+void shm_listen(struct shm_port *port)
+{
+	struct shm_device *device = shm_device_of(port->base.device);
+	struct shm_letter foreign;
+
+	weft_list_remove(&port->stalled_entry);
+	retry_postponed(device, port);
 	read_callers(device);
-	weft_list_for_each(port, &device->ports, entry) {
-		int connection;
+	while (port->postponed < 0) {
+		int connection = shm_socket_accept(port->listener, &foreign);
 
-		while ((connection = shm_socket_accept(port->listener)) >= 0)
+		if (connection == -EAGAIN)
+			return;
+		if (connection >= 0)
 			take_call(device, port, connection);
-		if (connection != -EAGAIN)
-			shm_mail_set_timer(device);
+		else if (connection == -EACCES)
+			shm_handshake_on_foreign_letter(port, &foreign);
+		else
+			break;
 	}
-	shm_take_spare_fds(device);
+	stall(port);
 }

@@ -9,11 +9,12 @@
  * writer. Returns 0 if the letter went or is queued, else a negative errno.
  */
 int shm_mail_send(struct shm_link *link, const struct shm_letter *letter);
-/* Tells the sender of `cause` that no link of ours knows it, and any `error` behind that. One
- * attempt. */
-void shm_mail_reset(struct shm_port *port, const struct shm_letter *cause, int error);
-/* Tries the queued letters again. A link whose letter fails for good gets an `error`. */
-void shm_mail_retry(struct shm_device *device);
+/* Answers a letter without a link, in one attempt. `error` is the negative errno behind a reset. */
+void shm_mail_answer(struct shm_port *port, const struct shm_letter *cause,
+		     enum shm_letter_type type, int error);
+void shm_mail_note_hello_taken(struct shm_link *link);
+/* Tries the queued letters again. Calls `fail` for a link whose letter fails for good. */
+void shm_mail_retry(struct shm_device *device, void (*fail)(struct shm_link *link, int error));
 void shm_mail_forget(struct shm_link *link);
 /* Has the device's `wait_fd` become readable soon. */
 void shm_mail_set_timer(struct shm_device *device);

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "shm/copy.h"
 #include "shm/link.h"
+#include "shm/mail.h"
 #include "shm/writer.h"
 
 #define BATCH 64
@@ -90,7 +91,8 @@ void shm_reader_finish(struct shm_link *link, int error, const char *why)
 	int outcome = 0;
 	uint64_t stamp;
 
-	while (link->in && !outcome && most-- && weft_ring_peek(&link->reader, &stamp))
+	while (link->in && !link->parting && !outcome && most-- &&
+	       weft_ring_peek(&link->reader, &stamp))
 		outcome = deliver_record(link, stamp);
 	end(link, outcome, error, why);
 }
@@ -99,6 +101,21 @@ static weft_noinline void wake_writer(struct shm_link *link)
 {
 	atomic_store(&link->in->stalled, 0);
 	shm_ring_bell(link, WEFT_PACKET_URGENT);
+}
+
+/* A record that found no memory stays in the ring. Returns the work that has been done. */
+static weft_noinline unsigned interrupt(struct shm_link *link, uint64_t stamp, int outcome,
+					unsigned delivered)
+{
+	if (!shm_shortage_may_pass(&link->shortage, outcome)) {
+		end(link, outcome, 0, NULL);
+		return 1;
+	}
+	link->reader.sequence--;
+	link->reader.tail -= weft_ring_span(weft_stamp_length(stamp));
+	weft_store_release(&link->in->tail, link->reader.tail);
+	shm_mail_set_timer(link->device);
+	return delivered;
 }
 
 /*
@@ -125,10 +142,8 @@ weft_inline unsigned drain(struct shm_link *link, uint64_t stamp)
 		int outcome = lines ? 0 : deliver_record(link, stamp);
 
 		count += lines ? lines : 1;
-		if (weft_unlikely(outcome)) {
-			end(link, outcome, 0, NULL);
-			return 1;
-		}
+		if (weft_unlikely(outcome))
+			return interrupt(link, stamp, outcome, count - 1);
 		if (weft_unlikely(link->reader.tail - credited >= CREDIT_BYTES)) {
 			credited = link->reader.tail;
 			weft_store_release(&link->in->tail, credited);

@@ -5,6 +5,7 @@
 #include "shm/backing.h"
 #include "shm/detour.h"
 #include "shm/layout.h"
+#include "shm/shortage.h"
 
 #include <linux/futex.h>
 #include <sys/types.h>
@@ -24,19 +25,22 @@ struct shm_device {
 	struct shm_link **links; /* by slot, which is also a doorbell bit; NULL where free */
 	size_t link_slots;
 	size_t link_count;
-	size_t ring_growth; /* bytes by which all rings have grown */
+	size_t first_free_slot; /* none below it is free */
+	size_t ring_growth;     /* bytes by which all rings have grown */
 
 	struct weft_exposure **exposures; /* by slot */
 	struct weft_list spare_exposures;
 	size_t exposure_slots;
+	size_t exposure_count;
 	uint64_t last_generation;
 	void *guard;
 
-	struct weft_list ports;
-	struct weft_list outgoing; /* letters that could not be sent yet */
-	struct weft_list callers;  /* connections whose letter has not come yet */
+	struct weft_list stalled_ports; /* that have a connection to try again */
+	struct weft_list outgoing;      /* letters that could not be sent yet */
+	struct weft_list callers;       /* connections whose letter has not come yet */
 	size_t caller_count;
-	bool has_errors; /* some link has */
+	struct weft_list troubled; /* links with an `error`, or a `failure` */
+	size_t hellos_in_flight;
 	int home_fd;
 	int bell_fd;
 	int timer_fd;
@@ -48,15 +52,33 @@ struct shm_device {
 
 struct shm_port {
 	struct weft_port base;
-	struct weft_list entry;
+	struct weft_list stalled_entry;
 	struct weft_address address;
 	int listener;
+	bool started;
+	int postponed; /* the connection whose letter could not be taken yet, or -1 */
+	struct shm_shortage shortage;
 };
 
 enum shm_poll_state {
 	SHM_HEARD, /* since the last sweep */
 	SHM_QUIET,
 	SHM_PARKING, /* the writer has been told, and the ring is polled for one more sweep */
+};
+
+/* The wait for a peer's accesses to memory that has just been barred. Starts as zeroes. */
+struct shm_vigil {
+	uint64_t since;
+	uint64_t access;    /* the peer's count of them then */
+	uint64_t next_look; /* at whether the peer is stopped */
+};
+
+enum shm_hello_state {
+	SHM_HELLO_UNSENT,
+	SHM_HELLO_KNOCKED,
+	SHM_HELLO_INVITED,
+	SHM_HELLO_IN_FLIGHT,
+	SHM_HELLO_TAKEN,
 };
 
 struct shm_link {
@@ -92,7 +114,16 @@ struct shm_link {
 	uint64_t id;
 	uint64_t peer_id;
 	size_t slot;
-	bool seen_dead;
+	enum shm_hello_state hello;
+	struct shm_shortage shortage;
+	struct weft_list exposures;
+	bool parting;           /* it delivers and exposes nothing more */
+	bool dismissed;         /* core is closing it, and hears of no failure */
+	struct shm_vigil vigil; /* of the parting */
+	int failure;            /* to be reported once it has parted */
+	const char *why;
+	struct weft_list troubled_entry;
+	uint64_t seen_dead;        /* when, or 0 */
 	uint64_t abandoned_access; /* of a stopped peer, and not worth waiting for again */
 	int error; /* of a letter, to be reported once the peer's own letters have been read */
 	struct weft_address address;

@@ -1,6 +1,7 @@
 /* The system calls behind letters and bells. */
 #include "shm/socket.h"
 
+#include "base/cancel.h"
 #include "base/fork.h"
 
 #include <errno.h>
@@ -97,39 +98,63 @@ static bool has_exited(pid_t pid)
 	return exited;
 }
 
-bool shm_socket_is_orphaned(int connection)
+pid_t shm_socket_owner(int connection)
 {
 	pid_t pid;
 
-	return is_same_user(connection, &pid) && pid && has_exited(pid);
+	return is_same_user(connection, &pid) ? pid : 0;
+}
+
+bool shm_socket_is_orphaned(int connection)
+{
+	pid_t pid = shm_socket_owner(connection);
+
+	return pid && has_exited(pid);
+}
+
+static int dial(const struct weft_address *address)
+{
+	int fd = weft_fork_guard(socket(AF_UNIX, SOCK_SEQPACKET | SOCKET_FLAGS, 0));
+	struct name name = name_of(address);
+
+	return fd < 0 || connect(fd, (struct sockaddr *)&name.address, name.length) ? abandon(fd)
+										    : fd;
 }
 
 int shm_socket_dial(const struct weft_address *address)
 {
-	int fd = weft_fork_guard(socket(AF_UNIX, SOCK_SEQPACKET | SOCKET_FLAGS, 0));
-	struct name name = name_of(address);
+	int fd = dial(address);
 	pid_t pid;
 
-	if (fd < 0 || connect(fd, (struct sockaddr *)&name.address, name.length))
-		return abandon(fd);
-	if (is_same_user(fd, &pid))
+	if (fd < 0 || is_same_user(fd, &pid))
 		return fd;
 	weft_fork_close(fd);
 	return -EACCES;
 }
 
-int shm_socket_accept(int listener)
+void shm_socket_post(const struct weft_address *address, const struct shm_letter *letter)
 {
-	for (;;) {
-		int fd = weft_fork_guard(accept4(listener, NULL, NULL, SOCKET_FLAGS));
-		pid_t pid;
+	int fd = dial(address);
 
-		if (fd < 0)
-			return -errno;
-		if (is_same_user(fd, &pid))
-			return fd;
-		weft_fork_close(fd);
-	}
+	if (fd >= 0)
+		shm_socket_send(fd, letter, NULL, 0);
+	weft_fork_close(fd);
+}
+
+int shm_socket_accept(int listener, struct shm_letter *foreign)
+{
+	int fd = weft_fork_guard(accept4(listener, NULL, NULL, SOCKET_FLAGS));
+	pid_t pid;
+
+	if (fd < 0)
+		return -errno;
+	if (is_same_user(fd, &pid))
+		return fd;
+	/* Without room for them, its descriptors are dropped. */
+	if (recv(fd, foreign, sizeof(*foreign), MSG_TRUNC) != sizeof(*foreign))
+		*foreign = (struct shm_letter){ 0 };
+	weft_fork_close(fd);
+	return -EACCES;
 }
 
 int shm_socket_send(int connection, const struct shm_letter *letter, const int *fds, size_t count)
@@ -162,7 +187,7 @@ int shm_socket_receive(int connection, struct shm_delivery *delivery)
 				  .msg_iovlen = 1,
 				  .msg_control = &control,
 				  .msg_controllen = sizeof(control) };
-	ssize_t length = recvmsg(connection, &message, MSG_CMSG_CLOEXEC);
+	ssize_t length = recvmsg(connection, &message, MSG_CMSG_CLOEXEC | MSG_PEEK);
 	struct cmsghdr *header;
 
 	/*
@@ -171,12 +196,13 @@ int shm_socket_receive(int connection, struct shm_delivery *delivery)
 	 */
 	if (!length && !message.msg_controllen) {
 		message.msg_controllen = sizeof(control);
-		length = recvmsg(connection, &message, MSG_CMSG_CLOEXEC);
+		length = recvmsg(connection, &message, MSG_CMSG_CLOEXEC | MSG_PEEK);
 	}
 	if (length < 0)
 		return -errno;
 	header = CMSG_FIRSTHDR(&message);
 	delivery->fd_count = 0;
+	delivery->truncated = message.msg_flags & MSG_CTRUNC;
 	if (header && header->cmsg_level == SOL_SOCKET && header->cmsg_type == SCM_RIGHTS) {
 		delivery->fd_count = (header->cmsg_len - CMSG_LEN(0)) / sizeof(int);
 		memcpy(delivery->fds, CMSG_DATA(header), delivery->fd_count * sizeof(int));
@@ -193,6 +219,7 @@ int shm_socket_receive(int connection, struct shm_delivery *delivery)
 bool shm_socket_ring_bell(int own_bell, uint32_t id)
 {
 	struct name name = make_name("bell", id);
+	WEFT_NO_CANCELLATION;
 
 	return sendto(own_bell, "", 1, MSG_NOSIGNAL, (struct sockaddr *)&name.address,
 		      name.length) == 1;

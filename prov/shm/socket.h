@@ -15,23 +15,32 @@ struct shm_delivery {
 	struct shm_letter letter;
 	int fds[SHM_LETTER_FDS];
 	size_t fd_count;
-	pid_t pid; /* in our namespace; 0 if it has none there */
+	bool truncated; /* we had no room for some descriptors */
+	pid_t pid;      /* in our namespace; 0 if it has none there */
 };
 
 /* These return a descriptor or a negative errno. Close it with weft_fork_close. */
 int shm_socket_listen(const struct weft_address *address);
 /* -EAGAIN: the listener's queue is full. -EACCES: it belongs to another user. */
 int shm_socket_dial(const struct weft_address *address);
-/* Passes over connections from other users. */
-int shm_socket_accept(int listener);
+/* -EACCES: the caller is another user. It has been hung up on, and has left `foreign` if it could.
+ */
+int shm_socket_accept(int listener, struct shm_letter *foreign);
+/* Dials and sends a letter without descriptors, to any user. One attempt. */
+void shm_socket_post(const struct weft_address *address, const struct shm_letter *letter);
 int shm_socket_open_bell(uint32_t *id);
 
+/* The process that opened the listener at the other end, or 0. */
+pid_t shm_socket_owner(int connection);
 /* Whether the process that opened the listener at the other end has exited. */
 bool shm_socket_is_orphaned(int connection);
 
 /* -EAGAIN: try a new connection later. */
 int shm_socket_send(int connection, const struct shm_letter *letter, const int *fds, size_t count);
-/* -EAGAIN: nothing has come yet. On success the caller closes the delivery's descriptors. */
+/*
+ * -EAGAIN: nothing has come yet. On success the caller closes the delivery's descriptors. The
+ * letter can be read again until the connection is closed.
+ */
 int shm_socket_receive(int connection, struct shm_delivery *delivery);
 
 bool shm_socket_ring_bell(int own_bell, uint32_t id);

@@ -164,7 +164,7 @@ static const char *explain_rejection(const struct verbs_link *link, const struct
 	/* A client may start before its server has opened the service. */
 	if (message->status == REJECTED_NO_LISTENER)
 		return weft_address_is_well_known(&link->peer) && waited < weft_verbs_timeout() &&
-				       !link->closed
+				       !link->parting
 			       ? NULL
 			       : "no endpoint listens at the peer's address: it has closed or died";
 	switch (message->reply.verdict) {
@@ -173,10 +173,13 @@ static const char *explain_rejection(const struct verbs_link *link, const struct
 	case VERBS_WRONG_VERSION:
 		return "the peer runs a different version of weft";
 	case VERBS_EXHAUSTED:
-		return "the peer has no resources for an RDMA connection: raise its ulimit -l";
+		return waited < WEFT_SHORTAGE_PATIENCE && !link->parting
+			       ? NULL
+			       : "the peer has no resources for an RDMA connection: raise its "
+				 "ulimit -l";
 	default:
 		/* The peer needs up to the timeout to find that an older link of ours is dead. */
-		if (link->closed || waited > 3 * weft_verbs_timeout())
+		if (link->parting || waited > 3 * weft_verbs_timeout())
 			return "the peer keeps refusing the RDMA connection";
 		return NULL;
 	}
@@ -380,6 +383,7 @@ static enum verbs_verdict answer(struct verbs_port *port, const struct message *
 	struct weft_link *existing;
 	struct verbs_link *link;
 	const char *why;
+	int error;
 
 	memcpy(&caller, message->request.source, VERBS_ADDRESS_SIZE);
 	verdict = vet(port, message, &caller);
@@ -395,9 +399,10 @@ static enum verbs_verdict answer(struct verbs_port *port, const struct message *
 			       : VERBS_BUSY;
 	if (weft_verbs_create_link(port, &caller, &link, &why))
 		return VERBS_EXHAUSTED;
-	if (weft_port_accepted(&port->base, &caller, &link->base)) {
+	error = weft_port_accepted(&port->base, &caller, &link->base);
+	if (error) {
 		weft_verbs_destroy_link(link);
-		return VERBS_EXHAUSTED;
+		return error == -FI_ESHUTDOWN ? VERBS_WRONG_TOKEN : VERBS_EXHAUSTED;
 	}
 	take_up(link, message);
 	return VERBS_ACCEPTED;

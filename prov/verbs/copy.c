@@ -102,7 +102,8 @@ int weft_verbs_copy(struct weft_link *base, struct weft_copy *copy)
 {
 	struct verbs_link *link = verbs_link_of(base);
 
-	if (!weft_range_fits(copy->offset, copy->length, copy->remote.words[VERBS_WORD_LENGTH]))
+	if (link->parting ||
+	    !weft_range_fits(copy->offset, copy->length, copy->remote.words[VERBS_WORD_LENGTH]))
 		return -FI_EINVAL;
 	copy->scratch[POSTED] = 0;
 	copy->scratch[UNPINNABLE_UNTIL] = 0;

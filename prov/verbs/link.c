@@ -2,11 +2,11 @@
 #include "verbs/link.h"
 
 #include "base/log.h"
+#include "base/system.h"
 #include "verbs/settings.h"
 
 #include <stdlib.h>
 #include <sys/epoll.h>
-#include <sys/eventfd.h>
 
 #define MOST_CREDITS 128
 /* Up to here, two packets cost the wire less than a rendezvous. */
@@ -41,7 +41,7 @@ int weft_verbs_watch(struct verbs_domain *domain, int fd)
 
 void weft_verbs_ring(struct verbs_domain *domain)
 {
-	eventfd_write(domain->doorbell, 1);
+	weft_event_signal(domain->doorbell);
 }
 
 struct verbs_link *weft_verbs_look_up_link(struct verbs_domain *domain, uint32_t number)
@@ -234,6 +234,7 @@ int weft_verbs_allow_rdma(struct verbs_link *link, bool allowed)
 {
 	struct ibv_qp_attr attributes = { .qp_state = IBV_QPS_RTS,
 					  .qp_access_flags = allowed ? REMOTE_ACCESS : 0 };
+	WEFT_NO_CANCELLATION;
 
 	return -ibv_modify_qp(link->qp, &attributes, IBV_QP_STATE | IBV_QP_ACCESS_FLAGS);
 }
@@ -331,6 +332,7 @@ void weft_verbs_catch_up_on_disconnections(struct verbs_domain *domain, bool any
 void weft_verbs_stop_link(struct verbs_link *link)
 {
 	struct ibv_qp_attr attributes = { .qp_state = IBV_QPS_ERR };
+	WEFT_NO_CANCELLATION;
 
 	if (link->stopped_at)
 		return;
@@ -347,6 +349,7 @@ void weft_verbs_await_stop(struct verbs_link *link)
 	uint64_t patience =
 		link->domain->adapter->is_soft_roce ? SOFT_ROCE_STOP_PATIENCE : STOP_PATIENCE;
 	bool ever_started = link->largest_request;
+	WEFT_NO_CANCELLATION;
 
 	while (ever_started && !(link->events & VERBS_EVENT(IBV_EVENT_QP_LAST_WQE_REACHED)) &&
 	       weft_now() - link->stopped_at < patience &&

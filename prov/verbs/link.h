@@ -104,6 +104,7 @@ struct verbs_link {
 	bool peer_waits;  /* it has used its last credit */
 	bool heard;       /* from the peer's device, since the last tick */
 	bool deaf;        /* packets are dropped */
+	bool parting;     /* core is letting go of it, and hears of no failure */
 	bool closed;      /* core has let go of it */
 	bool said_goodbye;
 

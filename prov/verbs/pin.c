@@ -120,6 +120,8 @@ static void leave_idle_list(struct verbs_pin_cache *cache, struct verbs_pin *pin
 
 static void destroy(struct verbs_pin_cache *cache, struct verbs_pin *pin)
 {
+	WEFT_NO_CANCELLATION;
+
 	remove_from_index(cache, pin);
 	leave_idle_list(cache, pin);
 	ibv_dereg_mr(pin->mr);
@@ -199,6 +201,7 @@ static struct ibv_mr *register_range(struct verbs_pin_cache *cache, struct verbs
 {
 	size_t cost = cost_of(range);
 	struct ibv_mr *mr;
+	WEFT_NO_CANCELLATION;
 
 	if (cache->pinned - cache->idle_bytes + cost > cache->budget) {
 		errno = ENOMEM;

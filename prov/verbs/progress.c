@@ -33,6 +33,8 @@ static void harvest_all(struct verbs_domain *domain)
 /* Some drivers discard the completions of a destroyed queue pair, and its buffers with them. */
 static weft_noinline void finish(struct verbs_link *link)
 {
+	WEFT_NO_CANCELLATION;
+
 	weft_verbs_stop_link(link);
 	weft_verbs_await_stop(link);
 	weft_verbs_receive_all(link->domain);
@@ -55,9 +57,9 @@ static weft_noinline void take_leave(struct verbs_link *link)
 
 weft_inline void tend(struct verbs_link *link)
 {
-	if (weft_unlikely(link->state == VERBS_BROKEN)) {
+	if (weft_unlikely(link->state == VERBS_BROKEN) && (link->closed || !link->parting)) {
 		finish(link);
-	} else if (weft_unlikely(link->closed)) {
+	} else if (weft_unlikely(link->parting)) {
 		take_leave(link);
 	} else {
 		weft_verbs_retire_works(link);
@@ -190,7 +192,7 @@ static void check_health(struct verbs_link *link, uint64_t now)
 		weft_verbs_break_on_status(link, IBV_WC_WR_FLUSH_ERR);
 	} else if (down_since && now > down_since + weft_verbs_timeout()) {
 		weft_verbs_break_link(link, -FI_ENETDOWN, "the link of the RDMA device is down");
-	} else if (link->closed) {
+	} else if (link->parting) {
 		if (now > link->since + GOODBYE_PATIENCE)
 			weft_verbs_stop_link(link);
 	} else if (link->state == VERBS_WAITING) {
@@ -221,21 +223,6 @@ void weft_verbs_tick(struct weft_device *device)
 	weft_verbs_drop_unmapped_pins(&domain->adapter->pins);
 }
 
-/* What this finds for other links is left to `attend`. */
-static void see_off(struct verbs_link *link)
-{
-	for (;;) {
-		weft_verbs_read_channel(link->domain);
-		harvest_all(link->domain);
-		take_leave(link);
-		if (link->stopped_at || weft_now() > link->since + GOODBYE_PATIENCE)
-			break;
-		weft_nap();
-	}
-	weft_verbs_stop_link(link);
-	weft_verbs_ring(link->domain);
-}
-
 /* A bar keeps out the peer's next RDMA, but not one that the device has begun to serve. */
 static bool touches_user_memory(const struct verbs_link *link)
 {
@@ -247,33 +234,35 @@ static bool touches_user_memory(const struct verbs_link *link)
 	return false;
 }
 
-/* The link lives on until its goodbye is through and `progress` has drained its completions. */
-void weft_verbs_close_link(struct weft_link *base, bool orderly)
+/* The link has parted once its goodbye is through, or has had its time. */
+bool weft_verbs_part(struct weft_link *base, bool orderly)
+{
+	struct verbs_link *link = verbs_link_of(base);
+	WEFT_NO_CANCELLATION;
+
+	if (!link->parting) {
+		link->parting = true;
+		link->since = weft_now();
+		weft_list_init(&link->copies);
+	}
+	if (orderly && link->state >= VERBS_CALLING && weft_now() < link->since + GOODBYE_PATIENCE)
+		take_leave(link);
+	else
+		weft_verbs_stop_link(link);
+	return link->stopped_at;
+}
+
+/* The link lives on until `progress` has drained its completions. */
+void weft_verbs_close_link(struct weft_link *base, weft_unused bool orderly)
 {
 	struct verbs_link *link = verbs_link_of(base);
 
 	link->closed = true;
-	link->since = weft_now();
-	weft_list_init(&link->copies);
-	if (orderly && link->state >= VERBS_CALLING)
-		take_leave(link);
-	else
-		weft_verbs_stop_link(link);
+	link->port = NULL;
 	if (touches_user_memory(link)) {
-		see_off(link);
 		weft_verbs_await_stop(link);
 		weft_verbs_abandon_works(link);
 	}
-}
-
-void weft_verbs_see_off_links(struct verbs_port *port)
-{
-	struct verbs_link *link;
-
-	weft_list_for_each(link, &port->domain->links, entry) {
-		if (link->port == port) {
-			see_off(link);
-			link->port = NULL;
-		}
-	}
+	weft_verbs_make_due(link);
+	weft_verbs_ring(link->domain);
 }

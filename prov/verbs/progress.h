@@ -9,8 +9,7 @@ void weft_verbs_attend(struct weft_device *device);
 void weft_verbs_arm(struct weft_device *device, unsigned flags);
 void weft_verbs_tick(struct weft_device *device);
 
+bool weft_verbs_part(struct weft_link *base, bool orderly);
 void weft_verbs_close_link(struct weft_link *base, bool orderly);
-/* Gives the port's closed links a moment to say goodbye, and then stops them. */
-void weft_verbs_see_off_links(struct verbs_port *port);
 
 #endif

@@ -31,6 +31,8 @@ static void take_control(struct verbs_link *link, unsigned kind)
 /* A packet can overtake the caller's confirmation, which may also be lost. */
 static void take_as_confirmation(struct verbs_link *link)
 {
+	WEFT_NO_CANCELLATION;
+
 	rdma_notify(link->id, IBV_EVENT_COMM_EST);
 	link->state = VERBS_READY;
 	weft_verbs_make_due(link);
@@ -58,7 +60,7 @@ weft_inline void take_packet(struct verbs_link *link, const struct ibv_wc *compl
 		take_control(link, kind);
 		return;
 	}
-	if (weft_unlikely(link->closed))
+	if (weft_unlikely(link->parting))
 		return;
 	link->owed++;
 	error = weft_link_deliver(&link->base, kind, packet, completion->byte_len);

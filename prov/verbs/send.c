@@ -21,6 +21,15 @@ weft_inline bool is_time_to_signal(const struct verbs_link *link)
 	       queues->send_room < queues->send_capacity / 2;
 }
 
+/* A device in software takes a write(2) for each request, which is a cancellation point. */
+static weft_noinline int post_in_software(struct ibv_qp *qp, struct ibv_send_wr *request)
+{
+	struct ibv_send_wr *refused;
+	WEFT_NO_CANCELLATION;
+
+	return ibv_post_send(qp, request, &refused);
+}
+
 weft_inline void post(struct verbs_link *link, struct ibv_send_wr *request, uint32_t work_flags)
 {
 	struct verbs_queues *queues = &link->domain->queues;
@@ -34,7 +43,9 @@ weft_inline void post(struct verbs_link *link, struct ibv_send_wr *request, uint
 		link->signalled = link->posted;
 		queues->awaited++;
 	}
-	if (weft_unlikely(ibv_post_send(link->qp, request, &refused)))
+	if (weft_unlikely(queues->adapter->is_soft_roce
+				  ? post_in_software(link->qp, request)
+				  : ibv_post_send(link->qp, request, &refused)))
 		weft_verbs_break_link(link, -FI_EIO, "the RDMA device refused a request");
 }
 
@@ -77,7 +88,7 @@ void *weft_verbs_reserve(struct weft_link *base, size_t length)
 {
 	struct verbs_link *link = verbs_link_of(base);
 
-	if (weft_unlikely(!link->credits || !weft_verbs_can_post(link)))
+	if (weft_unlikely(!link->credits || link->parting || !weft_verbs_can_post(link)))
 		return refuse(link);
 	return length <= link->inline_limit ? link->domain->staging : reserve_buffer(link);
 }
@@ -200,7 +211,7 @@ weft_inline void retire_oldest(struct verbs_link *link, bool succeeded)
 	if (!(flags & VERBS_WORK_SIGNALLED))
 		return;
 	link->domain->queues.awaited--;
-	succeeded = succeeded && !link->closed;
+	succeeded = succeeded && !link->parting;
 	if (flags & (VERBS_WORK_BUFFER | VERBS_WORK_PIN))
 		release_memory(link, work, succeeded);
 	if (!succeeded)
@@ -226,6 +237,9 @@ void weft_verbs_abandon_works(struct verbs_link *link)
 	weft_verbs_retire_works(link);
 	for (uint32_t at = link->retired; at != link->posted; at++)
 		packets += link->works[at % VERBS_SEND_DEPTH].flags & VERBS_WORK_PACKET;
+	/* A peer that has gone may have taken more than it gave credit for. */
+	if (link->error != -FI_ESHUTDOWN && link->error != -FI_ECONNRESET)
+		link->base.lost_packets = weft_min(packets, in_doubt);
 	while (link->retired != link->posted) {
 		bool packet =
 			link->works[link->retired % VERBS_SEND_DEPTH].flags & VERBS_WORK_PACKET;

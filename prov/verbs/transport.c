@@ -183,7 +183,6 @@ static void close_port(struct weft_port *base)
 	rdma_destroy_id(port->listener);
 	weft_list_unlink(&port->entry);
 	weft_verbs_drop_calls(port);
-	weft_verbs_see_off_links(port);
 	free(port);
 }
 
@@ -203,6 +202,7 @@ const struct weft_transport weft_verbs_transport = {
 	.close_port = close_port,
 	.connect = weft_verbs_connect,
 	.flushed = weft_verbs_flushed,
+	.part = weft_verbs_part,
 	.close_link = weft_verbs_close_link,
 	.reserve = weft_verbs_reserve,
 	.commit = weft_verbs_commit,

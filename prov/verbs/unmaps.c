@@ -26,6 +26,7 @@ static void *open_watcher(void)
 
 void weft_verbs_watch_unmaps(struct verbs_unmaps *unmaps)
 {
+	WEFT_NO_CANCELLATION;
 	void *watcher = open_watcher();
 	__typeof__(weft_watcher_start) *start;
 
