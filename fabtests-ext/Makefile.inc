@@ -9,6 +9,7 @@ fabtests_ext_libharness_la_SOURCES = \
 	fabtests-ext/harness/job.c fabtests-ext/harness/job.h \
 	fabtests-ext/harness/memory.c fabtests-ext/harness/memory.h \
 	fabtests-ext/harness/node.c fabtests-ext/harness/node.h \
+	fabtests-ext/harness/system.c fabtests-ext/harness/system.h \
 	fabtests-ext/harness/traffic.c fabtests-ext/harness/traffic.h \
 	fabtests-ext/harness/usage.c fabtests-ext/harness/usage.h
 harness_libs = fabtests-ext/libharness.la $(CRITERION_LIBS) $(FABRIC_LIBS)
@@ -27,6 +28,7 @@ TESTS += fabtests-ext/test-semantics
 fabtests_ext_test_semantics_SOURCES = \
 	fabtests-ext/semantics/addressing.c fabtests-ext/semantics/contexts.c \
 	fabtests-ext/semantics/events.c fabtests-ext/semantics/ordering.c \
+	fabtests-ext/semantics/overtaking.c fabtests-ext/semantics/pages.c \
 	fabtests-ext/semantics/progress.c fabtests-ext/semantics/teardown.c \
 	fabtests-ext/semantics/threads.c fabtests-ext/semantics/waiting.c
 fabtests_ext_test_semantics_LDADD = $(harness_libs)
@@ -34,13 +36,15 @@ fabtests_ext_test_semantics_LDADD = $(harness_libs)
 check_PROGRAMS += fabtests-ext/test-faults
 TESTS += fabtests-ext/test-faults
 fabtests_ext_test_faults_SOURCES = \
-	fabtests-ext/faults/death.c fabtests-ext/faults/floods.c fabtests-ext/faults/turnover.c
+	fabtests-ext/faults/bounds.c fabtests-ext/faults/deadlocks.c fabtests-ext/faults/death.c \
+	fabtests-ext/faults/floods.c fabtests-ext/faults/injects.c fabtests-ext/faults/turnover.c
 fabtests_ext_test_faults_LDADD = $(harness_libs)
 
 check_PROGRAMS += fabtests-ext/test-chaos
 TESTS += fabtests-ext/test-chaos
 fabtests_ext_test_chaos_SOURCES = \
-	fabtests-ext/chaos/chaos.c fabtests-ext/chaos/worker.c fabtests-ext/chaos/worker.h
+	fabtests-ext/chaos/chaos.c fabtests-ext/chaos/upheaval.c fabtests-ext/chaos/upheaval.h \
+	fabtests-ext/chaos/worker.c fabtests-ext/chaos/worker.h fabtests-ext/chaos/world.h
 fabtests_ext_test_chaos_LDADD = $(harness_libs)
 
 check_PROGRAMS += fabtests-ext/test-heavy
@@ -52,8 +56,9 @@ if HAVE_SECCOMP
 check_PROGRAMS += fabtests-ext/test-host fabtests-ext/unload
 TESTS += fabtests-ext/test-host
 fabtests_ext_test_host_SOURCES = \
-	fabtests-ext/host/containers.c fabtests-ext/host/garbage.c fabtests-ext/host/limits.c \
-	fabtests-ext/host/process.c
+	fabtests-ext/host/closing.c fabtests-ext/host/containers.c fabtests-ext/host/garbage.c \
+	fabtests-ext/host/limits.c fabtests-ext/host/neighbours.c fabtests-ext/host/process.c \
+	fabtests-ext/host/threads.c fabtests-ext/host/yields.c
 fabtests_ext_test_host_LDADD = $(harness_libs) $(SECCOMP_LIBS)
 fabtests_ext_unload_SOURCES = fabtests-ext/host/unload.c
 endif
@@ -76,7 +81,8 @@ models:
 	$(srcdir)/fabtests-ext/models/check.sh
 
 EXTRA_DIST += fabtests-ext/fuzz/run.sh fabtests-ext/models/check.sh \
-	fabtests-ext/models/conceal.pml fabtests-ext/models/lock.pml fabtests-ext/models/memory.pml \
+	fabtests-ext/models/conceal.pml fabtests-ext/models/flow.pml fabtests-ext/models/lock.pml \
+	fabtests-ext/models/memory.pml \
 	fabtests-ext/models/park.pml fabtests-ext/models/ring.pml fabtests-ext/models/room.pml \
 	fabtests-ext/models/wake.pml
 

@@ -136,6 +136,7 @@ if HAVE_CRITERION
 check_PROGRAMS += prov/tests/unit
 TESTS += prov/tests/unit
 prov_tests_unit_SOURCES = prov/tests/test_detour.c prov/tests/test_filler.c \
+	prov/tests/test_heap.c prov/tests/test_memory.c \
 	prov/tests/test_lock.c prov/tests/test_match.c prov/tests/test_ring.c \
 	prov/tests/test_settings.c prov/tests/test_socket.c
 prov_tests_unit_CPPFLAGS = $(prov_cppflags) $(CRITERION_CFLAGS)

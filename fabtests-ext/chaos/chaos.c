@@ -40,6 +40,7 @@ static void clear_channels(struct world *world)
 			struct channel *channel = side ? theirs : &world->channels[job_rank][other];
 
 			channel->ready = false;
+			channel->reading = false;
 			channel->consumed = 0;
 			for (int index = 0; index < AHEAD; index++)
 				channel->completed[index] = 0;
@@ -57,6 +58,7 @@ static void run_one_life(struct world *world, double end, uint64_t *random)
 
 	seat->life = UNBORN;
 	seat->gone = false;
+	seat->shifts = 0;
 	seat->seed = random_next(random);
 	worker = job_fork();
 	if (!worker) {
@@ -75,8 +77,10 @@ static void run_one_life(struct world *world, double end, uint64_t *random)
 	++*(killed ? &world->kills : &world->closes);
 	seat->gone_at = job_clock();
 	seat->gone = true;
-	for (int other = 0; other < WORKERS; other++)
+	for (int other = 0; other < WORKERS; other++) {
+		world->channels[job_rank][other].reading = false;
 		world->channels[job_rank][other].attached = false;
+	}
 	clear_channels(world);
 }
 
@@ -93,7 +97,7 @@ JOB(chaos, every_byte_and_completion_is_accounted_for, .ranks = WORKERS, .bare =
 	CHECK(world->operations > 0);
 	if (job_rank == 0)
 		printf("%lu operations, %lu MiB checked; %lu kills and %lu closes gave %lu "
-		       "errors\n",
+		       "errors; %lu messages in floods, %lu remaps, %lu regions closed in use\n",
 		       world->operations, world->bytes / MIB, world->kills, world->closes,
-		       world->errors);
+		       world->errors, world->flooded, world->remaps, world->region_closes);
 }

@@ -6,6 +6,7 @@
 #include "worker.h"
 
 #include "../harness/traffic.h"
+#include "upheaval.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -68,6 +69,11 @@ static uint64_t message_seed(const struct seat *from, const struct seat *to, uin
 static struct seat *own_seat(void)
 {
 	return &world->seats[job_rank];
+}
+
+static int rank_of(const struct partner *partner)
+{
+	return (int)(partner->seat - world->seats);
 }
 
 static bool started(struct operation *operation, enum kind kind, ssize_t result)
@@ -240,6 +246,7 @@ static void attach(struct partner *partner)
 		return;
 	}
 	partner->tally = (struct tally){ 0 };
+	upheaval_meet(rank_of(partner));
 	partner->address = node_insert(&node, &partner->seat->address);
 	partner->mine->ready = true;
 }
@@ -253,7 +260,7 @@ static void wind_up(struct partner *partner, bool busy)
 
 	CHECK_THAT(job_clock() < partner->seat->gone_at + PATIENCE * (double)job_slowdown(),
 		   "seat %d (life %d) is long gone: health %d, busy %d, owed %d, receives %lu",
-		   (int)(partner->seat - world->seats), partner->seat->life, health, busy, owed,
+		   rank_of(partner), partner->seat->life, health, busy, owed,
 		   tally->posted - tally->checked);
 	if (owed)
 		start_receiving(partner);
@@ -278,10 +285,13 @@ static void deal_with(struct partner *partner)
 		return;
 	}
 	busy = collect(partner);
+	busy |= upheaval_collect(rank_of(partner));
 	if (partner->seat->gone) {
 		wind_up(partner, busy);
 		return;
 	}
+	if (partner->theirs->ready)
+		upheaval_strike(rank_of(partner), partner->address);
 	for (size_t steps = choose(6); partner->theirs->ready && steps--;)
 		if (choose(5) < 2)
 			start_receiving(partner);
@@ -312,6 +322,7 @@ static void open_seat(void)
 
 	options.progress = choose(2) ? FI_PROGRESS_AUTO : FI_PROGRESS_MANUAL;
 	options.threading = choose(2) ? FI_THREAD_SAFE : FI_THREAD_DOMAIN;
+	options.moving_pages = job_rank && !choose(3);
 	if (job_rank && !choose(3))
 		setenv("FI_WEFT_CMA", "0", 1);
 	if (job_rank && !choose(3))
@@ -334,6 +345,7 @@ void chaos_work(struct world *shared)
 	world = shared;
 	random_state = own_seat()->seed;
 	open_seat();
+	upheaval_open(world, &node, &random_state);
 	partners = node_array(&node, WORKERS, sizeof(*partners));
 	for (int rank = 0; rank < WORKERS; rank++)
 		prepare(&partners[rank], rank);
@@ -341,9 +353,10 @@ void chaos_work(struct world *shared)
 	for (unsigned idle = 0; own_seat()->life != LEAVING;
 	     idle = node_poll(&node) ? 0 : job_relax(idle)) {
 		deal_with(&partners[choose(WORKERS)]);
-		CHECK_EQ(node.events_added, 0);
+		upheaval_stir();
 		if (!choose(2000))
 			job_sleep((double)choose(5000) * 1e-6);
 	}
+	upheaval_close();
 	node_close(&node);
 }

@@ -1,42 +1,8 @@
-/* What the workers of the chaos test and their keepers share, outside the provider. */
+/* A worker of the chaos test. */
 #ifndef WEFT_TEST_WORKER_H
 #define WEFT_TEST_WORKER_H
 
-#include "../harness/memory.h"
-
-#define WORKERS 4
-#define MEMORIES 2 /* a heap region and a memfd one */
-#define AHEAD 256  /* how far a sender may run ahead of its receiver */
-
-enum life {
-	UNBORN,
-	ALIVE,
-	CONDEMNED, /* about to be killed: from now on its peers may see errors */
-	LEAVING,   /* asked to close its endpoint, with the same effect */
-};
-
-struct seat {
-	_Atomic enum life life;
-	atomic_bool gone;
-	_Atomic double gone_at;
-	uint64_t seed;
-	struct address address;
-	struct window windows[MEMORIES];
-};
-
-/* One worker's dealings with another. Its keeper clears it between lives. */
-struct channel {
-	atomic_bool attached;              /* the next life of the other waits for this to clear */
-	atomic_bool ready;                 /* the other may start */
-	_Atomic uint64_t consumed;         /* of the other's messages */
-	_Atomic uint64_t completed[AHEAD]; /* serial + 1 of each own send that has completed */
-};
-
-struct world {
-	struct seat seats[WORKERS];
-	struct channel channels[WORKERS][WORKERS];
-	_Atomic uint64_t operations, errors, bytes, kills, closes;
-};
+#include "world.h"
 
 /* Lives one life in the seat of this rank. Returns only if asked to leave. */
 void chaos_work(struct world *shared);

@@ -12,6 +12,7 @@
 #include "job.h"
 #include "memory.h"
 #include "node.h"
+#include "system.h"
 #include "traffic.h"
 #include "usage.h"
 

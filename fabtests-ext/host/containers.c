@@ -15,7 +15,6 @@
 
 #define CONFINED .node.caps = WORKOUT_CAPS, .bare = true, .preload = true, .weft_only = true
 #define BOTH_MEMORIES .paths = (PATH_HEAP | PATH_MEMFD)
-#define NOBODY 65534
 
 static bool write_file(const char *path, const char *format, unsigned value)
 {

@@ -13,7 +13,6 @@
 
 #define TRIO .ranks = 3, .node.caps = WORKOUT_CAPS, .weft_only = true
 #define SILENT_CALLERS 100
-#define NOBODY 65534
 /* A letter opens with its sender's address, which starts as an endpoint's name does. */
 #define SENDER_SIZE 48
 #define SENDER_IDENTITY 24
@@ -116,10 +115,7 @@ JOB(garbage, another_user_is_hung_up_on_in_silence, TRIO)
 		return;
 	}
 	node_close(node);
-	if (setgroups(0, NULL) || setgid(NOBODY) || setuid(NOBODY))
-		job_skip("only root can become another user");
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	prctl(PR_SET_DUMPABLE, 1);
+	system_become(NOBODY);
 	for (; door->length; door++) {
 		int connection = dial(door);
 

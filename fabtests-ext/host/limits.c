@@ -15,18 +15,6 @@ struct shortage {
 	const char *word; /* in the text of an error completion */
 };
 
-static rlim_t set_limit(int resource, rlim_t soft)
-{
-	struct rlimit limit;
-	rlim_t old;
-
-	CHECK(!getrlimit(resource, &limit));
-	old = limit.rlim_cur;
-	limit.rlim_cur = soft;
-	CHECK(!setrlimit(resource, &limit));
-	return old;
-}
-
 static struct shortage of_descriptors(int spare)
 {
 	int limit = 0;
@@ -62,10 +50,10 @@ static bool open_in_shortage(const struct node *whole, struct shortage shortage)
 {
 	struct node node = { .info = whole->info, .fabric = whole->fabric };
 	size_t descriptors = usage_descriptors();
-	rlim_t plenty = set_limit(shortage.resource, shortage.limit);
+	rlim_t plenty = system_limit(shortage.resource, shortage.limit);
 	int result = try_to_open(&node);
 
-	set_limit(shortage.resource, plenty);
+	system_limit(shortage.resource, plenty);
 	CHECK_THAT(!result || result == -shortage.error, "refused with %s", fi_strerror(-result));
 	node.info = NULL;
 	node.fabric = NULL;
@@ -100,7 +88,7 @@ static void transfer_in_shortage(struct node *node, bool short_side, bool sends,
 	struct window to = window_of(!sends ? job_rank : !job_rank,
 				     node_register(node, bytes, LARGE, REMOTE_ACCESS));
 	struct shortage shortage = find();
-	rlim_t plenty = short_side ? set_limit(shortage.resource, shortage.limit) : 0;
+	rlim_t plenty = short_side ? system_limit(shortage.resource, shortage.limit) : 0;
 	bool failed = false;
 
 	QUIET_BARRIER();
@@ -125,7 +113,7 @@ static void transfer_in_shortage(struct node *node, bool short_side, bool sends,
 	}
 	BARRIER(node);
 	if (short_side)
-		set_limit(shortage.resource, plenty);
+		system_limit(shortage.resource, plenty);
 	CALL(fi_av_remove(node->av, node->peers, 2, 0));
 	node_join(node);
 	workout(node);
@@ -165,19 +153,105 @@ JOB(limits, file_size_when_connecting, LIMITED, .launches = 2)
 JOB(limits, a_refused_link_fails_the_sends_that_are_in_it, LIMITED)
 {
 	struct shortage shortage = of_memory(0);
-	rlim_t plenty = job_rank == 1 ? set_limit(shortage.resource, shortage.limit) : 0;
+	rlim_t plenty = job_rank == 1 ? system_limit(shortage.resource, shortage.limit) : 0;
 
 	QUIET_BARRIER();
 	if (job_rank == 0)
 		AWAIT_ERROR(node, &start_send(node, node->peer, SMALL, 1)->request, ANY_ERROR);
 	QUIET_BARRIER();
 	if (job_rank == 1)
-		set_limit(shortage.resource, plenty);
+		system_limit(shortage.resource, plenty);
+}
+
+/* Rank `test_launch % 2` is short of memory for a moment, while rank 0 makes first contact. */
+JOB(limits, a_passing_shortage_loses_no_inject, LIMITED, .launches = 2)
+{
+	struct transfer *receive = job_rank ? start_receive(node, FI_ADDR_UNSPEC, SMALL, 1) : NULL;
+	struct shortage shortage = of_memory(128 * KIB);
+	bool short_side = job_rank == test_launch % 2;
+	rlim_t plenty = short_side ? system_limit(shortage.resource, shortage.limit) : 0;
+	double end = job_clock() + 0.3;
+	uint8_t bytes[SMALL];
+	ssize_t result = -FI_EAGAIN;
+
+	QUIET_BARRIER();
+	FILL(bytes, SMALL, 1);
+	for (unsigned idle = 0; job_clock() < end; idle = job_relax(idle))
+		if (job_rank == 0 && result == -FI_EAGAIN)
+			result = fi_tinject(node->ep, bytes, SMALL, node->peer, 1);
+	if (short_side)
+		system_limit(shortage.resource, plenty);
+	if (job_rank == 1)
+		FINISH(node, receive);
+	else if (result)
+		POST(node, fi_tinject(node->ep, bytes, SMALL, node->peer, 1));
+}
+
+JOB(limits, a_passing_shortage_loses_no_unexpected_message, LIMITED)
+{
+	size_t count = 2000, size = 8000;
+	struct transfer **sends = node_array(node, count, sizeof(*sends));
+	struct shortage shortage;
+	rlim_t plenty;
+
+	EXCHANGE(node, node->peer);
+	if (job_rank == 0) {
+		QUIET_BARRIER();
+		for (size_t index = 0; index < count; index++)
+			sends[index] = start_send(node, node->peer, size, index);
+		for (size_t index = 0; index < count; index++)
+			AWAIT(node, &sends[index]->request);
+		return;
+	}
+	/* The service thread's own arena has reserved its addresses, and would never run short. */
+	shortage = of_memory(0);
+	plenty = system_limit(RLIMIT_DATA, usage_bytes("/proc/self/status", "VmData:") + MIB);
+	QUIET_BARRIER();
+	for (int turn = 0; turn < 15; turn++)
+		node_settle(node);
+	CHECK_THAT(node_stats(node).unexpected_bytes < count * size / 2, "no lack of %s",
+		   shortage.word);
+	system_limit(RLIMIT_DATA, plenty);
+	for (size_t index = 0; index < count; index++)
+		RECEIVE(node, node->peer, size, index);
+}
+
+JOB(limits, a_refused_link_reports_each_lost_inject, LIMITED)
+{
+	struct shortage shortage = of_memory(0);
+	rlim_t plenty = job_rank == 1 ? system_limit(shortage.resource, shortage.limit) : 0;
+
+	size_t accepted = 0;
+
+	QUIET_BARRIER();
+	while (job_rank == 0 && accepted < 3 && !fi_tinject(node->ep, "", 1, node->peer, 1))
+		accepted++;
+	CHECK(accepted || job_rank);
+	while (accepted--)
+		CHECK(strstr(node_event(node).text, shortage.word));
+	QUIET_BARRIER();
+	if (job_rank == 1)
+		system_limit(shortage.resource, plenty);
+}
+
+JOB(limits, the_limit_on_threads_is_named, .ranks = 1, .bare = true, .weft_only = true)
+{
+	struct fid_domain *second;
+
+	system_capture_warnings();
+	node_open_domain(node, &node->options);
+	if (!geteuid())
+		system_become(NOBODY);
+	rlim_t plenty = system_limit(RLIMIT_NPROC, 1);
+
+	CHECK_EQ(fi_domain(node->fabric, node->info, &second, NULL), -FI_EAGAIN);
+	system_limit(RLIMIT_NPROC, plenty);
+	CHECK(system_has_warned("ulimit -u"));
 }
 
 JOB(limits, no_lockable_memory_is_needed, LIMITED, .bare = true, .paths = PATH_HEAP | PATH_MEMFD)
 {
-	set_limit(RLIMIT_MEMLOCK, 0);
+	system_limit(RLIMIT_MEMLOCK, 0);
 	node_start(node);
 	workout(node);
 }

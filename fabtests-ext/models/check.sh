@@ -16,7 +16,7 @@ cd "$scratch"
 
 # search MODEL MACRO: leaves spin's report in the file `report`.
 search() {
-	spin "-D$2" -a "$1" >report
+	spin "-D$2" -a "$1" >&2
 	cc -O1 -w -DSAFETY -o pan pan.c
 	./pan -m1000000 -w22 >report || :
 }

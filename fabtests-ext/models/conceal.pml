@@ -1,6 +1,6 @@
 /*
  * Closing a region that a peer has mapped: weft_mapping_enter and weft_mapping_leave against
- * shm_conceal. Once the owner has reused the memory, no store of the peer may reach it.
+ * shm_bar. Once the owner has reused the memory, no store of the peer may reach it.
  *
  * mutants: NO_MEMBARRIER NO_WAIT LEAVE_RELAXED
  */

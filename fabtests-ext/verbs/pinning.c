@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #define CAPS (FI_TAGGED | FI_RMA)
-#define NOBODY 65534
 #define SIZE (256 * KIB)
 #define CACHED .setting = "FI_WEFT_VERBS_CACHE=yes"
 
