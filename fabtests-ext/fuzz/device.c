@@ -119,7 +119,8 @@ static void execute_one(struct queue_pair *qp, enum ibv_wc_status status)
 		request->region->requests--;
 	if (!status)
 		touch(bytes, request->memory.length, request->wr.opcode == IBV_WR_RDMA_READ);
-	if (!status && request->wr.opcode == IBV_WR_SEND_WITH_IMM && kind < WEFT_KIND_TRANSPORT) {
+	if (!status && qp->base.srq && request->wr.opcode == IBV_WR_SEND_WITH_IMM &&
+	    kind < WEFT_KIND_TRANSPORT) {
 		note_packet(kind, bytes, request->memory.length);
 		qp->credits++;
 	}
@@ -239,6 +240,14 @@ static int post_send(struct ibv_qp *base, struct ibv_send_wr *wr,
 	return 0;
 }
 
+/* Only a pulse has a receive queue of its own, and the model's peer sends it nothing. */
+static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr,
+		     weft_unused struct ibv_recv_wr **refused)
+{
+	REQUIRE(!qp->srq && qp->state != IBV_QPS_RESET && !wr->next && !wr->num_sge);
+	return 0;
+}
+
 static int post_srq_recv(weft_unused struct ibv_srq *srq, struct ibv_recv_wr *wr,
 			 weft_unused struct ibv_recv_wr **refused)
 {
@@ -329,6 +338,7 @@ struct ibv_context *ibv_open_device(struct ibv_device *base)
 	device.context = (struct ibv_context){ .device = base,
 					       .async_fd = eventfd(0, 0),
 					       .ops = { .post_send = post_send,
+							.post_recv = post_recv,
 							.post_srq_recv = post_srq_recv,
 							.poll_cq = poll_cq,
 							.req_notify_cq = req_notify_cq } };

@@ -216,19 +216,22 @@ JOB(limits, a_passing_shortage_loses_no_unexpected_message, LIMITED)
 		RECEIVE(node, node->peer, size, index);
 }
 
-JOB(limits, a_refused_link_reports_each_lost_inject, LIMITED)
+JOB(limits, a_refused_link_refuses_or_reports_each_inject, LIMITED)
 {
 	struct shortage shortage = of_memory(0);
 	rlim_t plenty = job_rank == 1 ? system_limit(shortage.resource, shortage.limit) : 0;
-
-	size_t accepted = 0;
+	ssize_t result;
 
 	QUIET_BARRIER();
-	while (job_rank == 0 && accepted < 3 && !fi_tinject(node->ep, "", 1, node->peer, 1))
-		accepted++;
-	CHECK(accepted || job_rank);
-	while (accepted--)
-		CHECK(strstr(node_event(node).text, shortage.word));
+	for (size_t accepted = 0; job_rank == 0; accepted++) {
+		TRY_POST(node, result, fi_tinject(node->ep, "", 1, node->peer, 1));
+		if (!result)
+			continue;
+		CHECK_EQ(result, -shortage.error);
+		while (accepted--)
+			CHECK(strstr(node_event(node).text, shortage.word));
+		break;
+	}
 	QUIET_BARRIER();
 	if (job_rank == 1)
 		system_limit(shortage.resource, plenty);

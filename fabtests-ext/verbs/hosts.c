@@ -296,6 +296,27 @@ JOB(hosts, first_contact_with_a_silent_host, ON_TWO_HOSTS)
 	regain_contact(node);
 }
 
+/* A bucket that is smaller than a packet never lets it pass. */
+JOB(hosts, a_path_that_drops_large_packets, ON_TWO_HOSTS)
+{
+	start(node, "large");
+	EXCHANGE(node, opposite(node));
+	meet(node);
+	if (!self)
+		rig_run("tc", "qdisc", "replace", "dev", "eth0", "root", "tbf", "rate", "1gbit",
+			"burst", "600", "limit", "1m", NULL);
+	meet(node);
+	if (self < 2)
+		AWAIT_ERROR(node, &start_send(node, opposite(node), LARGE, 1)->request, ANY_ERROR);
+	else
+		AWAIT_ERROR(node, &start_receive(node, opposite(node), LARGE, 1)->request,
+			    ANY_ERROR);
+	meet(node);
+	if (!self)
+		set_loss("0%");
+	regain_contact(node);
+}
+
 static void take_link_down(void)
 {
 	rig_run("ip", "link", "set", "eth0", "down", NULL);

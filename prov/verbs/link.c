@@ -218,7 +218,8 @@ int weft_verbs_start_link(struct verbs_link *link, struct rdma_cm_id *id,
 	if (!pulse)
 		weft_verbs_close_pulse(&link->pulse);
 	if (!error && link->pulse.qp)
-		error = start_queue_pair(link, link->pulse.qp, id, depths, pulse);
+		error = start_queue_pair(link, link->pulse.qp, id, depths, pulse)
+				?: weft_verbs_await_pulse_key(&link->pulse);
 	if (!error)
 		error = start_queue_pair(link, link->qp, id, depths, to_itself ? link->number : 0);
 	if (error)

@@ -162,7 +162,7 @@ static void check_silence(struct verbs_link *link)
 	if (!is_quiet(link))
 		return;
 	if (link->pulse.qp)
-		weft_verbs_send_pulse(&link->pulse);
+		weft_verbs_send_pulse(&link->pulse, &link->domain->queues.pulse_page);
 	else
 		weft_verbs_probe(link);
 	if (has_had_its_time(link) && link->domain->adapter->is_soft_roce)

@@ -134,6 +134,8 @@ int weft_verbs_open_queues(struct verbs_queues *queues, struct verbs_adapter *ad
 	if (!queues->channel || weft_verbs_set_nonblocking(queues->channel->fd) ||
 	    !weft_verbs_add_buffers(queues, true) || !open_receives(queues))
 		goto fail;
+	if (adapter->is_soft_roce && !weft_verbs_open_pulse_page(&queues->pulse_page, adapter))
+		goto fail;
 	queues->send_cq = create_cq(queues, queues->send_capacity);
 	if (!queues->send_cq)
 		goto fail;
@@ -158,6 +160,7 @@ void weft_verbs_close_queues(struct verbs_queues *queues)
 		ibv_destroy_comp_channel(queues->channel);
 	if (queues->receive_memory)
 		weft_verbs_free_pinned(&queues->adapter->pins, queues->receive_memory);
+	weft_verbs_close_pulse_page(&queues->pulse_page, queues->adapter);
 	while (queues->slabs) {
 		struct verbs_slab *slab = queues->slabs;
 

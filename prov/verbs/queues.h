@@ -2,7 +2,7 @@
 #ifndef WEFT_VERBS_QUEUES_H
 #define WEFT_VERBS_QUEUES_H
 
-#include "verbs/adapter.h"
+#include "verbs/pulse.h"
 #include "verbs/wire.h"
 
 /* Its request's wr_id points back at it. */
@@ -38,6 +38,7 @@ struct verbs_queues {
 	struct verbs_receive *receives;
 	unsigned receive_count;
 	struct ibv_mr *receive_memory;
+	struct verbs_pulse_page pulse_page; /* on Soft-RoCE */
 	struct verbs_slab *slabs;
 	unsigned buffer_count;
 	verbs_events events;
