@@ -227,7 +227,7 @@ JOB(limits, a_refused_link_refuses_or_reports_each_inject, LIMITED)
 		TRY_POST(node, result, fi_tinject(node->ep, "", 1, node->peer, 1));
 		if (!result)
 			continue;
-		CHECK_EQ(result, -shortage.error);
+		CHECK_EQ(result, -FI_ECONNREFUSED);
 		while (accepted--)
 			CHECK(strstr(node_event(node).text, shortage.word));
 		break;

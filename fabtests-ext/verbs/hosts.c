@@ -296,15 +296,18 @@ JOB(hosts, first_contact_with_a_silent_host, ON_TWO_HOSTS)
 	regain_contact(node);
 }
 
-/* A bucket that is smaller than a packet never lets it pass. */
+static void set_mtu(const char *mtu)
+{
+	rig_run("ip", "link", "set", "eth0", "mtu", mtu, NULL);
+}
+
 JOB(hosts, a_path_that_drops_large_packets, ON_TWO_HOSTS)
 {
 	start(node, "large");
 	EXCHANGE(node, opposite(node));
 	meet(node);
 	if (!self)
-		rig_run("tc", "qdisc", "replace", "dev", "eth0", "root", "tbf", "rate", "1gbit",
-			"burst", "600", "limit", "1m", NULL);
+		set_mtu("1500");
 	meet(node);
 	if (self < 2)
 		AWAIT_ERROR(node, &start_send(node, opposite(node), LARGE, 1)->request, ANY_ERROR);
@@ -313,7 +316,7 @@ JOB(hosts, a_path_that_drops_large_packets, ON_TWO_HOSTS)
 			    ANY_ERROR);
 	meet(node);
 	if (!self)
-		set_loss("0%");
+		set_mtu("4200");
 	regain_contact(node);
 }
 

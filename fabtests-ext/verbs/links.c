@@ -71,6 +71,15 @@ static void poll_while_stopped(struct node *node, int rank)
 	CHECK(!kill(job_pid(rank), SIGCONT));
 }
 
+JOB(links, an_idle_link_outlasts_many_probes, .bare = true, .node.caps = CAPS,
+    .setting = "FI_WEFT_VERBS_TIMEOUT=1")
+{
+	rig_open(node);
+	EXCHANGE(node, node->peer);
+	job_sleep(4);
+	EXCHANGE(node, node->peer);
+}
+
 JOB(links, a_stopped_peer_outlasts_the_timeout, .bare = true, .node.caps = CAPS,
     .setting = "FI_WEFT_VERBS_TIMEOUT=1")
 {
