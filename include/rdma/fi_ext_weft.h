@@ -38,8 +38,9 @@ struct fi_weft_ops {
 	/*
 	 * Gives the local address and the length of the region that `peer` registered as `key`.
 	 * The mapping stays until `peer` is removed from the AV or `ep` is closed, even if the
-	 * peer dies. Returns 0; -FI_EAGAIN while the peer is being asked; -FI_EOPNOTSUPP if the
-	 * peer is on another host or the memory is not shareable; or another negative error.
+	 * peer dies, and keeps its pages if the peer replaces them. Returns 0; -FI_EAGAIN while the
+	 * peer is being asked; -FI_EOPNOTSUPP if the peer is on another host or the memory is not
+	 * shareable; or another negative error.
 	 */
 	int (*region_pointer)(struct fid_ep *ep, fi_addr_t peer, uint64_t key, void **pointer,
 			      size_t *length);
