@@ -108,7 +108,8 @@ JOB(containers, recent_system_calls_denied, CONFINED, BOTH_MEMORIES, .launches =
 {
 	if (job_rank <= test_launch)
 		deny((const char *const[]){ "pidfd_open", "pidfd_getfd", "pidfd_send_signal",
-					    "membarrier", "epoll_pwait2", "close_range", NULL },
+					    "membarrier", "epoll_pwait2", "close_range",
+					    "set_robust_list", NULL },
 		     ENOSYS);
 	node_start(node);
 	workout(node);

@@ -110,8 +110,7 @@ static void attach(struct weft_device *base)
 		(long)((uintptr_t)&device->home->life - (uintptr_t)&device->robust_entry);
 	atomic_store(&device->home->life, (uint32_t)gettid());
 	if (syscall(SYS_set_robust_list, &device->robust_head, sizeof(device->robust_head)))
-		weft_warn("set_robust_list is refused, so peers will not notice if this process "
-			  "dies");
+		atomic_store(&device->home->life, SHM_LIFE_UNMARKED);
 }
 
 static struct shm_link *first_troubled(const struct weft_list *links)
@@ -221,8 +220,17 @@ static void probe(struct shm_link *link, enum shm_letter_type type)
 		shm_link_postpone_error(link, error);
 }
 
+/* A port is closed after its links, so a refusal on a link that is open means death. */
+static bool is_found_dead(struct shm_link *link)
+{
+	return link->in && weft_load_relaxed(&link->home->life) == SHM_LIFE_UNMARKED &&
+	       shm_mail_send(link, &(struct shm_letter){ .type = SHM_PROBE }) == -ECONNREFUSED &&
+	       !weft_load_acquire(&link->in->closed);
+}
+
 static void check_link(struct shm_link *link)
 {
+	link->found_dead |= is_found_dead(link);
 	if (link->parting)
 		return;
 	if (shm_peer_is_gone(link)) {

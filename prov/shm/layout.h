@@ -12,6 +12,8 @@
 #define SHM_DOORBELL_BITS (SHM_DOORBELL_WORDS * 64)
 #define SHM_EXPOSURES 65536
 #define SHM_JOBS 64
+/* The `life` of a process that may not set a robust list. No thread has this id. */
+#define SHM_LIFE_UNMARKED 0x3fffffff
 
 /* A whole number of pages on any processor. */
 #define SHM_HOME_OPEN_BYTES 65536

@@ -123,6 +123,7 @@ struct shm_link {
 	int failure;            /* to be reported once it has parted */
 	const char *why;
 	struct weft_list troubled_entry;
+	bool found_dead;           /* by a probe, where the kernel does not mark its home */
 	uint64_t seen_dead;        /* when, or 0 */
 	uint64_t abandoned_access; /* of a stopped peer, and not worth waiting for again */
 	int error; /* of a letter, to be reported once the peer's own letters have been read */
@@ -146,7 +147,8 @@ static inline struct shm_link *shm_link_of(struct weft_link *link)
 
 static inline bool shm_peer_is_dead(const struct shm_link *link)
 {
-	return link->home && (weft_load_acquire(&link->home->life) & FUTEX_OWNER_DIED);
+	return link->found_dead ||
+	       (link->home && (weft_load_acquire(&link->home->life) & FUTEX_OWNER_DIED));
 }
 
 #endif
