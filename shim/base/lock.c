@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #define SPINS 100
+#define NAP_NS 5000
 
 static struct {
 	_Alignas(64) atomic_bool held;
@@ -30,7 +31,7 @@ void gexi_mutex_make_way(void)
 {
 	if (atomic_load_explicit(&mutex.held, memory_order_relaxed) &&
 	    atomic_load_explicit(&mutex.core, memory_order_relaxed) == sched_getcpu())
-		gasnett_nsleep(1);
+		gasnett_nsleep(NAP_NS);
 }
 
 /*

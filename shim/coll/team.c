@@ -238,8 +238,11 @@ int gex_TM_Destroy(gex_TM_t tm, gex_Memvec_t *scratch_p, gex_Flags_t flags)
 	if (gives_scratch && (flags & GEX_FLAG_SCRATCH_SEG_OFFSET))
 		scratch_p->gex_addr = (void *)((uintptr_t)scratch_p->gex_addr -
 					       tm->segments[gasneti_mynode].base);
+	/* The thread that completed the last one may still be in its step. */
+	gexi_lock();
 	if (team->event)
 		gexi_fatal(__func__, "a collective of the team has not completed");
+	gexi_unlock();
 	/* A member that is still in a collective may need this one's history. */
 	if (!(flags & GEX_FLAG_GLOBALLY_QUIESCED))
 		gexi_collective_finish(gex_Coll_BarrierNB(tm, 0));

@@ -47,10 +47,12 @@ static bool run_tasks(void)
 /*
  * In a job of neighbours the provider is seldom used, and reading it would delay every message.
  * It is read at each poll while it has work or has just had some, and otherwise now and then.
+ * On a crowded host, that would be many turns of the scheduler later.
  */
 GEXI_INLINE bool provider_is_busy(void)
 {
-	return !gexi_job.all_mapped || gexi_fabric.operations || lively_polls;
+	return !gexi_job.all_mapped || gexi_fabric.operations || lively_polls ||
+	       (gexi_job.crowded && gexi_fabric.endpoint);
 }
 
 static bool poll_provider(void)
