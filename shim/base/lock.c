@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #define SPINS 100
+#define TAKES_BETWEEN_LOOKS 32
 #define NAP_NS 5000
 
 static struct {
@@ -12,9 +13,15 @@ static struct {
 	atomic_int core; /* on which the holder took it */
 } mutex;
 
+/* Threads seldom move, and asking each time would show in a message's latency. */
 static void note_core(void)
 {
-	atomic_store_explicit(&mutex.core, sched_getcpu(), memory_order_relaxed);
+	static _Thread_local unsigned int takes;
+	static _Thread_local int core;
+
+	if (takes++ % TAKES_BETWEEN_LOOKS == 0)
+		core = sched_getcpu();
+	atomic_store_explicit(&mutex.core, core, memory_order_relaxed);
 }
 
 static bool take(void)

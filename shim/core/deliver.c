@@ -161,23 +161,16 @@ GEXI_INLINE bool deliver(const struct gexi_arrival *arrival)
 		payload = (void *)(uintptr_t)placement->address;
 		size = placement->size;
 	}
+	/* A barrier in another thread no longer sees the message, but must wait for its handler. */
+	if (!(token.header.kind & GEXI_KIND_COUNTED))
+		gexi_epochs.unhandled[token.header.epoch]++;
 	run(&token, (const gex_AM_Arg_t *)(arrival->message + sizeof(token.header)), payload, size);
 	if (token.header.kind & GEXI_KIND_LENT)
 		gexi_loan_return(token.header.source, loan);
 	if (token.header.kind & GEXI_KIND_CHARGED)
 		gexi_owe(token.header.source, arrival->size);
-	if (token.header.kind & GEXI_KIND_COUNTED)
-		gexi_epochs.unhandled[token.header.epoch]--;
+	gexi_epochs.unhandled[token.header.epoch]--;
 	return token.replied;
-}
-
-/* A barrier no longer sees the message in its lane, but must still wait for its handler. */
-GEXI_INLINE void count_as_unhandled(char *message)
-{
-	struct gexi_header *header = (struct gexi_header *)message;
-
-	header->kind |= GEXI_KIND_COUNTED;
-	gexi_epochs.unhandled[header->epoch]++;
 }
 
 /* The copy frees the slot, so that a handler which waits to reply cannot hold up its lane. */
@@ -187,13 +180,12 @@ GEXI_INLINE bool take_from_lane(struct gexi_arrival *arrival)
 
 	if (!slot)
 		return false;
-	arrival->size = gexi_lane_reader.last_size = slot->size;
+	arrival->size = slot->size;
+	atomic_store_explicit(&gexi_lane_reader.last_size, arrival->size, memory_order_relaxed);
 	memcpy(arrival->message, slot->message, GEXI_LANE_FIRST_LINE);
 	for (size_t offset = GEXI_LANE_FIRST_LINE; offset < arrival->size; offset += 64)
 		memcpy(arrival->message + offset, slot->message + offset, 64);
 	gexi_lane_pop();
-	if (gexi_job.threaded)
-		count_as_unhandled(arrival->message);
 	return true;
 }
 
@@ -226,8 +218,8 @@ static void postpone(const struct gexi_arrival *arrival)
 	struct gexi_loan loan;
 	char *message;
 
-	if (!(header->kind & GEXI_KIND_COUNTED))
-		count_as_unhandled(arrival->message);
+	header->kind |= GEXI_KIND_COUNTED;
+	gexi_epochs.unhandled[header->epoch]++;
 	if (!(header->kind & GEXI_KIND_LENT) || (header->kind & GEXI_KIND_CHARGED)) {
 		memcpy(gexi_inbox_add(arrival->size), arrival->message, arrival->size);
 		return;

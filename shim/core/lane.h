@@ -10,6 +10,7 @@
 
 #define GEXI_LANES 32
 #define GEXI_CROWDED_LANES 1
+#define GEXI_FEW_LANES 8
 #define GEXI_LANE_SLOTS 256
 #define GEXI_LANE_MESSAGE 248
 
@@ -50,7 +51,7 @@ struct gexi_lane_writer {
 struct gexi_lane_reader {
 	struct gexi_lanes *own;
 	unsigned int current;
-	uint32_t last_size; /* of a message that was delivered */
+	_Atomic uint32_t last_size; /* of a message that was delivered */
 	_Atomic uint32_t taken[GEXI_LANES];
 };
 
@@ -133,9 +134,22 @@ static inline const struct gexi_slot *gexi_lane_slot(unsigned int index, uint32_
 
 static inline bool gexi_lanes_have_mail(void)
 {
-	for (unsigned int index = gexi_lanes_in_use(); index--;)
-		if (gexi_lane_slot(index, gexi_lane_taken(index)))
+	uint32_t last_size =
+		atomic_load_explicit(&gexi_lane_reader.last_size, memory_order_relaxed);
+	unsigned int count = gexi_lanes_in_use();
+
+	for (unsigned int index = 0; index < count; index++) {
+		uint32_t taken = gexi_lane_taken(index);
+		const struct gexi_slot *slot =
+			&gexi_lane_reader.own->lanes[index].slots[taken % GEXI_LANE_SLOTS];
+
+		if (gexi_lane_slot(index, taken))
 			return true;
+		/* Sizes tend to repeat, and lines that are polled together travel together. */
+		for (size_t offset = GEXI_LANE_FIRST_LINE;
+		     count <= GEXI_FEW_LANES && offset < last_size; offset += 64)
+			__builtin_prefetch(slot->message + offset);
+	}
 	return false;
 }
 
@@ -146,18 +160,12 @@ static inline const struct gexi_slot *gexi_lane_peek(void)
 	unsigned int count = gexi_lanes_in_use(), index = reader->current;
 
 	for (unsigned int left = count; left; left--, index = index + 1 < count ? index + 1 : 0) {
-		uint32_t taken = gexi_lane_taken(index);
-		const struct gexi_slot *slot =
-			&reader->own->lanes[index].slots[taken % GEXI_LANE_SLOTS];
+		const struct gexi_slot *slot = gexi_lane_slot(index, gexi_lane_taken(index));
 
-		if (gexi_lane_slot(index, taken)) {
+		if (slot) {
 			reader->current = index;
 			return slot;
 		}
-		/* Sizes tend to repeat, and lines that are polled together travel together. */
-		for (size_t offset = GEXI_LANE_FIRST_LINE;
-		     left == count && offset < reader->last_size; offset += 64)
-			__builtin_prefetch(slot->message + offset);
 	}
 	return NULL;
 }

@@ -110,7 +110,7 @@ bool gexi_poll_if_due(void)
 {
 	if (polls % POLLS_BETWEEN_READS == 0 || gexi_job.deaths ||
 	    atomic_load_explicit(&gexi_inbox.wants_polls, memory_order_relaxed) ||
-	    (gexi_job.threaded ? gexi_lanes_have_mail() : gexi_lane_peek() != NULL))
+	    gexi_lanes_have_mail())
 		return gexi_poll();
 	polls++;
 	return false;
