@@ -33,10 +33,13 @@ enum stage {
 
 /* What a rank is owed is a bit for each stage, and this one. */
 #define QUIT (1 << STAGES)
+
+/* An order to quit is the job's status, and these. */
 #define QUIT_ORDER 0x100
+#define UNEXPLAINED 0x200 /* its giver knew of no rank that was running, and so said nothing */
 
 struct notices {
-	atomic_uint quit;              /* QUIT_ORDER | the job's status */
+	atomic_uint quit;              /* 0, or the order */
 	atomic_bool signalled;         /* the owner has been sent SIGQUIT */
 	atomic_bool has_crashed;       /* set by a neighbour */
 	atomic_bool reached[][STAGES]; /* by job rank; flags, since puts may overtake */
@@ -197,6 +200,18 @@ static bool order_neighbours_to_quit(int status)
 	return is_first;
 }
 
+/* True once for each rank. */
+static bool may_signal(gex_Rank_t rank)
+{
+	struct gexi_stragglers straggler = { .count = 1, .first = rank };
+
+	if (atomic_exchange(&notices_of(rank)->signalled, true))
+		return false;
+	if (own->quit & UNEXPLAINED)
+		gexi_announce_quit(straggler, grace_ns);
+	return true;
+}
+
 /* They may be computing, and would then never look at their notices. */
 static void signal_neighbours(void)
 {
@@ -209,7 +224,7 @@ static void signal_neighbours(void)
 			continue;
 		notices_of(rank)->quit = own->quit;
 		if (gexi_process_of(rank) && stage_of(rank) == RUNNING &&
-		    !atomic_exchange(&notices_of(rank)->signalled, true))
+		    may_signal(rank))
 			kill(gexi_process_of(rank), SIGQUIT);
 	}
 }
@@ -274,7 +289,7 @@ static bool job_is_ending(bool may_interrupt)
 	if (!atomic_load_explicit(&own->quit, memory_order_relaxed))
 		return false;
 	signal_neighbours();
-	if (may_interrupt && !has_begun && !atomic_exchange(&own->signalled, true)) {
+	if (may_interrupt && !has_begun && may_signal(gasneti_mynode)) {
 		gexi_unlock();
 		raise(SIGQUIT);
 		gexi_lock();
@@ -322,7 +337,7 @@ static void order_quit_if_late(const struct census *census, uint64_t now)
 		departure.deadline = now + departure.patience;
 	}
 	if (now < departure.deadline || own->quit || !(census->running.count + census->finishing) ||
-	    !order_neighbours_to_quit(departure.status))
+	    !order_neighbours_to_quit(departure.status | (census->running.count ? 0 : UNEXPLAINED)))
 		return;
 	if (!gexi_ending.is_terminated)
 		gexi_announce_quit(census->running, grace_ns);
@@ -404,7 +419,7 @@ static int finish(int own_status)
 	while (in_fence ? launcher->await_fence(1) == GEXI_FENCE_WAITING
 			: (status || own->quit) && take_census().neighbours_at_work) {
 		/* After a one-sided exit, MPI_Finalize in such a handler waits for ever. */
-		if (is_out_of_time(gasnett_ticks_now())) {
+		if (own->signalled && is_out_of_time(gasnett_ticks_now())) {
 			gexi_say("killing the ranks whose last exit handlers outlast the job");
 			abort_job(status ?: GEXI_KILLED_STATUS);
 		}
