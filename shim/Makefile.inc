@@ -27,6 +27,7 @@ shim_libgasnet_weft_a_SOURCES = $(shim_tools_sources) \
 	shim/core/notices.h shim/core/places.c shim/core/places.h shim/core/rma.c \
 	shim/core/segment.c shim/core/signals.c shim/core/survival.c shim/core/survival.h \
 	shim/core/connect.c shim/core/connect.h shim/core/parcel.c shim/core/parcel.h \
+	shim/core/fill.c shim/core/fill.h \
 	shim/core/share.c shim/core/share.h shim/core/watch.c shim/core/watch.h \
 	shim/setup/attach.c shim/setup/init.c
 

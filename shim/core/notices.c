@@ -223,8 +223,7 @@ static void signal_neighbours(void)
 		if (rank == gasneti_mynode || !gexi_is_neighbour(rank))
 			continue;
 		notices_of(rank)->quit = own->quit;
-		if (gexi_process_of(rank) && stage_of(rank) == RUNNING &&
-		    may_signal(rank))
+		if (gexi_process_of(rank) && stage_of(rank) == RUNNING && may_signal(rank))
 			kill(gexi_process_of(rank), SIGQUIT);
 	}
 }

@@ -1,20 +1,19 @@
 /*
  * Tagged messages between neighbours, as internal Active Messages, which arrive in order. The offer
  * of a parcel carries its first piece. The rest follows once a receive has accepted it, so a rank
- * holds one piece at most of a message that it has not asked for. The offer of a large one carries
- * its address instead, for the receiver to read it in one copy. Nothing here waits for a peer.
+ * holds one piece at most of a message that it has not asked for. Nothing here waits for a peer.
  */
 #include "core/parcel.h"
 
-#include "core/core.h"
-#include "core/places.h"
+#include "core/fill.h"
+#include "core/message.h"
 
 #include <stdlib.h>
 #include <sys/queue.h>
-#include <sys/uio.h>
 
 #define PIECE_SIZE GEXI_MAX_MEDIUM
-#define SMALLEST_READ 16384
+#define SMALLEST_FILL 8192
+#define FILLS_BETWEEN_SAMPLES 32
 #define SEND_FLAGS (GEXI_FLAG_INTERNAL | GEX_FLAG_IMMEDIATE)
 
 enum phase {
@@ -32,8 +31,6 @@ struct parcel {
 	uint64_t tag;
 	char *data;
 	size_t size, moved;
-	void *remote;  /* in its sender, if it is offered for reading */
-	bool was_read; /* in an answer */
 	gex_Event_t event;
 	char copy[];
 };
@@ -46,7 +43,7 @@ static struct parcels arriving = TAILQ_HEAD_INITIALIZER(arriving); /* receives t
 static struct parcels unexpected = TAILQ_HEAD_INITIALIZER(unexpected);
 
 static uint32_t *unsent_offers; /* by job rank; a later offer must not overtake them */
-static bool is_sending, reads_fail;
+static bool is_sending;
 
 /* Keeps the first `copied` bytes of the data. */
 static struct parcel *keep(struct parcels *list, const struct parcel *model, size_t copied)
@@ -96,32 +93,43 @@ static struct parcel *with_number(struct parcels *list, enum phase phase, gex_Ra
 
 /* Sending */
 
-/* A read holds the sender up until the receiver has had its turn on a core. */
-static bool offer(struct parcel *parcel)
+/* Sends the next piece, unless that would have to wait. `args` starts with their count. */
+static bool send_piece(struct parcel *parcel, enum gexi_internal_handler handler,
+		       const gex_AM_Arg_t *args)
 {
-	bool to_read = parcel->size >= SMALLEST_READ && !reads_fail && !gexi_job.crowded;
-	size_t size = to_read ? 0 : MIN(parcel->size, PIECE_SIZE);
-	uint64_t address = to_read ? (uintptr_t)parcel->data : 0;
+	static unsigned int fills;
+	size_t size = MIN(parcel->size - parcel->moved, PIECE_SIZE);
+	struct gexi_payload payload = { .category = GEXI_MEDIUM,
+					.source = parcel->data + parcel->moved,
+					.size = size,
+					.lc_opt = GEX_EVENT_NOW };
+	gex_Flags_t flags = SEND_FLAGS;
+	struct gexi_loan loan;
 
-	if (gex_AM_RequestMedium(gexi_job.team, parcel->peer, GEXI_HANDLER_PARCEL_OFFER,
-				 parcel->data, size, GEX_EVENT_NOW, SEND_FLAGS, parcel->number,
-				 parcel->tag >> 32, parcel->tag, parcel->size >> 32, parcel->size,
-				 address >> 32, address))
+	if (size >= SMALLEST_FILL) {
+		if (!gexi_borrow(parcel->peer, size, true, &loan))
+			return false;
+		gexi_fill(gexi_loan_address(gasneti_mynode, loan), payload.source, size,
+			  fills++ % FILLS_BETWEEN_SAMPLES == 0);
+		payload.source = &loan;
+		flags |= GEXI_FLAG_LENT;
+	}
+	if (gexi_am_request(gexi_job.team, parcel->peer, handler, flags, args, &payload)) {
+		if (flags & GEXI_FLAG_LENT)
+			gexi_loan_return(gasneti_mynode, loan);
 		return false;
-	parcel->moved = size;
-	parcel->phase = OFFERED;
+	}
+	parcel->moved += size;
 	return true;
 }
 
-static bool send_piece(struct parcel *parcel)
+static bool offer(struct parcel *parcel)
 {
-	size_t size = MIN(parcel->size - parcel->moved, PIECE_SIZE);
-
-	if (gex_AM_RequestMedium(gexi_job.team, parcel->peer, GEXI_HANDLER_PARCEL_PIECE,
-				 parcel->data + parcel->moved, size, GEX_EVENT_NOW, SEND_FLAGS,
-				 parcel->number))
+	if (!send_piece(parcel, GEXI_HANDLER_PARCEL_OFFER,
+			(gex_AM_Arg_t[]){ 5, parcel->number, parcel->tag >> 32, parcel->tag,
+					  parcel->size >> 32, parcel->size }))
 		return false;
-	parcel->moved += size;
+	parcel->phase = OFFERED;
 	return true;
 }
 
@@ -144,10 +152,11 @@ static bool advance(struct parcel *parcel)
 		unsent_offers[parcel->peer]--;
 		return true;
 	case ACCEPTED:
-		return send_piece(parcel);
+		return send_piece(parcel, GEXI_HANDLER_PARCEL_PIECE,
+				  (gex_AM_Arg_t[]){ 1, parcel->number });
 	case TO_ACCEPT:
 		return !gex_AM_RequestShort(gexi_job.team, parcel->peer, GEXI_HANDLER_PARCEL_ACCEPT,
-					    SEND_FLAGS, parcel->number, parcel->was_read);
+					    SEND_FLAGS, parcel->number);
 	default:
 		return false;
 	}
@@ -194,39 +203,22 @@ void gexi_parcel_send(gex_Rank_t jobrank, uint64_t tag, const void *source, size
 				 .size = size,
 				 .event = event };
 
-	/* An offer must not give the address of a source that is free on return. */
-	if (gexi_is_lost(jobrank) || unsent_offers[jobrank] || (copy && size >= SMALLEST_READ) ||
-	    !offer(&parcel))
+	if (gexi_is_lost(jobrank) || unsent_offers[jobrank] || !offer(&parcel))
 		unsent_offers[jobrank]++;
 	else if (parcel.moved == size)
 		return;
 	send_later(&parcel, copy ? size : 0);
 }
 
-static void on_accept(gex_Token_t token, gex_AM_Arg_t number, gex_AM_Arg_t was_read)
+static void on_accept(gex_Token_t token, gex_AM_Arg_t number)
 {
 	struct parcel *parcel = with_number(&outgoing, OFFERED, gexi_token_source(token), number);
 
-	if (parcel && was_read) {
-		drop(&outgoing, parcel, false);
-	} else if (parcel) {
-		reads_fail |= !parcel->moved;
+	if (parcel)
 		parcel->phase = ACCEPTED;
-	}
 }
 
 /* Receiving */
-
-/* The system may forbid it, and the sender may have died. */
-static bool read_from_sender(const struct parcel *offered, void *target)
-{
-	const struct iovec to = { target, offered->size },
-			   from = { offered->remote, offered->size };
-	pid_t sender = gexi_process_of(offered->peer);
-
-	return offered->remote && sender && !gexi_is_lost(offered->peer) &&
-	       process_vm_readv(sender, &to, 1, &from, 1, 0) == (ssize_t)offered->size;
-}
 
 static void match(const struct parcel *offered, char *target, size_t size, gex_Event_t event)
 {
@@ -245,9 +237,7 @@ static void match(const struct parcel *offered, char *target, size_t size, gex_E
 	receive.phase = ACCEPTED;
 	receive.data = target;
 	receive.event = event;
-	answer.was_read = read_from_sender(offered, target);
-	if (!answer.was_read)
-		keep(&arriving, &receive, 0);
+	keep(&arriving, &receive, 0);
 	if (!advance(&answer))
 		send_later(&answer, 0);
 }
@@ -259,16 +249,14 @@ static uint64_t join(gex_AM_Arg_t high, gex_AM_Arg_t low)
 
 static void on_offer(gex_Token_t token, void *piece, size_t size, gex_AM_Arg_t number,
 		     gex_AM_Arg_t tag_high, gex_AM_Arg_t tag_low, gex_AM_Arg_t size_high,
-		     gex_AM_Arg_t size_low, gex_AM_Arg_t address_high, gex_AM_Arg_t address_low)
+		     gex_AM_Arg_t size_low)
 {
 	const struct parcel offered = { .peer = gexi_token_source(token),
 					.number = number,
 					.tag = join(tag_high, tag_low),
 					.data = piece,
 					.size = join(size_high, size_low),
-					.moved = size,
-					.remote = (void *)(uintptr_t)join(address_high,
-									  address_low) };
+					.moved = size };
 	struct parcel *receive = with_tag(&posted, offered.tag);
 
 	if (!receive) {
