@@ -53,6 +53,7 @@ static void slow_rank(void)
 {
 	if (me == 0)
 		write_profile();
+	exit(0);
 }
 
 static void wait_for_the_departed(void)

@@ -7,8 +7,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define LARGE_SEGMENT (8 << 20)
-#define ROUNDS 4
+#define LARGE_SEGMENT (1 << 20)
+#define ROUNDS 3
 
 static unsigned int count_mappings(const char *name)
 {

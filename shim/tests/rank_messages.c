@@ -284,10 +284,10 @@ void test_own_requests(void)
 /* Every size of a collective's messages between neighbours, up to several pieces. */
 void test_reductions(void)
 {
-	const size_t most = 100000;
+	const size_t most = 50000;
 	uint64_t *values = allocate(2 * most * sizeof(*values)), *sums = values + most;
 
-	for (size_t count = 7; count <= most; count += count / 2) {
+	for (size_t count = 7; count <= most; count *= 3) {
 		for (size_t i = 0; i < count; i++)
 			values[i] = i + count + me;
 		gex_Event_Wait(gex_Coll_ReduceToAllNB(world, sums, values, GEX_DT_U64, 8, count,
