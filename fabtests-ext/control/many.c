@@ -154,6 +154,7 @@ JOB(many, regions, MANY, .paths = PATH_MEMFD, .seconds = 90)
 {
 	size_t count = begin(30), mappings = usage_mappings();
 	uint8_t *bytes = node_buffer(node, 2 * count * PAGE);
+	atomic_bool *done = job_shared();
 	struct fid_mr **regions = node_array(node, count, sizeof(*regions));
 
 	for (size_t index = 0; job_rank == 1 && index < count; index++) {
@@ -166,7 +167,11 @@ JOB(many, regions, MANY, .paths = PATH_MEMFD, .seconds = 90)
 	BARRIER(node);
 	for (size_t index = 0; job_rank == 0 && index < count; index++)
 		read_often(node, index, index, WARM_USES);
-	BARRIER(node);
+	if (job_rank == 0)
+		*done = true;
+	/* A barrier would sleep between polls. */
+	while (!*done)
+		node_poll(node);
 	lap("regions registered and used", count);
 	if (job_rank == 0) {
 		size_t mapped;

@@ -32,10 +32,9 @@ static const struct weft_setting common[] = {
 	  "(default: 64M)",
 	  64 * KIB, 0 },
 	{ "memory_ceiling", WEFT_SETTING_SIZE, &weft_settings.memory_ceiling,
-	  "Memory that an endpoint may come to hold of unmatched messages, of unread completions "
-	  "or "
-	  "of waiting sends before operations fail (default: 1/4 of the host's or the job's "
-	  "memory)",
+	  "Memory that an endpoint may come to hold of unmatched messages, of unread "
+	  "completions or of waiting sends before operations fail (default: 1/4 of the host's or "
+	  "the job's memory)",
 	  64 * KIB, 0 },
 	{ "ring_memory", WEFT_SETTING_SIZE, &weft_settings.ring_memory,
 	  "Memory that a domain shares out to grow the rings to its busy peers on this host "
