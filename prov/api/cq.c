@@ -89,14 +89,9 @@ weft_inline ssize_t take(struct cq *cq, void *buffer, size_t count, fi_addr_t *s
 		if (sources)
 			sources[i] = completion->source;
 	}
-	return (ssize_t)count;
-}
-
-/* Precedes any look at whether the queue is empty. */
-weft_inline void tidy(struct cq *cq)
-{
 	if (weft_unlikely(cq->core.untidy))
 		weft_flow_tidy_queue(&cq->core);
+	return (ssize_t)count;
 }
 
 weft_inline ssize_t read_as(struct fid_cq *fid, void *buffer, size_t count, fi_addr_t *sources,
@@ -109,11 +104,8 @@ weft_inline ssize_t read_as(struct fid_cq *fid, void *buffer, size_t count, fi_a
 
 	if (!weft_domain_enter(domain, &seat))
 		return WEFT_INHERITED;
-	if (cq->core.head == cq->core.tail || !count ||
-	    ++cq->full_reads % READS_PER_PROGRESS == 0) {
-		tidy(cq);
+	if (cq->core.head == cq->core.tail || !count || ++cq->full_reads % READS_PER_PROGRESS == 0)
 		weft_progress(domain);
-	}
 	result = take(cq, buffer, count, sources, format);
 	if (result > 0) {
 		domain->idle_streak = 0;
@@ -220,7 +212,6 @@ static ssize_t attempt_read(void *argument)
 	if (!read->begun)
 		read->signals = cq->signals;
 	read->begun = true;
-	tidy(cq);
 	if (weft_cq_readable(&cq->core) >= read->threshold || weft_cq_is_tallying(&cq->core) ||
 	    weft_cq_has_error(&cq->core))
 		return take(cq, read->buffer, read->count, read->sources, cq->format);
@@ -276,7 +267,6 @@ int weft_cq_trywait(struct fid *fid)
 	if (!weft_domain_enter(domain, &seat))
 		return WEFT_INHERITED;
 	weft_progress(domain);
-	tidy(cq);
 	ready = weft_cq_readable(&cq->core) || weft_cq_has_error(&cq->core) || cq->signalled;
 	cq->signalled = false;
 	if (!ready)

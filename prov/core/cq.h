@@ -69,7 +69,7 @@ weft_inline bool weft_cq_has_room(const struct weft_cq *cq)
 	return cq->head - cq->tail <= cq->mask;
 }
 
-/* Follows weft_cq_tidy: whether more is ready than the ring shows. */
+/* Whether more is ready than the ring shows. */
 weft_inline bool weft_cq_is_tallying(const struct weft_cq *cq)
 {
 	return cq->untidy && !weft_cq_has_room(cq);
