@@ -122,7 +122,9 @@ noinst_LTLIBRARIES += prov/libprovider.la
 prov_libprovider_la_SOURCES = $(prov_sources)
 prov_libprovider_la_CPPFLAGS = $(prov_cppflags)
 # Wide loads of fields that were just stored one by one would stall, so those are not vectorised.
-prov_libprovider_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fno-plt -fno-tree-slp-vectorize
+# With functions on cache lines, a change in one does not move the speed of the others.
+prov_libprovider_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fno-plt -fno-tree-slp-vectorize \
+	-falign-functions=64
 prov_libprovider_la_LIBADD = $(prov_libs)
 
 # libfabric unloads providers at exit, when application threads may still be inside this one.
