@@ -14,6 +14,7 @@
 #define PIECE_SIZE GEXI_MAX_MEDIUM
 #define SMALLEST_FILL 8192
 #define FILLS_BETWEEN_SAMPLES 32
+#define PREFETCHED_BYTES 1024
 #define SEND_FLAGS (GEXI_FLAG_INTERNAL | GEX_FLAG_IMMEDIATE)
 
 enum phase {
@@ -45,10 +46,31 @@ static struct parcels unexpected = TAILQ_HEAD_INITIALIZER(unexpected);
 static uint32_t *unsent_offers; /* by job rank; a later offer must not overtake them */
 static bool is_sending;
 
+/* Most collectives have one receive out at a time, and freeing it would delay the next send. */
+static struct parcel *spare;
+
+static struct parcel *allocate(size_t copied)
+{
+	struct parcel *parcel = spare;
+
+	if (!parcel || copied)
+		return malloc(sizeof(*parcel) + copied);
+	spare = NULL;
+	return parcel;
+}
+
+static void release(struct parcel *parcel)
+{
+	if (spare || parcel->data == parcel->copy)
+		free(parcel);
+	else
+		spare = parcel;
+}
+
 /* Keeps the first `copied` bytes of the data. */
 static struct parcel *keep(struct parcels *list, const struct parcel *model, size_t copied)
 {
-	struct parcel *parcel = malloc(sizeof(*parcel) + copied);
+	struct parcel *parcel = allocate(copied);
 
 	if (!parcel)
 		gexi_fatal("a collective", "out of memory for a message of %zu bytes", copied);
@@ -68,7 +90,7 @@ static void drop(struct parcels *list, struct parcel *parcel, bool failed)
 		gexi_event_fail(parcel->event);
 	if (parcel->event)
 		gexi_event_done(parcel->event);
-	free(parcel);
+	release(parcel);
 }
 
 static struct parcel *with_tag(struct parcels *list, uint64_t tag)
@@ -257,8 +279,12 @@ static void on_offer(gex_Token_t token, void *piece, size_t size, gex_AM_Arg_t n
 					.data = piece,
 					.size = join(size_high, size_low),
 					.moved = size };
-	struct parcel *receive = with_tag(&posted, offered.tag);
+	struct parcel *receive;
 
+	/* The piece is in its sender's cache, and can travel while its receive is found. */
+	for (size_t offset = 0; offset < MIN(size, PREFETCHED_BYTES); offset += 64)
+		__builtin_prefetch((const char *)piece + offset);
+	receive = with_tag(&posted, offered.tag);
 	if (!receive) {
 		keep(&unexpected, &offered, size);
 		return;
