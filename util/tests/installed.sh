@@ -11,10 +11,10 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
 echo "== A GASNet program finds the provider with no variable set"
-read -ra compiler < <(pkg-config --variable=GASNET_CC gasnet-smp-seq)
-read -ra flags < <(pkg-config --cflags --libs gasnet-smp-seq)
+read -ra compiler < <(pkg-config --variable=GASNET_CC gasnet-ofi-seq)
+read -ra flags < <(pkg-config --cflags --libs gasnet-ofi-seq)
 "${compiler[@]}" "$source_dir/shim/examples/heat.c" "${flags[@]}" -lm -o heat
-FI_WEFT_STATS=1 gasnetrun_smp -n 2 ./heat 2>&1 | tee output
+FI_WEFT_STATS=1 GASNET_SUPERNODE_MAXSIZE=1 gasnetrun_ofi -spawner=fork -n 2 ./heat 2>&1 | tee output
 [[ $(grep -c '^weft: stats:' output) == 2 ]]
 
 # libfabric looks in its own folder unasked.
