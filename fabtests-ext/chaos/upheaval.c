@@ -215,15 +215,17 @@ bool upheaval_collect(int rank)
 
 		CHECK_THAT(!error || error == FI_ENOKEY || !alive, "a write failed: %s",
 			   victim->write.completion.text);
-		victim->writing = victim->write.done = false;
+		victim->write.done = false;
+		victim->writing = false;
 	}
 	if (victim->read.done) {
 		CHECK_THAT(!victim->read.completion.entry.err || !alive, "a read failed: %s",
 			   victim->read.completion.text);
 		if (!victim->read.completion.entry.err)
 			CHECK_DATA(victim->destination, victim->read_size, victim->read_seed);
-		world->channels[job_rank][rank].reading = victim->reading = victim->read.done =
-			false;
+		victim->read.done = false;
+		victim->reading = false;
+		world->channels[job_rank][rank].reading = false;
 	}
 	return victim->writing || victim->reading;
 }

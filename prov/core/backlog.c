@@ -84,7 +84,7 @@ static void withhold(struct weft_operation *operation, struct weft_list *before)
 
 static struct weft_operation *first_of(const struct weft_list *list)
 {
-	return weft_list_empty(list) ? NULL : weft_list_first(list, struct weft_operation, entry);
+	return weft_list_first(list, struct weft_operation, entry);
 }
 
 static bool may_release(const struct weft_peer *peer)
@@ -122,13 +122,12 @@ bool weft_backlog_flush(struct weft_peer *peer)
 	size_t spent = 0;
 
 	while (spent < FLUSH_BYTES && weft_backlog_has_work(peer)) {
-		struct weft_operation *next = first_of(&peer->backlog);
 		/* The packets of one operation stay together. */
-		bool releases = may_release(peer) && !(next && next->marks.in_packets);
-		size_t length;
+		bool releases = may_release(peer) && (weft_list_empty(&peer->backlog) ||
+						      !first_of(&peer->backlog)->marks.in_packets);
+		struct weft_operation *next = first_of(releases ? &peer->withheld : &peer->backlog);
+		size_t length = weft_min(next->body.length, peer->link->eager_limit);
 
-		next = releases ? first_of(&peer->withheld) : next;
-		length = weft_min(next->body.length, peer->link->eager_limit);
 		if (!take_turn(peer, next, releases))
 			break;
 		spent += weft_max(length, LEAST_FLUSH_COST);

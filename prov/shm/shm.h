@@ -115,18 +115,18 @@ struct shm_link {
 	uint64_t peer_id;
 	size_t slot;
 	enum shm_hello_state hello;
+	int error; /* of a letter, to be reported once the peer's own letters have been read */
 	struct shm_shortage shortage;
 	struct weft_list exposures;
 	bool parting;           /* it delivers and exposes nothing more */
 	bool dismissed;         /* core is closing it, and hears of no failure */
-	struct shm_vigil vigil; /* of the parting */
+	bool found_dead;        /* by a probe, where the kernel does not mark its home */
 	int failure;            /* to be reported once it has parted */
+	struct shm_vigil vigil; /* of the parting */
 	const char *why;
 	struct weft_list troubled_entry;
-	bool found_dead;           /* by a probe, where the kernel does not mark its home */
 	uint64_t seen_dead;        /* when, or 0 */
 	uint64_t abandoned_access; /* of a stopped peer, and not worth waiting for again */
-	int error; /* of a letter, to be reported once the peer's own letters have been read */
 	struct weft_address address;
 };
 
