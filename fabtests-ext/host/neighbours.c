@@ -13,7 +13,7 @@
 JOB(neighbours, first_contacts_at_a_stopped_process_block_no_others, NEIGHBOURS, .ranks = 4,
     .bare = true, .preload = true)
 {
-	struct fid_ep **callers = node_array(node, CALLERS, sizeof(*callers));
+	static struct fid_ep *callers[CALLERS];
 	struct request request;
 	uint64_t value, sum = 0;
 
@@ -47,7 +47,7 @@ JOB(neighbours, first_contacts_at_a_stopped_process_block_no_others, NEIGHBOURS,
 JOB(neighbours, first_contacts_that_nobody_takes_block_no_others, NEIGHBOURS, .bare = true,
     .preload = true)
 {
-	struct fid_ep **idle = node_array(node, CALLERS, sizeof(*idle));
+	static struct fid_ep *idle[CALLERS];
 
 	system_become(OWN_USER - 1);
 	system_limit(RLIMIT_NOFILE, DESCRIPTORS);

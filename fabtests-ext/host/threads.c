@@ -36,6 +36,8 @@ JOB(threads, a_cancelled_wait_leaves_the_domain_usable, GUEST, BLOCKING, .launch
 	pthread_t thread;
 	void *result;
 
+	if (SANITIZED)
+		job_skip("a sanitizer trips over the frames that a cancellation has unwound");
 	CHECK(!pthread_create(&thread, NULL, call_while_cancelled, node));
 	job_sleep(0.05);
 	pthread_cancel(thread);
