@@ -87,14 +87,9 @@ static struct weft_operation *first_of(const struct weft_list *list)
 	return weft_list_first(list, struct weft_operation, entry);
 }
 
-static bool may_release(const struct weft_peer *peer)
+bool weft_backlog_oldest_is_wanted(const struct weft_peer *peer)
 {
-	return !weft_list_empty(&peer->withheld) && !is_unwanted(first_of(&peer->withheld));
-}
-
-bool weft_backlog_has_work(const struct weft_peer *peer)
-{
-	return !weft_list_empty(&peer->backlog) || may_release(peer);
+	return !is_unwanted(first_of(&peer->withheld));
 }
 
 /* Returns false, having put the operation back, if it has to wait. */
@@ -123,8 +118,9 @@ bool weft_backlog_flush(struct weft_peer *peer)
 
 	while (spent < FLUSH_BYTES && weft_backlog_has_work(peer)) {
 		/* The packets of one operation stay together. */
-		bool releases = may_release(peer) && (weft_list_empty(&peer->backlog) ||
-						      !first_of(&peer->backlog)->marks.in_packets);
+		bool releases = weft_backlog_may_release(peer) &&
+				(weft_list_empty(&peer->backlog) ||
+				 !first_of(&peer->backlog)->marks.in_packets);
 		struct weft_operation *next = first_of(releases ? &peer->withheld : &peer->backlog);
 		size_t length = weft_min(next->body.length, peer->link->eager_limit);
 
@@ -147,7 +143,7 @@ int weft_backlog_on_flow(struct weft_peer *peer, weft_unused uint16_t kind, cons
 	weft_peer_refresh(peer);
 	if (flow & WEFT_FLOW_CEILING)
 		weft_peer_doom(peer, -FI_ENOBUFS, WEFT_RECEIVER_AT_CEILING);
-	else if (may_release(peer))
+	else if (weft_backlog_may_release(peer))
 		weft_peer_mark_busy(peer);
 	return 0;
 }

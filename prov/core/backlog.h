@@ -14,8 +14,21 @@
 int weft_backlog_post(struct weft_operation *operation, bool may_refuse);
 /* Returns whether any operation got further. */
 bool weft_backlog_flush(struct weft_peer *peer);
+/* Whether the receiver now takes the oldest withheld operation. There is one. */
+bool weft_backlog_oldest_is_wanted(const struct weft_peer *peer);
+
+weft_inline bool weft_backlog_may_release(const struct weft_peer *peer)
+{
+	return weft_unlikely(!weft_list_empty(&peer->withheld)) &&
+	       weft_backlog_oldest_is_wanted(peer);
+}
+
 /* Whether a flush has anything to try. */
-bool weft_backlog_has_work(const struct weft_peer *peer);
+weft_inline bool weft_backlog_has_work(const struct weft_peer *peer)
+{
+	return !weft_list_empty(&peer->backlog) || weft_backlog_may_release(peer);
+}
+
 /* Drops the operations of `tx`, or if that is NULL of all, that have not begun and were not
  * injected. */
 void weft_backlog_discard(struct weft_peer *peer, const struct weft_tx *tx);

@@ -91,12 +91,6 @@ static unsigned settle_failures(struct weft_domain *domain)
 	return work;
 }
 
-weft_inline bool has_operations(const struct weft_peer *peer)
-{
-	return !weft_list_empty(&peer->backlog) ||
-	       (weft_unlikely(!weft_list_empty(&peer->withheld)) && weft_backlog_has_work(peer));
-}
-
 unsigned weft_progress_queues(struct weft_domain *domain, bool background)
 {
 	struct weft_trigger *trigger;
@@ -116,9 +110,10 @@ unsigned weft_progress_queues(struct weft_domain *domain, bool background)
 		weft_outbox_send_acks(peer);
 		if (!weft_list_empty(&peer->outbox))
 			work += weft_outbox_flush(peer);
-		if (has_operations(peer))
+		if (weft_backlog_has_work(peer))
 			work += weft_backlog_flush(peer);
-		if (weft_list_empty(&peer->outbox) && !has_operations(peer) && !peer->failing)
+		if (weft_list_empty(&peer->outbox) && !weft_backlog_has_work(peer) &&
+		    !peer->failing)
 			weft_list_remove(&peer->busy_entry);
 	}
 	if (weft_unlikely(failures))
