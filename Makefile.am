@@ -17,6 +17,7 @@ noinst_LTLIBRARIES =
 check_PROGRAMS =
 check_LTLIBRARIES =
 dist_man_MANS =
+noinst_HEADERS = include/weft/size.h
 BUILT_SOURCES =
 CLEANFILES =
 TESTS =

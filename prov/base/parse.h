@@ -1,10 +1,11 @@
-/* Text as people type it. The tools compile this too, so it needs nothing else of the provider. */
+/* Text as people type it. */
 #ifndef WEFT_BASE_PARSE_H
 #define WEFT_BASE_PARSE_H
 
 #include "base/compiler.h"
 
-bool weft_parse_size(const char *text, size_t *size);
+#include <weft/size.h>
+
 bool weft_parse_seconds(const char *text, size_t *seconds);
 bool weft_parse_bool(const char *text, bool *value);
 

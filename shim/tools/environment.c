@@ -3,40 +3,34 @@
 
 #include <gasnet_tools.h>
 #include <search.h>
-
-static const char size_prefixes[] = "KMGTPE";
+#include <weft/size.h>
 
 int gasneti_quiet_environment;
 
-/* Gives the value of the longest start of `text` that is a number, and whether that is all. */
-static bool parse_integer(const char *text, uint64_t unit, int64_t *value)
+/* These give the value of the longest start of `text` that is a number, and whether that is all. */
+static bool parse_count(const char *text, int64_t *value)
 {
+	bool hexadecimal = !strncasecmp(text + strspn(text, " \t\r\n+-"), "0x", 2);
 	char *end;
-	const char *digits = skip_spaces(text) + strspn(skip_spaces(text), "+-");
-	bool hexadecimal = !strncasecmp(digits, "0x", 2);
 
 	errno = 0;
 	*value = strtoll(text, &end, hexadecimal ? 16 : 10);
+	return end != text && !errno && !*skip_spaces(end);
+}
+
+static bool parse_integer(const char *text, uint64_t unit, int64_t *value)
+{
 	if (!unit)
-		return end != text && !errno && !*skip_spaces(end);
+		return parse_count(text, value);
 
-	long double size = hexadecimal ? *value : strtold(text, &end);
-	const char *rest = skip_spaces(end);
-	const char *prefix = *rest ? strchr(size_prefixes, toupper((unsigned char)*rest)) : NULL;
+	long double size = 0;
+	const char *rest = weft_read_size(text, &size, &unit);
 
-	if (prefix) {
-		unit = UINT64_C(1024) << 10 * (prefix - size_prefixes);
-		rest++;
-		if (!skip_word(&rest, "iB"))
-			skip_word(&rest, "B");
-	} else if (skip_word(&rest, "B")) {
-		unit = 1;
-	}
 	size *= unit;
 	bool in_range = size >= -0x1p63L && size < 0x1p63L;
 
 	*value = in_range ? (int64_t)size : size < 0 ? INT64_MIN : INT64_MAX;
-	return end != text && in_range && !*skip_spaces(rest);
+	return rest && !*rest && in_range;
 }
 
 int64_t gasnett_parse_int(const char *text, uint64_t unit)
@@ -58,7 +52,7 @@ char *gasnett_format_number(int64_t value, char *buffer, size_t size, int is_mem
 		for (; value && value % 1024 == 0; value /= 1024)
 			scale++;
 		snprintf(suffix, sizeof(suffix), " %.*sB", scale > 0,
-			 &size_prefixes[scale ? scale - 1 : 0]);
+			 &"KMGTPE"[scale ? scale - 1 : 0]);
 	}
 	snprintf(buffer, size, "%" PRId64 "%s", value, suffix);
 	return buffer;

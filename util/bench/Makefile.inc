@@ -23,8 +23,8 @@ util_bench_libbench_la_SOURCES = \
 	util/bench/results.c util/bench/results.h util/bench/sampler.c util/bench/sampler.h \
 	util/bench/sizes.c util/bench/sizes.h util/bench/statistics.c util/bench/statistics.h \
 	util/bench/svg.c util/bench/svg.h util/bench/traffic.c util/bench/traffic.h \
-	util/bench/ucx.h prov/base/parse.c
-util_bench_libbench_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/prov $(HWLOC_CFLAGS) $(UCX_CFLAGS) \
+	util/bench/ucx.h
+util_bench_libbench_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWLOC_CFLAGS) $(UCX_CFLAGS) \
 	$(PMIX_CFLAGS)
 
 if HAVE_UCX

@@ -1,12 +1,11 @@
 /* Parses lists and ranges of message sizes, and prints a size. */
 #include "sizes.h"
 
-#include "base/parse.h"
-
 #include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <weft/size.h>
 
 #define MAX_STEPS 64
 
