@@ -13,6 +13,7 @@ bin_PROGRAMS =
 bin_SCRIPTS =
 dist_bin_SCRIPTS =
 noinst_PROGRAMS =
+noinst_LIBRARIES =
 noinst_LTLIBRARIES =
 check_PROGRAMS =
 check_LTLIBRARIES =
@@ -28,6 +29,7 @@ EXTRA_DIST = CHANGELOG.md CONTRIBUTING.md LICENSE README.md .ci/run .clang-forma
 
 include prov/Makefile.inc
 include shim/Makefile.inc
+include shim/launch/Makefile.inc
 include fabtests-ext/Makefile.inc
 include util/Makefile.inc
 include docs/Makefile.inc

@@ -1,3 +1,4 @@
+include util/job/Makefile.inc
 include util/bench/Makefile.inc
 EXTRA_DIST += util/common.sh util/layers util/lint util/quickstart
 include util/tests/Makefile.inc

@@ -9,7 +9,7 @@ source_dir=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 		libhwloc-dev libibverbs-dev librdmacm-dev libucx-dev libpmix-dev libopenmpi-dev
 		openmpi-bin)
 	test_packages=(libcriterion-dev libseccomp-dev libjemalloc2 qemu-system-x86 busybox-static cpio
-		xz-utils iproute2 ibverbs-providers procps mpich)
+		xz-utils iproute2 ibverbs-providers procps mpich gnuplot-nox)
 	lint_packages=(git clang-format clang-tidy shellcheck)
 }
 

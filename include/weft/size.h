@@ -1,12 +1,15 @@
-/* Sizes as people type them, for the provider, the shim and the tools. Not installed. */
+/* Sizes as people type and read them, for the provider, the shim and the tools. Not installed. */
 #ifndef WEFT_SIZE_H
 #define WEFT_SIZE_H
 
 #include <locale.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define WEFT_SIZE_TEXT 32
 
 static inline const char *weft_skip_spaces(const char *text)
 {
@@ -58,6 +61,18 @@ static inline bool weft_parse_size(const char *text, size_t *size)
 		return false;
 	*size = (size_t)(number * unit);
 	return true;
+}
+
+/* Exact: "200 B", "1.5 KiB", "4097 B". Returns `text`. */
+static inline const char *weft_format_size(size_t size, char text[WEFT_SIZE_TEXT])
+{
+	static const char *const units[] = { "B", "KiB", "MiB", "GiB" };
+	int unit = 3;
+
+	while (unit && (size < (size_t)1 << 10 * unit || size % ((size_t)1 << (10 * unit - 1))))
+		unit--;
+	snprintf(text, WEFT_SIZE_TEXT, "%.12g %s", (double)size / (1 << 10 * unit), units[unit]);
+	return text;
 }
 
 #endif

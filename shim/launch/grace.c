@@ -1,6 +1,8 @@
 /* The time that ranks are given when a job ends, and what is said when it runs out. */
 #include "launch/grace.h"
 
+#include "launch/launcher.h"
+
 #include <gasnet_tools.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -28,13 +30,14 @@ uint64_t gexi_exit_grace_ns(uint32_t ranks, bool is_smp)
 
 void gexi_say(const char *format, ...)
 {
-	char message[256], line[sizeof(message) + 16];
+	char message[256], line[sizeof(message) + 32];
 	va_list arguments;
 
 	va_start(arguments, format);
 	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
-	if (write(STDERR_FILENO, line, snprintf(line, sizeof(line), "GASNet: %s\n", message)) < 0)
+	if (write(STDERR_FILENO, line,
+		  snprintf(line, sizeof(line), "%.16s: %s\n", gexi_member.name, message)) < 0)
 		return;
 }
 

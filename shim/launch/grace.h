@@ -32,7 +32,7 @@ static inline void gexi_add_straggler(struct gexi_stragglers *stragglers, uint32
 void gexi_announce_quit(struct gexi_stragglers stragglers, uint64_t waited_ns);
 void gexi_announce_kill(struct gexi_stragglers stragglers, uint64_t waited_ns);
 
-/* Prints "GASNet: " and a line, in one write and without allocating. */
+/* Prints the member's name and a line, in one write and without allocating. */
 void gexi_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 #endif

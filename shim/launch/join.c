@@ -1,50 +1,38 @@
-/* Finds out which launcher started this process, and refuses one that it cannot talk to. */
+/* Makes a GASNet client the member of a job. */
 #include "launch/join.h"
 
 #include "base/base.h"
-#include "launch/supervisor.h"
+#include "fabric/fabric.h"
+#include "launch/detect.h"
 
 #include <stdlib.h>
 
-static uint32_t count_in(const char *variable)
-{
-	const char *text = getenv(variable);
+#define PROGRESS_PERIOD_MS 1
+#define IDLE_PERIOD_MS 1000
 
-	return text ? gexi_parse_rank_count(text, UINT32_MAX) : 0;
+static void fail(const char *cause)
+{
+	gexi_fatal("start-up", "%s", cause);
 }
 
-/* Without this, each process would run as a job of its own, and nobody would be told. */
-static void refuse_lone_copies(void)
+/* A rank that is still on its way to the fence may need this one's provider to send, or answer. */
+static unsigned int keep_provider_going(void)
 {
-	static const char *const sizes[] = { "PMI_SIZE", "OMPI_COMM_WORLD_SIZE" };
-
-	if (count_in("SLURM_STEP_NUM_TASKS") > 1)
-		gexi_fatal("gex_Client_Init",
-			   "srun started %u tasks with no way to find one another; add --mpi=pmi2 "
-			   "or --mpi=pmix to it, or set GASNET_PSHM_NODES=1 for separate jobs",
-			   count_in("SLURM_STEP_NUM_TASKS"));
-	for (size_t i = 0; i < sizeof(sizes) / sizeof(*sizes); i++)
-		if (count_in(sizes[i]) > 1)
-			gexi_fatal("gex_Client_Init",
-				   "the launcher set %s=%u, but offers neither PMIx nor PMI_FD; "
-				   "turn its PMIx on, or set GASNET_PSHM_NODES=1 for separate jobs",
-				   sizes[i], count_in(sizes[i]));
+	gexi_fabric_progress_locking();
+	return gexi_fabric.endpoint ? PROGRESS_PERIOD_MS : IDLE_PERIOD_MS;
 }
 
 const struct gexi_launcher *gexi_join_job(bool is_smp)
 {
 	const char *forks = getenv("GASNET_PSHM_NODES");
-	bool wants_fork = forks && *forks;
-	bool has_pmi = getenv("PMI_FD") && (count_in("PMI_SIZE") > 1 || !wants_fork);
+	const struct gexi_launcher *launcher;
 
-	if (getenv(GEXI_RANK_VARIABLE))
-		return gexi_join_supervisor(is_smp);
-	/* srun starts the daemons of mpirun and mpiexec, whose ranks inherit its variables too. */
-	if (getenv("PMIX_RANK") && (!has_pmi || getenv("OMPI_COMM_WORLD_RANK")))
-		return gexi_join_pmix();
-	if (has_pmi)
-		return gexi_join_pmi();
-	if (!wants_fork)
-		refuse_lone_copies();
-	return gexi_start_job(is_smp);
+	gexi_member.is_smp = is_smp;
+	gexi_member.threaded = gexi_job.threaded;
+	gexi_member.fail = fail;
+	gexi_member.idle = keep_provider_going;
+	launcher = gexi_join_launcher(forks && *forks) ?: gexi_start_job();
+	gasneti_mynode = gexi_member.rank;
+	gasneti_nodes = gexi_member.size;
+	return launcher;
 }

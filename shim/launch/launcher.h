@@ -1,11 +1,32 @@
-/* How a rank meets the others and how they part: through a supervisor on this host, PMIx or PMI. */
+/*
+ * How a rank meets the others and how they part: through a supervisor on this host, PMIx or PMI.
+ * The tools start their ranks this way too, so only join.c knows the rest of the shim.
+ */
 #ifndef SHIM_LAUNCHER_H
 #define SHIM_LAUNCHER_H
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #define GEXI_EXCHANGE_LIMIT 384
+
+/* This process. The program fills in all but `rank` and `size` before it starts or joins a job. */
+struct gexi_member {
+	uint32_t rank;
+	uint32_t size;    /* under a supervisor it may be lowered, for the other ranks to sit out */
+	const char *name; /* opens each line that the launcher prints */
+	bool is_smp;      /* takes the smp conduit's shorter grace times */
+	bool threaded;    /* gives back the cores that it was bound to by default */
+	/* Ends the job, and does not return. */
+	void (*fail)(const char *cause);
+	/* Called while a fence waits. Returns the milliseconds to sleep before the next call. */
+	unsigned int (*idle)(void);
+};
+
+extern struct gexi_member gexi_member;
+
+_Noreturn void gexi_launch_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* The steps by which a rank goes, in order. */
 struct gexi_parting {
@@ -50,12 +71,12 @@ struct gexi_launcher {
 	void (*finalize)(void);
 };
 
-/* These set gasneti_mynode and gasneti_nodes. */
-const struct gexi_launcher *gexi_join_supervisor(bool is_smp);
+/* These set the member's rank and size. */
+const struct gexi_launcher *gexi_join_supervisor(void);
 const struct gexi_launcher *gexi_join_pmix(void);
 const struct gexi_launcher *gexi_join_pmi(void);
 
 /* Forks GASNET_PSHM_NODES ranks, or makes this process a job of one. */
-const struct gexi_launcher *gexi_start_job(bool is_smp);
+const struct gexi_launcher *gexi_start_job(void);
 
 #endif

@@ -1,5 +1,4 @@
 /* A rank's side of a job on one host. */
-#include "base/base.h"
 #include "launch/fence.h"
 #include "launch/grace.h"
 #include "launch/supervisor.h"
@@ -11,6 +10,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -28,7 +28,7 @@ static void wake_supervisor(void)
 static void start_fence(void)
 {
 	fence_generation = atomic_load(&board->generation);
-	if (atomic_fetch_add(&board->arrived, 1) + 1 == board->size) {
+	if (atomic_fetch_add(&board->arrived, 1) + 1 == gexi_member.size) {
 		atomic_store(&board->arrived, 0);
 		atomic_fetch_add(&board->generation, 1);
 		syscall(SYS_futex, &board->generation, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
@@ -39,7 +39,9 @@ static enum gexi_fence await_fence(unsigned int milliseconds)
 {
 	const struct timespec pause = { milliseconds / 1000, milliseconds % 1000 * 1000000 };
 
-	syscall(SYS_futex, &board->generation, FUTEX_WAIT, fence_generation, &pause, NULL, 0);
+	if (milliseconds)
+		syscall(SYS_futex, &board->generation, FUTEX_WAIT, fence_generation, &pause, NULL,
+			0);
 	return atomic_load(&board->generation) == fence_generation ? GEXI_FENCE_WAITING
 								   : GEXI_FENCE_PASSED;
 }
@@ -49,10 +51,10 @@ static void allgather(const void *mine, void *all, size_t size)
 {
 	unsigned int slot = atomic_load(&board->generation) % 2;
 
-	memcpy(board->ranks[gasneti_mynode].slots[slot], mine, size);
+	memcpy(board->ranks[gexi_member.rank].slots[slot], mine, size);
 	start_fence();
 	gexi_pass_fence(await_fence);
-	for (uint32_t rank = 0; rank < board->size; rank++)
+	for (uint32_t rank = 0; rank < gexi_member.size; rank++)
 		memcpy((char *)all + rank * size, board->ranks[rank].slots[slot], size);
 }
 
@@ -61,15 +63,15 @@ static void begin(void)
 	enum gexi_rank_state joined = GEXI_RANK_JOINED;
 
 	if (!board->ending)
-		board->ranks[gasneti_mynode].began_in_time = true;
-	atomic_compare_exchange_strong(&board->ranks[gasneti_mynode].state, &joined,
+		board->ranks[gexi_member.rank].began_in_time = true;
+	atomic_compare_exchange_strong(&board->ranks[gexi_member.rank].state, &joined,
 				       GEXI_RANK_FINISHING);
 }
 
 static void leave(int status, bool may_use_fabric)
 {
 	(void)may_use_fabric;
-	gexi_board_depart(board, gasneti_mynode, GEXI_RANK_LEFT, status);
+	gexi_board_depart(board, gexi_member.rank, GEXI_RANK_LEFT, status);
 	wake_supervisor();
 }
 
@@ -86,7 +88,7 @@ static int finish(int status)
 
 static void fail(int status)
 {
-	gexi_board_depart(board, gasneti_mynode, GEXI_RANK_LEFT, status);
+	gexi_board_depart(board, gexi_member.rank, GEXI_RANK_LEFT, status);
 	atomic_store(&board->failed, true);
 	wake_supervisor();
 }
@@ -142,7 +144,7 @@ static void signal_when_closed(int pipe, int signal)
 	file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	if (file < 0 || fcntl(file, F_SETOWN, getpid()) || fcntl(file, F_SETSIG, signal) ||
 	    fcntl(file, F_SETFL, O_NONBLOCK | O_ASYNC))
-		gexi_fatal("gex_Client_Init", "cannot watch the launcher: %s", strerror(errno));
+		gexi_launch_error("cannot watch the launcher: %s", strerror(errno));
 	close(pipe);
 	if (read(file, &byte, 1) == 0)
 		raise(SIGKILL);
@@ -157,12 +159,12 @@ static void undo_default_binding(void)
 	cpu_set_t processors;
 
 	if (!sched_getaffinity(0, sizeof(processors), &processors) &&
-	    CPU_EQUAL(&processors, &board->ranks[gasneti_mynode].share) &&
+	    CPU_EQUAL(&processors, &board->ranks[gexi_member.rank].share) &&
 	    !sched_getaffinity(board->supervisor, sizeof(processors), &processors))
 		sched_setaffinity(0, sizeof(processors), &processors);
 }
 
-const struct gexi_launcher *gexi_join_supervisor(bool is_smp)
+const struct gexi_launcher *gexi_join_supervisor(void)
 {
 	const char *description = getenv(GEXI_RANK_VARIABLE) ?: "";
 	long numbers[4];
@@ -179,41 +181,43 @@ const struct gexi_launcher *gexi_join_supervisor(bool is_smp)
 						MAP_SHARED, numbers[1], 0);
 	if (board == MAP_FAILED || (size_t)file.st_size != gexi_board_size(board->size) ||
 	    (unsigned long)numbers[0] >= board->size)
-		gexi_fatal("gex_Client_Init", "the launcher's descriptors did not reach this "
-					      "process; did a wrapper close them?");
+		gexi_launch_error("the launcher's descriptors did not reach this "
+				  "process; did a wrapper close them?");
 	close(numbers[1]);
 	/* A program that this one runs is a job of its own. */
 	unsetenv(GEXI_RANK_VARIABLE);
-	gasneti_mynode = numbers[0];
-	gasneti_nodes = board->size;
-	if (gexi_job.threaded)
+	gexi_member.rank = numbers[0];
+	gexi_member.size = board->size;
+	if (gexi_member.threaded)
 		undo_default_binding();
 	signal_when_closed(numbers[3], SIGKILL);
 	signal_when_closed(numbers[2], SIGQUIT);
-	atomic_store(&board->grace_ns, gexi_exit_grace_ns(board->size, is_smp));
-	atomic_store(&board->ranks[gasneti_mynode].process, getpid());
-	atomic_store(&board->ranks[gasneti_mynode].state, GEXI_RANK_JOINED);
+	atomic_store(&board->grace_ns, gexi_exit_grace_ns(board->size, gexi_member.is_smp));
+	atomic_store(&board->ranks[gexi_member.rank].process, getpid());
+	atomic_store(&board->ranks[gexi_member.rank].state, GEXI_RANK_JOINED);
 	/* If a rank has left without joining, the supervisor must now end the job. */
 	if (atomic_load(&board->gone))
 		wake_supervisor();
 	return &launcher;
 }
 
-const struct gexi_launcher *gexi_start_job(bool is_smp)
+const struct gexi_launcher *gexi_start_job(void)
 {
 	const char *text = getenv("GASNET_PSHM_NODES");
 	uint32_t size = text && *text ? gexi_parse_rank_count(text, GEXI_MAX_LOCAL_RANKS) : 1;
 
 	if (!size)
-		gexi_fatal("gex_Client_Init", "GASNET_PSHM_NODES=%s is not a number from 1 to %d",
-			   text, GEXI_MAX_LOCAL_RANKS);
+		gexi_launch_error("GASNET_PSHM_NODES=%s is not a number from 1 to %d", text,
+				  GEXI_MAX_LOCAL_RANKS);
 	if (size > 1) {
 		gexi_fork_ranks(size, true);
-		return gexi_join_supervisor(is_smp);
+		return gexi_join_supervisor();
 	}
-	board = gexi_allocate(1, gexi_board_size(1));
+	board = calloc(1, gexi_board_size(1));
+	if (!board)
+		gexi_launch_error("out of memory");
 	board->size = 1;
-	gasneti_mynode = 0;
-	gasneti_nodes = 1;
+	gexi_member.rank = 0;
+	gexi_member.size = 1;
 	return &launcher;
 }

@@ -3,7 +3,6 @@
  * the wire protocol, which servers of both versions answer: Slurm's client libraries cannot join
  * MPICH 5's mpiexec, and MPICH, which may share the socket, speaks version 1 too.
  */
-#include "base/base.h"
 #include "launch/fence.h"
 
 #include <errno.h>
@@ -12,6 +11,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -86,8 +86,8 @@ __attribute__((format(printf, 2, 3))) static void ask(const char *expected, cons
 	va_end(arguments);
 	answer[0] = '\0';
 	if (!send_line(line) || !receive_answer(expected))
-		gexi_fatal("gex_Client_Init", "the launcher answered PMI's '%.*s' with '%s'",
-			   (int)strcspn(line, " \n"), line, answer);
+		gexi_launch_error("the launcher answered PMI's '%.*s' with '%s'",
+				  (int)strcspn(line, " \n"), line, answer);
 }
 
 static void start_fence(void)
@@ -116,17 +116,17 @@ static void allgather(const void *mine, void *all, size_t size)
 	for (size_t i = 0; i < 2 * size; i++)
 		text[i] = 'a' + (from[i / 2] >> i % 2 * 4 & 15);
 	ask("put_result", "cmd=put kvsname=%s key=weft-%u-%u value=%s\n", store, ++round,
-	    gasneti_mynode, text);
+	    gexi_member.rank, text);
 	start_fence();
 	gexi_pass_fence(await_fence);
-	for (gex_Rank_t rank = 0; rank < gasneti_nodes; rank++) {
+	for (uint32_t rank = 0; rank < gexi_member.size; rank++) {
 		const char *value;
 
 		ask("get_result", "cmd=get kvsname=%s key=weft-%u-%u\n", store, round, rank);
 		value = field(" value=");
 		if (strcspn(value, " ") != 2 * size)
-			gexi_fatal("gex_Client_Init", "rank %u has another version of the library",
-				   rank);
+			gexi_launch_error("rank %u has another version of weft, or other arguments",
+					  rank);
 		for (size_t i = 0; i < size; i++)
 			*to++ = (value[2 * i] - 'a') + (value[2 * i + 1] - 'a') * 16;
 	}
@@ -176,24 +176,23 @@ static int number_in(const char *variable, long lowest, long highest)
 	long number = strtol(text, &end, 10);
 
 	if (end == text || *end || number < lowest || number > highest)
-		gexi_fatal("gex_Client_Init", "%s='%s' is not a number from %ld to %ld", variable,
-			   text, lowest, highest);
+		gexi_launch_error("%s='%s' is not a number from %ld to %ld", variable, text, lowest,
+				  highest);
 	return number;
 }
 
 const struct gexi_launcher *gexi_join_pmi(void)
 {
-	int size = number_in("PMI_SIZE", 1, GASNET_MAXNODES);
+	int size = number_in("PMI_SIZE", 1, INT32_MAX);
 	struct stat status;
 	const char *name;
 
-	gasneti_mynode = number_in("PMI_RANK", 0, size - 1);
-	gasneti_nodes = size;
+	gexi_member.rank = number_in("PMI_RANK", 0, size - 1);
+	gexi_member.size = size;
 	server = number_in("PMI_FD", 0, INT32_MAX);
 	server_inode = fstat(server, &status) ? 0 : status.st_ino;
 	if (!is_connected())
-		gexi_fatal("gex_Client_Init", "PMI_FD=%d is not a socket; did a wrapper close it?",
-			   server);
+		gexi_launch_error("PMI_FD=%d is not a socket; did a wrapper close it?", server);
 	ask("response_to_init", "cmd=init pmi_version=1 pmi_subversion=1\n");
 	ask("my_kvsname", "cmd=get_my_kvsname\n");
 	name = field(" kvsname=");

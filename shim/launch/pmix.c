@@ -1,9 +1,9 @@
 /* A rank's side of a job that mpirun or srun started. MPI may share the PMIx connection. */
-#include "base/base.h"
 #include "launch/fence.h"
 
 #ifdef WEFT_HAVE_PMIX
 
+#include <gasnet_tools.h>
 #include <pmix.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -19,7 +19,7 @@ static pmix_status_t fence_status;
 static void check(pmix_status_t status, const char *step)
 {
 	if (status != PMIX_SUCCESS)
-		gexi_fatal(step, "%s", PMIx_Error_string(status));
+		gexi_launch_error("%s: %s", step, PMIx_Error_string(status));
 }
 
 static void on_fence(pmix_status_t status, void *unused)
@@ -61,18 +61,18 @@ static void allgather(const void *mine, void *all, size_t size)
 	pmix_proc_t peer = self;
 	pmix_key_t key;
 
-	snprintf(key, sizeof(key), "weft.gasnet.%u", round++);
+	snprintf(key, sizeof(key), "weft.%u", round++);
 	check(PMIx_Put(PMIX_GLOBAL, key, &value), "PMIx_Put");
 	check(PMIx_Commit(), "PMIx_Commit");
 	start_fence_with(&collect, 1);
 	gexi_pass_fence(await_fence);
-	for (peer.rank = 0; peer.rank < gasneti_nodes; peer.rank++) {
+	for (peer.rank = 0; peer.rank < gexi_member.size; peer.rank++) {
 		pmix_value_t *theirs;
 
 		check(PMIx_Get(&peer, key, NULL, 0, &theirs), "PMIx_Get");
 		if (theirs->type != PMIX_BYTE_OBJECT || theirs->data.bo.size != size)
-			gexi_fatal("gex_Client_Init", "rank %u has another version of the library",
-				   peer.rank);
+			gexi_launch_error("rank %u has another version of weft, or other arguments",
+					  peer.rank);
 		memcpy((char *)all + peer.rank * size, theirs->data.bo.bytes, size);
 		PMIX_VALUE_RELEASE(theirs);
 	}
@@ -92,7 +92,7 @@ static void on_lost_launcher(size_t handler, pmix_status_t event, const pmix_pro
 
 static void abort_job(int status)
 {
-	PMIx_Abort(status, "a GASNet rank ended the job", NULL, 0);
+	PMIx_Abort(status, "a rank ended the job", NULL, 0);
 }
 
 static void finalize(void)
@@ -127,8 +127,8 @@ const struct gexi_launcher *gexi_join_pmix(void)
 	everyone = self;
 	everyone.rank = PMIX_RANK_WILDCARD;
 	check(PMIx_Get(&everyone, PMIX_JOB_SIZE, NULL, 0, &size), "PMIx_Get");
-	gasneti_mynode = self.rank;
-	gasneti_nodes = size->data.uint32;
+	gexi_member.rank = self.rank;
+	gexi_member.size = size->data.uint32;
 	PMIX_VALUE_RELEASE(size);
 	return &launcher;
 }
@@ -137,8 +137,8 @@ const struct gexi_launcher *gexi_join_pmix(void)
 
 const struct gexi_launcher *gexi_join_pmix(void)
 {
-	gexi_fatal("gex_Client_Init", "a PMIx launcher started this program, but weft was built "
-				      "without PMIx; under srun, use --mpi=pmi2");
+	gexi_launch_error("a PMIx launcher started this program, but weft was built "
+			  "without PMIx; under srun, use --mpi=pmi2");
 }
 
 #endif

@@ -68,7 +68,7 @@ uint32_t gexi_parse_rank_count(const char *text, uint32_t limit)
 
 static _Noreturn void fail(const char *step)
 {
-	fprintf(stderr, "GASNet: cannot start the job: %s: %s\n", step, strerror(errno));
+	gexi_say("cannot start the job: %s: %s", step, strerror(errno));
 	_exit(1);
 }
 

@@ -15,9 +15,6 @@ char *channel_exchange(const void *mine, size_t size, size_t *stride)
 		if (sizes[rank] > *stride)
 			*stride = sizes[rank];
 	*stride = (*stride + 7) & ~(size_t)7;
-	if (*stride > JOB_MAX_GATHER)
-		job_fail("an address of %zu bytes is longer than %d", *stride, JOB_MAX_GATHER);
-
 	padded = memcpy(job_allocate(1, *stride), mine, size);
 	all = job_allocate(job.ranks, *stride);
 	job_gather(padded, *stride, all);

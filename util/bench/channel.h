@@ -2,7 +2,7 @@
 #ifndef BENCH_CHANNEL_H
 #define BENCH_CHANNEL_H
 
-#include "job.h"
+#include "job/job.h"
 #include "memory.h"
 
 #include <stdatomic.h>

@@ -1,8 +1,8 @@
 /* Probes the floor with a ping-pong over two rings of cache lines, one for each direction. */
 #include "floor.h"
 
-#include "clock.h"
-#include "job.h"
+#include "job/clock.h"
+#include "job/job.h"
 #include "statistics.h"
 
 #include <stdalign.h>

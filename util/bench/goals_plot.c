@@ -1,89 +1,65 @@
 /* Plots the goals: for each row, a bar from level with the peer to the ratio that was measured. */
+#include "gnuplot.h"
 #include "goals.h"
-#include "svg.h"
 
 #include <math.h>
 
 #define WIDTH 800
-#define LEFT 200
-#define RIGHT 50
-#define TOP 62
-#define ROW_HEIGHT 26
-#define LEAST_RATIO 0.5
-#define MOST_RATIO 100
+#define FRAME_HEIGHT 110
+#define ROW_HEIGHT 28
 
-static double place(double ratio)
-{
-	double share = log(ratio / LEAST_RATIO) / log(MOST_RATIO / LEAST_RATIO);
+/* The columns of $rows are the row's number, its goal, its name, and a ratio for each placement. */
+static const char drawing[] =
+	"set logscale x\n"
+	"set xrange [0.5:150]\n"
+	"set xtics (0.5, 1, 2, 5, 10, 20, 50, 100) format '%gx'\n"
+	"set grid noytics\n"
+	"set key below horizontal samplen 2\n"
+	"set style fill solid noborder\n"
+	"set arrow from 1, graph 0 to 1, graph 1 nohead linestyle 100 front\n"
+	"ratio(i) = column(3 + i)\n"
+	"middle(i) = ratio(i) > 0 ? column(1) + 0.4 * i - 0.6 : NaN\n"
+	"plot for [i = 1:bars] $rows using (1):(middle(i)):(1):(ratio(i)):(middle(i) - 0.17):"
+	"(middle(i) + 0.17) with boxxyerror linetype i title names[i], "
+	"for [i = 1:bars] $rows using (ratio(i) < $2 ? $2 : ratio(i)):(middle(i)):"
+	"(sprintf('%.3g', ratio(i))) with labels left offset 0.5, 0 font ',9' notitle, "
+	"$rows using 2:1:(0.45):ytic(3) with yerrorbars pointtype 0 linewidth 2 "
+	"linecolor 'black' title 'goal'\n";
 
-	return LEFT + fmin(1, fmax(0, share)) * (WIDTH - LEFT - RIGHT);
-}
-
-static void draw_frame(FILE *file, const struct sampling *sampling, double bottom)
-{
-	static const double ticks[] = { 0.5, 1, 2, 5, 10, 20, 50, 100 };
-	char text[2 * RESULTS_TEXT_SIZE], origin[RESULTS_TEXT_SIZE];
-	double x = LEFT;
-
-	snprintf(text, sizeof(text), "Times better: %s against %s; %s", sampling->backends[0],
-		 sampling->backend_count > 1 ? sampling->backends[1] : "no peer",
-		 results_origin(origin));
-	svg_text(file, LEFT, 18, "start", text);
-	x = svg_key(file, x, 38, svg_colour(0), 9, job.fixed_ranks ? "measured" : "cores near");
-	if (!job.fixed_ranks)
-		x = svg_key(file, x, 38, svg_colour(1), 9, "cores far");
-	svg_key(file, x, 38, SVG_INK, 2, "goal");
-	for (size_t i = 0; i < sizeof(ticks) / sizeof(*ticks); i++) {
-		x = place(ticks[i]);
-		svg_line(file, x, TOP - 8, x, bottom, ticks[i] == 1 ? SVG_RULE : SVG_GRID, 1);
-		snprintf(text, sizeof(text), "%gx", ticks[i]);
-		svg_text(file, x, bottom + 16, "middle", text);
-	}
-}
-
-static void draw_goal(FILE *file, const struct measurement *measurement, double y)
+static void write_row(FILE *script, const struct measurement *measurement, unsigned row)
 {
 	const enum placement shown[] = { job.fixed_ranks ? PLACEMENT_ANY : PLACEMENT_NEAR,
 					 PLACEMENT_FAR };
 	const struct goal *goal = measurement->workload.goal;
-	char text[RESULTS_TEXT_SIZE];
 	struct comparison comparison;
 
-	snprintf(text, sizeof(text), "%s%s", goal->name,
-		 goal->kind == GOAL_OVERHEAD ? " (overhead)" : "");
-	svg_text(file, LEFT - 8, y + 12, "end", text);
+	fprintf(script, "%u %g \"%s%s\"", row, goal->target, goal->name,
+		goal->kind == GOAL_OVERHEAD ? " (overhead)" : "");
 	for (unsigned i = 0; i < sizeof(shown) / sizeof(*shown); i++) {
-		double ratio, middle = y + 3 + 10 * i;
-
 		results_compare(measurement, goal->metric, shown[i], &comparison);
-		ratio = goal_figure(goal, &comparison, 1);
-		if (isnan(ratio))
-			continue;
-		svg_line(file, place(1), middle, place(ratio), middle, svg_colour(i), 9);
-		snprintf(text, sizeof(text), "%.3g%s", ratio,
-			 ratio < goal->target ? " missed" : "");
-		fputs("<g font-size=\"10\">", file);
-		svg_text(file, place(fmax(ratio, goal->target)) + 5, middle + 4, "start", text);
-		fputs("</g>\n", file);
+		fprintf(script, " %g", goal_figure(goal, &comparison, 1));
 	}
-	svg_line(file, place(goal->target), y - 3, place(goal->target), y + 19, SVG_INK, 2);
+	fputc('\n', script);
 }
 
 void goals_plot(FILE *file, const struct results *results)
 {
-	double y = TOP;
+	const struct sampling *sampling = results->sampling;
+	char title[2 * RESULTS_TEXT_SIZE], origin[RESULTS_TEXT_SIZE];
+	FILE *script = gnuplot_begin();
+	unsigned rows = 0;
 
+	snprintf(title, sizeof(title), "Times better: %s against %s; %s", sampling->backends[0],
+		 sampling->backend_count > 1 ? sampling->backends[1] : "no peer",
+		 results_origin(origin));
+	gnuplot_quote(script, "set title ", title, "\n$rows << END\n");
+	/* gnuplot warns of a curve that has no point, so each has one outside the frame. */
+	fputs("-1 1 \"\" 1 1\n", script);
 	for (size_t i = 0; i < results->count; i++)
 		if (results->measurements[i].workload.goal->kind != GOAL_CEILING)
-			y += ROW_HEIGHT;
-	svg_begin(file, WIDTH, y + 26);
-	draw_frame(file, results->sampling, y);
-	y = TOP;
-	for (size_t i = 0; i < results->count; i++) {
-		if (results->measurements[i].workload.goal->kind == GOAL_CEILING)
-			continue;
-		draw_goal(file, &results->measurements[i], y);
-		y += ROW_HEIGHT;
-	}
-	svg_end(file);
+			write_row(script, &results->measurements[i], ++rows);
+	fprintf(script, "END\nset yrange [%u.6:0.4]\nbars = %d\n", rows, job.fixed_ranks ? 1 : 2);
+	fprintf(script, "array names[2] = ['%s', 'cores far']\n%s",
+		job.fixed_ranks ? "measured" : "cores near", drawing);
+	gnuplot_draw(script, WIDTH, FRAME_HEIGHT + rows * ROW_HEIGHT, file);
 }

@@ -1,25 +1,16 @@
 /* weft-bench: measures each workload in several passes, then reports. */
-#include "clock.h"
+#include "gnuplot.h"
 #include "goals.h"
-#include "job_local.h"
-#include "job_pmix.h"
+#include "job/clock.h"
 #include "options.h"
-#include "sizes.h"
+#include "outside.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include <weft/size.h>
 
 #define PROGRESS_LINE_NANOSECONDS 10000000000
-
-static void start_job(void)
-{
-#ifdef WEFT_HAVE_PMIX
-	if (job_start_pmix())
-		return;
-#endif
-	job_start_local();
-}
 
 static void prepare_environment(void)
 {
@@ -45,7 +36,7 @@ static void prepare_environment(void)
 static void show_progress(size_t done, size_t total, const struct workload *next)
 {
 	static int64_t last_line;
-	char title[RESULTS_TEXT_SIZE], size[SIZES_TEXT_SIZE];
+	char title[RESULTS_TEXT_SIZE], size[WEFT_SIZE_TEXT];
 	bool in_place = isatty(STDERR_FILENO);
 	int64_t now = clock_nanoseconds();
 
@@ -59,7 +50,7 @@ static void show_progress(size_t done, size_t total, const struct workload *next
 		fputs("\r\033[K", stderr);
 	if (next)
 		fprintf(stderr, "%3zu%% %.55s, %s%s", 100 * done / total,
-			results_describe(next, title), sizes_format(next->size, size),
+			results_describe(next, title), weft_format_size(next->size, size),
 			in_place ? "" : "\n");
 }
 
@@ -82,9 +73,11 @@ static void measure(const struct options *options)
 	show_progress(total, total, NULL);
 }
 
-/* Opened before the measurements, so that a wrong path costs no time. */
+/* Opened before the measurements, so that a wrong path or a missing gnuplot costs no time. */
 static void open_outputs(const struct options *options, FILE **files)
 {
+	if (options->paths[OUTPUT_SVG] && !job.rank)
+		gnuplot_require();
 	for (int output = 0; output < OUTPUT_COUNT && !job.rank; output++) {
 		const char *path = options->paths[output];
 
@@ -137,7 +130,7 @@ int main(int argc, char **argv)
 	struct options options;
 	bool success;
 
-	start_job();
+	outside_join();
 	options_parse(argc, argv, &options);
 	prepare_environment();
 	open_outputs(&options, files);
@@ -149,6 +142,6 @@ int main(int argc, char **argv)
 	for (size_t i = 0; i < options.results.count; i++)
 		free(options.results.measurements[i].samples);
 	free(options.results.measurements);
-	job.launcher->finish();
+	job_finish();
 	return success ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -1,7 +1,7 @@
 /* Maps benchmark buffers, and reads the kernel's account of this process's memory. */
 #include "memory.h"
 
-#include "job.h"
+#include "job/job.h"
 
 #include <errno.h>
 #include <fcntl.h>

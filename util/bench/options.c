@@ -48,7 +48,7 @@ static const char usage[] =
 	"      --completion KIND   poll, block or counter (poll)\n"
 	"      --thread-safe       ask for FI_THREAD_SAFE\n"
 	"      --transmit-complete do not ask for delivery completion of RMA\n"
-	"      --csv FILE, --json FILE, --svg FILE    - is standard output\n"
+	"      --csv FILE, --json FILE, --svg FILE    - is standard output; --svg needs gnuplot\n"
 	"  -h, --help, --version\n"
 	"\n"
 	"Patterns:\n";
@@ -100,7 +100,7 @@ static const struct option long_options[] = {
 
 static _Noreturn void leave(int status)
 {
-	job.launcher->finish();
+	job_finish();
 	exit(status);
 }
 

@@ -1,220 +1,249 @@
 /* Plots figures by message size: a row of panels for each metric, a panel for each placement. */
-#include "chart.h"
+#include "gnuplot.h"
 #include "report.h"
-#include "sizes.h"
-#include "svg.h"
 
 #include <math.h>
+#include <sys/param.h>
+#include <weft/size.h>
 
+#define SIZE_LABELS 7
+
+/* In pixels. */
 #define PANEL_WIDTH 560
-#define LEFT 88
-#define RIGHT 30
-#define TOP 34
-#define CHART_HEIGHT 220
-#define GAP 16
+#define TITLE_HEIGHT 56
+#define FIGURES_HEIGHT 220
+#define GAP 40
 #define RATIOS_HEIGHT 90
-#define BOTTOM 44
-#define KEY_HEIGHT 28
-#define NOTE_HEIGHT 16
+#define AXIS_HEIGHT 64
+#define NOTES_HEIGHT 44
 
 struct page {
-	FILE *file; /* NULL while the page is only measured */
+	FILE *script;
 	const struct results *results;
 	unsigned columns;
-	double height;
+	unsigned height; /* so far */
 };
 
-/* One metric of a series. Every panel of a row has the same axes. */
-struct row {
-	const struct sampling *sampling;
+/* A back end's figure at one place on the x axis. All but `x` may be NAN. */
+struct point {
+	double x, median, low, high, ratio;
+};
+
+/* One metric of the measurements from `first` to `end`. */
+struct panel {
 	const struct measurement *first, *end;
 	unsigned metric;
-	struct chart figures, ratios;
-	size_t points[PLACEMENT_COUNT];
-	double hops[PLACEMENT_COUNT]; /* summed over the points */
+	enum placement placement;
+	const struct workload *trade; /* if set, x is the availability of those like this one */
 };
-
-static double median_of(const struct comparison *comparison, unsigned backend)
-{
-	return comparison->backends[backend].count ? comparison->backends[backend].median : NAN;
-}
-
-static struct chart panel_chart(FILE *file, double top, double height)
-{
-	return (struct chart){ .file = file,
-			       .x.scale = SCALE_SIZES,
-			       .left = LEFT,
-			       .top = top,
-			       .right = PANEL_WIDTH - RIGHT,
-			       .bottom = top + height };
-}
-
-static void begin_panel(struct page *page, unsigned column, const char *title)
-{
-	fprintf(page->file, "<g transform=\"translate(%u %.0f)\"><g font-weight=\"bold\">\n",
-		column * PANEL_WIDTH, page->height);
-	svg_text(page->file, PANEL_WIDTH / 2.0, TOP - 12, "middle", title);
-	fputs("</g>\n", page->file);
-}
-
-static void include_point(struct row *row, enum placement placement, size_t size,
-			  const struct comparison *comparison)
-{
-	row->points[placement]++;
-	row->hops[placement] += comparison->hop;
-	chart_include(&row->figures.x, (double)size);
-	if (comparison->metric->hops && comparison->hop > 0)
-		chart_include(&row->figures.y, comparison->hop);
-	for (unsigned backend = 0; backend < row->sampling->backend_count; backend++) {
-		chart_include(&row->figures.y, median_of(comparison, backend));
-		if (backend)
-			chart_include(&row->ratios.y, results_ratio(comparison, backend));
-	}
-}
-
-static void fit_axes(FILE *file, struct row *row)
-{
-	struct comparison comparison;
-
-	row->figures = panel_chart(file, TOP, CHART_HEIGHT);
-	row->figures.y.unit = row->first->workload.pattern->metrics[row->metric].unit;
-	row->ratios = panel_chart(file, TOP + CHART_HEIGHT + GAP, RATIOS_HEIGHT);
-	row->ratios.y.scale = SCALE_RATIOS;
-	for (const struct measurement *at = row->first; at < row->end; at++)
-		for (int placement = 0; placement < PLACEMENT_COUNT; placement++)
-			if (results_compare(at, row->metric, placement, &comparison))
-				include_point(row, placement, at->workload.size, &comparison);
-	row->ratios.x = row->figures.x;
-	if (row->ratios.y.used)
-		chart_include(&row->ratios.y, 1);
-}
-
-/* A placement that was met at under half of the sizes makes no curve. */
-static bool is_shown(const struct row *row, enum placement placement)
-{
-	size_t most = 0;
-
-	for (int other = 0; other < PLACEMENT_COUNT; other++)
-		if (row->points[other] > most)
-			most = row->points[other];
-	return 2 * row->points[placement] > most;
-}
-
-static void draw_curves(const struct row *row, enum placement placement, unsigned backend)
-{
-	struct curve figures = { .chart = &row->figures, .style = backend };
-	struct curve ratios = { .chart = &row->ratios, .style = backend };
-	struct comparison comparison;
-	const struct summary *summary = &comparison.backends[backend];
-
-	for (const struct measurement *at = row->first; at < row->end; at++) {
-		double size = (double)at->workload.size, ratio;
-
-		results_compare(at, row->metric, placement, &comparison);
-		chart_extend(&figures, size, median_of(&comparison, backend),
-			     summary->lower_quartile, summary->upper_quartile);
-		ratio = backend ? results_ratio(&comparison, backend) : NAN;
-		chart_extend(&ratios, size, ratio, ratio, ratio);
-	}
-}
-
-static void draw_panel(struct page *page, struct row row, enum placement placement, unsigned column)
-{
-	const struct workload *workload = &row.first->workload;
-	const struct metric *metric = &workload->pattern->metrics[row.metric];
-	char series[RESULTS_TEXT_SIZE], title[2 * RESULTS_TEXT_SIZE];
-	bool placed = placement != PLACEMENT_ANY;
-
-	snprintf(title, sizeof(title), "%s%s%s", results_describe(workload, series),
-		 placed ? "; placement " : "", placed ? placement_name(placement) : "");
-	begin_panel(page, column, title);
-	chart_draw_axes(&row.figures, row.ratios.y.used ? NULL : "size", metric->name);
-	if (metric->hops && placed)
-		chart_draw_level(&row.figures, row.hops[placement] / (double)row.points[placement],
-				 "floor");
-	if (row.ratios.y.used) {
-		chart_draw_axes(&row.ratios, "size", "ratio");
-		chart_draw_level(&row.ratios, 1, NULL);
-	}
-	for (unsigned backend = row.sampling->backend_count; backend--;)
-		draw_curves(&row, placement, backend);
-	fputs("</g>\n", page->file);
-}
-
-static void draw_row(struct page *page, struct row *row)
-{
-	unsigned column = 0;
-
-	fit_axes(page->file, row);
-	for (int placement = 0; placement < PLACEMENT_COUNT; placement++) {
-		if (!is_shown(row, placement))
-			continue;
-		if (page->file)
-			draw_panel(page, *row, placement, column);
-		column++;
-	}
-	if (column > page->columns)
-		page->columns = column;
-	if (column)
-		page->height += (row->ratios.y.used ? row->ratios : row->figures).bottom + BOTTOM;
-}
 
 static bool differs_in_work_alone(const struct workload *left, const struct workload *right)
 {
 	return left->pattern == right->pattern && left->size == right->size;
 }
 
-static double metric_median(const struct measurement *measurement, enum overlap_metric metric,
-			    unsigned backend)
+/* Size 0 stands one step to the left of size 1. */
+static double size_position(size_t size)
 {
-	struct comparison comparison;
-
-	results_compare(measurement, metric, results_usual_placement(measurement), &comparison);
-	return median_of(&comparison, backend);
+	return size ? (double)size : 0.5;
 }
 
-/* Fits the chart to one back end's points, or with a curve draws them. */
-static void trace_trade(const struct results *results, const struct workload *workload,
-			unsigned backend, struct chart *chart, struct curve *curve)
+static bool find_point(const struct panel *panel, const struct measurement *at, unsigned backend,
+		       struct point *point)
 {
-	for (size_t i = 0; i < results->count; i++) {
-		const struct measurement *at = &results->measurements[i];
-		double bandwidth;
+	enum placement placement = panel->trade ? results_usual_placement(at) : panel->placement;
+	struct comparison comparison;
+	const struct summary *summary = &comparison.backends[backend];
 
-		if (!differs_in_work_alone(&at->workload, workload))
-			continue;
-		bandwidth = metric_median(at, OVERLAP_BANDWIDTH, backend);
-		if (curve)
-			chart_extend(curve, metric_median(at, OVERLAP_AVAILABILITY, backend),
-				     bandwidth, bandwidth, bandwidth);
-		else
-			chart_include(&chart->y, bandwidth);
+	if (panel->trade && !differs_in_work_alone(&at->workload, panel->trade))
+		return false;
+	results_compare(at, panel->metric, placement, &comparison);
+	*point = (struct point){ size_position(at->workload.size), summary->median,
+				 summary->lower_quartile, summary->upper_quartile,
+				 backend ? results_ratio(&comparison, backend) : NAN };
+	if (panel->trade) {
+		results_compare(at, OVERLAP_AVAILABILITY, placement, &comparison);
+		point->x = summary->median;
 	}
+	return summary->count;
+}
+
+/* Writes a back end's points as the block $curveN, and adds N to the lists of those to draw. */
+static void write_curve(FILE *script, const struct panel *panel, unsigned backend, bool *has_ratios)
+{
+	bool figures = false, ratios = false;
+	struct point point;
+
+	fprintf(script, "$curve%u << END\n", backend + 1);
+	for (const struct measurement *at = panel->first; at < panel->end; at++) {
+		if (!find_point(panel, at, backend, &point))
+			continue;
+		fprintf(script, "%.12g %g %g %g %g\n", point.x, point.median, point.low, point.high,
+			point.ratio);
+		figures = true;
+		ratios |= !isnan(point.ratio);
+	}
+	fputs("END\n", script);
+	if (figures)
+		fprintf(script, "figures = figures . ' %u'\n", backend + 1);
+	if (ratios)
+		fprintf(script, "ratios = ratios . ' %u'\n", backend + 1);
+	*has_ratios |= ratios;
+}
+
+/* Returns whether there are ratios. */
+static bool write_curves(const struct page *page, const struct panel *panel)
+{
+	bool has_ratios = false;
+
+	fputs("figures = ''; ratios = ''\n", page->script);
+	for (unsigned backend = 0; backend < page->results->sampling->backend_count; backend++)
+		write_curve(page->script, panel, backend, &has_ratios);
+	return has_ratios;
+}
+
+static void place(const struct page *page, unsigned column, unsigned top, unsigned height)
+{
+	fprintf(page->script,
+		"set lmargin at screen %u / width; set rmargin at screen %u / width\n"
+		"set tmargin at screen 1 - %u / height; set bmargin at screen 1 - %u / height\n",
+		column * PANEL_WIDTH + 96, (column + 1) * PANEL_WIDTH - 30, page->height + top,
+		page->height + top + height);
+}
+
+/* Times and rates span decades. `floor` is 0 where there is none to show. */
+static void draw_figures(const struct page *page, unsigned column, const char *title,
+			 const struct metric *metric, double floor)
+{
+	FILE *script = page->script;
+
+	place(page, column, TITLE_HEIGHT, FIGURES_HEIGHT);
+	gnuplot_quote(script, "set title ", title, " offset 0, 0.7\n");
+	fprintf(script, "set ylabel '%s'; set key at graph 0.5, 1 center bottom horizontal\n",
+		metric->name);
+	if (metric->unit == UNIT_NANOSECONDS)
+		fputs("scale = 1e-9; set format y '%.0s %cs'; @decades\n", script);
+	else if (metric->unit == UNIT_MILLIONS_A_SECOND)
+		fputs("scale = 1e6; set format y '%.0s %c/s'; @decades\n", script);
+	else
+		fprintf(script, "scale = 1; set format y '%%g %s%s'; @linear\n",
+			unit_name(metric->unit), metric->unit == UNIT_PERCENT ? "%" : "");
+	fputs("plot for [i in figures] '$curve' . i using 1:($2 * scale):($3 * scale):($4 * scale) "
+	      "with yerrorlines linetype int(i) title names[int(i)]",
+	      script);
+	if (floor > 0)
+		fprintf(script, ", %g * scale linestyle 100 dashtype 2 title 'floor'", floor);
+	fputc('\n', script);
+}
+
+static void draw_ratios(const struct page *page, unsigned column)
+{
+	place(page, column, TITLE_HEIGHT + FIGURES_HEIGHT + GAP, RATIOS_HEIGHT);
+	fputs("unset title; unset key; set ylabel 'ratio'; set format y '%gx'\n"
+	      "set xlabel 'size'\n"
+	      "set logscale y 2; set yrange [* < 0.9 : 1.1 < *]; set ytics autofreq\n"
+	      "plot 1 linestyle 100, for [i in ratios] '$curve' . i using 1:5 with linespoints "
+	      "linetype int(i)\n",
+	      page->script);
+}
+
+/* Returns how many sizes met the panel's placement, and the mean of their floors. */
+static size_t survey(const struct panel *panel, double *floor)
+{
+	struct comparison comparison;
+	size_t count = 0;
+	double hops = 0;
+
+	for (const struct measurement *at = panel->first; at < panel->end; at++) {
+		if (!results_compare(at, panel->metric, panel->placement, &comparison))
+			continue;
+		hops += comparison.metric->hops ? comparison.hop : 0;
+		count++;
+	}
+	*floor = count ? hops / (double)count : 0;
+	return count;
+}
+
+static void write_size_axis(FILE *script, const struct panel *panel)
+{
+	size_t least = SIZE_MAX, most = 1, step;
+	char text[WEFT_SIZE_TEXT];
+
+	for (const struct measurement *at = panel->first; at < panel->end; at++) {
+		least = MIN(least, at->workload.size);
+		most = MAX(most, at->workload.size);
+	}
+	fprintf(script, "set logscale x 2; set xrange [%g:%g]; set xtics (",
+		size_position(least) / 2, (double)most * 2);
+	step = (size_t)1 << (int)ceil(log2(2 * (double)most / size_position(least)) / SIZE_LABELS);
+	for (size_t size = 1; size <= 2 * most; size *= step)
+		fprintf(script, "%s'%s' %zu", size > 1 ? ", " : "", weft_format_size(size, text),
+			size);
+	fputs(")\n", script);
+}
+
+/* Returns the panel's height. */
+static unsigned draw_panel(struct page *page, const struct panel *panel, unsigned column,
+			   double floor)
+{
+	const struct workload *workload = &panel->first->workload;
+	char series[RESULTS_TEXT_SIZE], title[2 * RESULTS_TEXT_SIZE];
+	bool placed = panel->placement != PLACEMENT_ANY, has_ratios = write_curves(page, panel);
+
+	snprintf(title, sizeof(title), "%s%s%s", results_describe(workload, series),
+		 placed ? "; placement " : "", placed ? placement_name(panel->placement) : "");
+	write_size_axis(page->script, panel);
+	fputs(has_ratios ? "unset xlabel\n" : "set xlabel 'size'\n", page->script);
+	draw_figures(page, column, title, &workload->pattern->metrics[panel->metric], floor);
+	if (has_ratios)
+		draw_ratios(page, column);
+	return TITLE_HEIGHT + FIGURES_HEIGHT + (has_ratios ? GAP + RATIOS_HEIGHT : 0) + AXIS_HEIGHT;
+}
+
+/* A placement that was met at under half as many sizes as another makes no curve. */
+static void draw_row(struct page *page, struct panel panel)
+{
+	size_t counts[PLACEMENT_COUNT], most = 0;
+	double floors[PLACEMENT_COUNT];
+	unsigned column = 0, height = 0;
+
+	for (panel.placement = 0; panel.placement < PLACEMENT_COUNT; panel.placement++) {
+		counts[panel.placement] = survey(&panel, &floors[panel.placement]);
+		most = MAX(most, counts[panel.placement]);
+	}
+	for (panel.placement = 0; panel.placement < PLACEMENT_COUNT; panel.placement++) {
+		if (2 * counts[panel.placement] > most) {
+			unsigned drawn =
+				draw_panel(page, &panel, column++, floors[panel.placement]);
+
+			height = MAX(height, drawn);
+		}
+	}
+	page->columns = MAX(page->columns, column);
+	page->height += height;
 }
 
 /* The bandwidth that is left as more of the processor goes to computing. */
 static void draw_trade(struct page *page, const struct workload *workload)
 {
-	struct chart chart = panel_chart(page->file, TOP, CHART_HEIGHT);
-	unsigned count = page->results->sampling->backend_count;
-	char size[SIZES_TEXT_SIZE], title[RESULTS_TEXT_SIZE];
+	const struct results *results = page->results;
+	const struct panel panel = { .first = results->measurements,
+				     .end = results->measurements + results->count,
+				     .metric = OVERLAP_BANDWIDTH,
+				     .trade = workload };
+	char size[WEFT_SIZE_TEXT], title[RESULTS_TEXT_SIZE];
 
-	chart.x = (struct axis){ .unit = UNIT_PERCENT };
-	chart.y.unit = UNIT_GIGABYTES_A_SECOND;
-	chart_include(&chart.x, 100);
-	for (unsigned backend = 0; backend < count; backend++)
-		trace_trade(page->results, workload, backend, &chart, NULL);
-	if (page->file) {
-		snprintf(title, sizeof(title), "%s, %s", workload->pattern->name,
-			 sizes_format(workload->size, size));
-		begin_panel(page, 0, title);
-		chart_draw_axes(&chart, "availability", "bandwidth");
-		while (count--)
-			trace_trade(page->results, workload, count, &chart,
-				    &(struct curve){ .chart = &chart, .style = count });
-		fputs("</g>\n", page->file);
-	}
-	page->height += chart.bottom + BOTTOM;
+	snprintf(title, sizeof(title), "%s, %s", workload->pattern->name,
+		 weft_format_size(workload->size, size));
+	write_curves(page, &panel);
+	fputs("unset logscale x; set xrange [0:100]; set xtics 0, 20 format '%g "
+	      "%%'\n"
+	      "set xlabel 'availability'\n"
+	      "if (words(figures)) {\n",
+	      page->script);
+	draw_figures(page, 0, title, &workload->pattern->metrics[OVERLAP_BANDWIDTH], 0);
+	fputs("}\n", page->script);
+	page->height += TITLE_HEIGHT + FIGURES_HEIGHT + AXIS_HEIGHT;
 }
 
 /* Counts the measurements before `end` that differ from `workload` in work alone. */
@@ -240,39 +269,48 @@ static void draw_series(struct page *page, size_t first, size_t end)
 		return;
 	}
 	for (unsigned metric = 0; metric < pattern_metric_count(workload->pattern); metric++)
-		draw_row(page, &(struct row){ .sampling = results->sampling,
-					      .first = measurements + first,
-					      .end = measurements + end,
-					      .metric = metric });
+		draw_row(page, (struct panel){ .first = measurements + first,
+					       .end = measurements + end,
+					       .metric = metric });
 }
 
-static void draw_page(struct page *page)
+static void begin_page(const struct page *page)
 {
-	page->height = KEY_HEIGHT;
-	for (size_t first = 0, end; first < page->results->count; first = end) {
-		end = results_series_end(page->results, first);
-		draw_series(page, first, end);
+	const struct sampling *sampling = page->results->sampling;
+
+	fprintf(page->script, "array names[%u]\n", sampling->backend_count);
+	for (unsigned backend = 0; backend < sampling->backend_count; backend++) {
+		fprintf(page->script, "names[%u] = ", backend + 1);
+		gnuplot_quote(page->script, "", sampling->backends[backend], "\n");
 	}
+	fputs("decades = 'set logscale y 10; set yrange [*:*]; set ytics 10'\n"
+	      "linear = 'unset logscale y; set yrange [0 : 0.01 < *]; set ytics autofreq'\n"
+	      "set key samplen 2; set multiplot\n",
+	      page->script);
+}
+
+static void end_page(const struct page *page)
+{
+	char note[RESULTS_TEXT_SIZE];
+
+	snprintf(note, sizeof(note), "Medians and quartiles. Ratios above 1 favour %s.",
+		 page->results->sampling->backends[0]);
+	fputs("reset; unset border; unset tics; unset key\n", page->script);
+	gnuplot_quote(page->script, "set label ", note, " at screen 96 / width, 28 / height\n");
+	gnuplot_quote(page->script, "set label ", results_origin(note),
+		      " at screen 96 / width, 12 / height\n");
+	fputs("plot [0:1][0:1] 2\nunset multiplot\n", page->script);
 }
 
 void report_plot(FILE *file, const struct results *results)
 {
-	const struct sampling *sampling = results->sampling;
-	struct page page = { .results = results, .columns = 1 };
-	char text[RESULTS_TEXT_SIZE];
-	double x = LEFT;
+	struct page page = { .script = gnuplot_begin(), .results = results, .columns = 1 };
 
-	draw_page(&page);
-	svg_begin(file, page.columns * PANEL_WIDTH, page.height + 2.5 * NOTE_HEIGHT);
-	for (unsigned backend = 0; backend < sampling->backend_count; backend++) {
-		svg_marker(file, x + 9, 16, backend);
-		x = svg_key(file, x, 20, svg_colour(backend), 1.5, sampling->backends[backend]);
+	begin_page(&page);
+	for (size_t first = 0, end; first < results->count; first = end) {
+		end = results_series_end(results, first);
+		draw_series(&page, first, end);
 	}
-	page.file = file;
-	draw_page(&page);
-	snprintf(text, sizeof(text), "Medians and quartiles. Ratios above 1 favour %s.",
-		 sampling->backends[0]);
-	svg_text(file, LEFT, page.height + NOTE_HEIGHT, "start", text);
-	svg_text(file, LEFT, page.height + 2 * NOTE_HEIGHT, "start", results_origin(text));
-	svg_end(file);
+	end_page(&page);
+	gnuplot_draw(page.script, page.columns * PANEL_WIDTH, page.height + NOTES_HEIGHT, file);
 }

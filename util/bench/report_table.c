@@ -1,8 +1,8 @@
 /* The table for the terminal: a block for each series, a line for each size and placement. */
 #include "report.h"
-#include "sizes.h"
 
 #include <math.h>
+#include <weft/size.h>
 
 static int column_width(const struct sampling *sampling, unsigned backend)
 {
@@ -74,13 +74,13 @@ static void print_heads(FILE *file, const struct sampling *sampling, const struc
 static void print_lines(FILE *file, const struct sampling *sampling,
 			const struct measurement *measurement, unsigned metric)
 {
-	char size[SIZES_TEXT_SIZE];
+	char size[WEFT_SIZE_TEXT];
 	struct comparison comparison;
 
 	for (int placement = 0; placement < PLACEMENT_COUNT; placement++) {
 		if (!results_compare(measurement, metric, placement, &comparison))
 			continue;
-		fprintf(file, "%10s %-12s", sizes_format(measurement->workload.size, size),
+		fprintf(file, "%10s %-12s", weft_format_size(measurement->workload.size, size),
 			comparison.metric->name);
 		report_columns(file, sampling, placement, &comparison);
 		for (unsigned peer = 1; peer < sampling->backend_count; peer++) {
@@ -113,7 +113,7 @@ void report_table(FILE *file, const struct results *results)
 /* An excuse is given once for a run of workloads that share it. */
 static void print_excuses(FILE *file, const struct results *results, unsigned backend)
 {
-	char title[RESULTS_TEXT_SIZE], size[SIZES_TEXT_SIZE];
+	char title[RESULTS_TEXT_SIZE], size[WEFT_SIZE_TEXT];
 
 	for (size_t first = 0, end; first < results->count; first = end) {
 		const struct measurement *measurement = &results->measurements[first];
@@ -128,7 +128,7 @@ static void print_excuses(FILE *file, const struct results *results, unsigned ba
 		fprintf(file, "%s %s %s, %s", results->sampling->backends[backend],
 			measurement->failed[backend] ? "FAILED in" : "declined",
 			results_describe(&measurement->workload, title),
-			sizes_format(measurement->workload.size, size));
+			weft_format_size(measurement->workload.size, size));
 		if (end - first > 1)
 			fprintf(file, " and %zu more", end - first - 1);
 		fprintf(file, ": %s\n", excuse);

@@ -2,6 +2,7 @@
 #include "sampler.h"
 
 #include "backend.h"
+#include "job/run.h"
 #include "traffic.h"
 
 #include <math.h>
@@ -333,7 +334,7 @@ static void run_jobs(const struct sampling *sampling, struct measurement *measur
 		char failure[JOB_TEXT_SIZE];
 
 		session.logbook->current = __builtin_ctz(wanted);
-		if (job.launcher->run(&request, failure)) {
+		if (job_run(&request, failure)) {
 			keep(measurement, session.logbook, wanted);
 			wanted = 0;
 		} else {

@@ -1,11 +1,10 @@
-/* Parses lists and ranges of message sizes, and prints a size. */
+/* Parses lists and ranges of message sizes. */
 #include "sizes.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <weft/size.h>
 
 #define MAX_STEPS 64
 
@@ -79,15 +78,4 @@ const char *sizes_parse(const char *text, struct sizes *sizes)
 		problem = parse_range(&text, sizes);
 	while (!problem && take(&text, ','));
 	return problem || !*text ? problem : "a range is FROM:TO or FROM:TO:STEPS";
-}
-
-const char *sizes_format(size_t size, char text[SIZES_TEXT_SIZE])
-{
-	static const char *const units[] = { "B", "KiB", "MiB", "GiB" };
-	int unit = 3;
-
-	while (unit && (size < (size_t)1 << 10 * unit || size % ((size_t)1 << (10 * unit - 1))))
-		unit--;
-	snprintf(text, SIZES_TEXT_SIZE, "%.12g %s", ldexp((double)size, -10 * unit), units[unit]);
-	return text;
 }

@@ -1,12 +1,11 @@
-/* Message sizes as people type and read them. */
+/* Lists and ranges of message sizes. */
 #ifndef BENCH_SIZES_H
 #define BENCH_SIZES_H
 
-#include <stddef.h>
+#include <weft/size.h>
 
 #define SIZES_MAX_COUNT 512
 #define SIZES_LARGEST ((size_t)16 << 30)
-#define SIZES_TEXT_SIZE 24
 
 struct sizes {
 	size_t values[SIZES_MAX_COUNT];
@@ -18,8 +17,5 @@ struct sizes {
  * to double. Returns NULL, or what is wrong.
  */
 const char *sizes_parse(const char *text, struct sizes *sizes);
-
-/* Exact: "200 B", "1.5 KiB", "4097 B". Returns `text`. */
-const char *sizes_format(size_t size, char text[SIZES_TEXT_SIZE]);
 
 #endif

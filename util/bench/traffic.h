@@ -2,7 +2,7 @@
 #ifndef BENCH_TRAFFIC_H
 #define BENCH_TRAFFIC_H
 
-#include "clock.h"
+#include "job/clock.h"
 #include "pattern.h"
 
 /* A rank or a queue position is added to the last two. */

@@ -1,5 +1,4 @@
 /* The host: its topology, the kernel features that weft uses, and this process's limits. */
-#include "bench/sizes.h"
 #include "info.h"
 
 #include <errno.h>
@@ -15,6 +14,7 @@
 #include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <weft/size.h>
 
 #define AMPLE_LOCKED_MEMORY ((rlim_t)1 << 30)
 #define AMPLE_DESCRIPTORS 1024
@@ -23,11 +23,11 @@
 static void report_cache(hwloc_topology_t topology, hwloc_obj_type_t type, const char *name)
 {
 	hwloc_obj_t cache = hwloc_get_obj_by_type(topology, type, 0);
-	char size[SIZES_TEXT_SIZE];
+	char size[WEFT_SIZE_TEXT];
 
 	if (cache)
 		info_fact(name, "%d of %s", hwloc_get_nbobjs_by_type(topology, type),
-			  sizes_format(cache->attr->cache.size, size));
+			  weft_format_size(cache->attr->cache.size, size));
 }
 
 void report_topology(void)
@@ -138,13 +138,13 @@ void report_kernel(void)
 static rlim_t report_limit(int resource, const char *name, bool in_bytes)
 {
 	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
-	char size[SIZES_TEXT_SIZE];
+	char size[WEFT_SIZE_TEXT];
 
 	getrlimit(resource, &limit);
 	if (limit.rlim_cur == RLIM_INFINITY)
 		info_fact(name, "unlimited");
 	else if (in_bytes)
-		info_fact(name, "%s", sizes_format(limit.rlim_cur, size));
+		info_fact(name, "%s", weft_format_size(limit.rlim_cur, size));
 	else
 		info_fact(name, "%ju", (uintmax_t)limit.rlim_cur);
 	return limit.rlim_cur;

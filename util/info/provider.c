@@ -1,11 +1,11 @@
 /* Whether libfabric finds the provider, and the settings that the provider declares. */
+#include "endpoint.h"
 #include "info.h"
 #include "warnings.h"
 
 #include <dlfcn.h>
 #include <limits.h>
 #include <rdma/fabric.h>
-#include <rdma/fi_cm.h>
 #include <rdma/fi_errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,18 +21,6 @@ static bool is_declared(const struct fi_param *settings, int count, const char *
 		if (!strncmp(settings[i].name, name, length))
 			return true;
 	return false;
-}
-
-static struct fi_info *find(const char *provider)
-{
-	struct fi_info *hints = fi_allocinfo(), *info = NULL;
-
-	if (!hints)
-		return NULL;
-	hints->fabric_attr->prov_name = strdup(provider);
-	fi_getinfo(FI_VERSION(1, 17), NULL, NULL, 0, hints, &info);
-	fi_freeinfo(hints);
-	return info;
 }
 
 /* A provider that was loaded has declared its settings, even if it then declines. */
@@ -91,34 +79,17 @@ static void report_variable(const char *name)
 /* Only an enabled endpoint knows which device the provider has chosen. */
 static bool report_endpoint(struct fi_info *info)
 {
-	struct fid_fabric *fabric = NULL;
-	struct fid_domain *domain = NULL;
-	struct fid_av *av = NULL;
-	struct fid_cq *cq = NULL;
-	struct fid_ep *ep = NULL;
-	char name[FI_NAME_MAX], text[128];
-	size_t name_size = sizeof(name), text_size = sizeof(text);
-	int status = fi_fabric(info->fabric_attr, &fabric, NULL);
+	struct endpoint endpoint;
+	char text[128];
+	size_t text_size = sizeof(text);
+	int status = endpoint_open(info, &endpoint);
 
-	status = status ? status : fi_domain(fabric, info, &domain, NULL);
-	status = status ? status : fi_av_open(domain, &(struct fi_av_attr){ 0 }, &av, NULL);
-	status = status ? status : fi_cq_open(domain, &(struct fi_cq_attr){ 0 }, &cq, NULL);
-	status = status ? status : fi_endpoint(domain, info, &ep, NULL);
-	status = status ? status : fi_ep_bind(ep, &av->fid, 0);
-	status = status ? status : fi_ep_bind(ep, &cq->fid, FI_TRANSMIT | FI_RECV);
-	status = status ? status : fi_enable(ep);
-	status = status ? status : fi_getname(&ep->fid, name, &name_size);
 	if (status)
 		info_problem("weft does not start: %s.",
 			     warnings_caught() ? warnings_caught() : fi_strerror(-status));
 	else
-		report_chosen_device(fi_av_straddr(av, name, text, &text_size));
-
-	void *const objects[] = { ep, cq, av, domain, fabric };
-
-	for (size_t i = 0; i < sizeof(objects) / sizeof(*objects); i++)
-		if (objects[i])
-			fi_close(objects[i]);
+		report_chosen_device(fi_av_straddr(endpoint.av, endpoint.name, text, &text_size));
+	endpoint_close(&endpoint);
 	return !status;
 }
 
@@ -129,7 +100,7 @@ bool report_provider(void)
 	bool works;
 
 	warnings_catch();
-	info = find("weft");
+	info = endpoint_find();
 	info_section("Provider");
 	dladdr(dlsym(RTLD_NEXT, "fi_version"), &library);
 	info_fact("libfabric", "%u.%u, %s", FI_MAJOR(fi_version()), FI_MINOR(fi_version()),

@@ -1,76 +1,234 @@
-/* A few of weft-bench's workloads, between two fresh processes, over each transport there is. */
-#include "bench/catalogue.h"
-#include "bench/job_local.h"
-#include "bench/results.h"
+/* Messages, RMA and an atomic between two fresh processes, over each transport there is. */
+#include "endpoint.h"
 #include "info.h"
+#include "job/clock.h"
+#include "job/run.h"
 
-#include <stdio.h>
+#include <rdma/fi_atomic.h>
+#include <rdma/fi_errno.h>
+#include <rdma/fi_rma.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define PATIENCE 30
+#define MOST_ROUNDS 100
+#define ENOUGH_NANOSECONDS 200000000
+#define KEY 1
+
+enum route {
+	AS_SET,
+	THROUGH_DEVICE,
+	ROUTES,
+};
+
+struct test {
+	const char *name;
+	/* Collective. Returns the nanoseconds of one operation, as rank 0 sees them. */
+	int64_t (*round)(size_t size, uint8_t serial);
+	size_t size;
+	bool shareable;
+};
+
+struct trial {
+	const struct test *test;
+	enum route route;
+	int64_t best;
+	char failure[JOB_TEXT_SIZE];
+};
+
+/* Of this rank. */
+static struct endpoint endpoint;
+static fi_addr_t peer;
+static uint8_t *outgoing, *incoming;
+static unsigned pending;
+
+static void require(ssize_t status, const char *step)
+{
+	if (status)
+		job_fail("%s: %s", step, fi_strerror((int)-status));
+}
+
+static void poll_queue(void *unused)
+{
+	struct fi_cq_err_entry entry = { 0 };
+	ssize_t count = fi_cq_read(endpoint.cq, &entry, 1);
+
+	(void)unused;
+	if (count == -FI_EAVAIL && fi_cq_readerr(endpoint.cq, &entry, 0) == 1)
+		job_fail("%s",
+			 fi_cq_strerror(endpoint.cq, entry.prov_errno, entry.err_data, NULL, 0));
+	if (count == 1)
+		pending--;
+	else if (count != -FI_EAGAIN)
+		require(count, "fi_cq_read");
+}
+
+/* Takes the result of a post. Returns false if it must be repeated, and else waits for its end. */
+static bool completes(ssize_t status)
+{
+	if (status == -FI_EAGAIN) {
+		poll_queue(NULL);
+		return false;
+	}
+	require(status, "posting");
+	pending++;
+	for (unsigned empty_polls = 0; pending; job_relax(&empty_polls))
+		poll_queue(NULL);
+	return true;
+}
+
+static void check_incoming(size_t size, uint8_t serial)
+{
+	if (incoming[0] != serial || memcmp(incoming, incoming + 1, size - 1) != 0)
+		job_fail("rank %u received wrong data", job.rank);
+}
+
+static int64_t ping_pong(size_t size, uint8_t serial)
+{
+	int64_t time = -clock_nanoseconds();
+
+	for (unsigned sender = 0; sender < 2; sender++)
+		while (!completes(sender == job.rank
+					  ? fi_send(endpoint.ep, outgoing, size, NULL, peer, NULL)
+					  : fi_recv(endpoint.ep, incoming, size, NULL, peer, NULL)))
+			continue;
+	time += clock_nanoseconds();
+	check_incoming(size, serial);
+	return time / 2;
+}
+
+static int64_t write_to_peer(size_t size, uint8_t serial)
+{
+	struct fi_msg_rma message = { .msg_iov = &(struct iovec){ outgoing, size },
+				      .iov_count = 1,
+				      .addr = peer,
+				      .rma_iov = &(struct fi_rma_iov){ 0, size, KEY },
+				      .rma_iov_count = 1 };
+	int64_t time = -clock_nanoseconds();
+
+	while (!job.rank && !completes(fi_writemsg(endpoint.ep, &message, FI_DELIVERY_COMPLETE)))
+		continue;
+	time += clock_nanoseconds();
+	job_barrier();
+	if (job.rank)
+		check_incoming(size, serial);
+	return time;
+}
+
+static int64_t fetch_and_add(size_t size, uint8_t serial)
+{
+	int64_t time = -clock_nanoseconds();
+	uint64_t one = 1, old = 0;
+
+	while (!job.rank &&
+	       !completes(fi_fetch_atomic(endpoint.ep, &one, size / sizeof(one), NULL, &old, NULL,
+					  peer, 0, KEY, FI_UINT64, FI_SUM, NULL)))
+		continue;
+	time += clock_nanoseconds();
+	if (!job.rank && old + 1 != serial)
+		job_fail("an atomic fetched a wrong value");
+	return time;
+}
+
+static const struct test tests[] = {
+	{ "message, 8 B", ping_pong, 8, false },
+	{ "message, 1 MiB", ping_pong, 1 << 20, false },
+	{ "RMA write, 1 MiB", write_to_peer, 1 << 20, false },
+	{ "atomic, shareable memory", fetch_and_add, 8, true },
+};
 
 #define TEST_COUNT (sizeof(tests) / sizeof(*tests))
 
-static const struct {
-	const char *name;
-	const char *pattern;
-	size_t size;
-	bool shareable;
-} tests[] = {
-	{ "message, 8 B", "latency", 8, false },
-	{ "message, 1 MiB", "latency", 1 << 20, false },
-	{ "RMA write, 1 MiB", "write", 1 << 20, false },
-	{ "atomic, shareable memory", "fetch-add", 8, true },
-};
+static struct trial *trials; /* by route and then by test, shared with the ranks */
+static size_t trial_count;
 
-static struct sampling sampling = {
-	.backends = { "as set", "through the device" },
-	.providers = { "weft", "weft" },
-	.settings = { NULL, (char[]){ "FI_WEFT_TRANSPORTS=verbs" } },
-	.patience = 30,
-};
-static struct measurement measurements[TEST_COUNT];
+static void *shareable_memory(size_t size)
+{
+	int file = memfd_create("weft-info", MFD_CLOEXEC);
+	void *memory = file < 0 || ftruncate(file, (off_t)size)
+			       ? MAP_FAILED
+			       : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+
+	if (memory == MAP_FAILED)
+		job_fail("cannot make shareable memory: %m");
+	return memory;
+}
+
+static struct fid_mr *connect_ranks(const struct test *test)
+{
+	struct fi_info *info = endpoint_find();
+	char names[2][sizeof(endpoint.name)];
+	struct fid_mr *region;
+
+	if (!info)
+		job_fail("weft is not available");
+	require(endpoint_open(info, &endpoint), "opening an endpoint");
+	fi_freeinfo(info);
+	outgoing = job_allocate(test->size, 1);
+	incoming = test->shareable ? shareable_memory(test->size) : job_allocate(test->size, 1);
+	require(fi_mr_reg(endpoint.domain, incoming, test->size, FI_REMOTE_READ | FI_REMOTE_WRITE,
+			  0, KEY, 0, &region, NULL),
+		"fi_mr_reg");
+	job_gather(endpoint.name, sizeof(endpoint.name), names);
+	if (fi_av_insert(endpoint.av, names[!job.rank], 1, &peer, 0, NULL) != 1)
+		job_fail("the peer's address was refused");
+	return region;
+}
+
+static void run_rank(void *argument)
+{
+	struct trial *trial = argument;
+	struct fid_mr *region;
+	int64_t deadline;
+	bool more = true;
+
+	if (trial->route == THROUGH_DEVICE)
+		setenv("FI_WEFT_TRANSPORTS", "verbs", 1);
+	region = connect_ranks(trial->test);
+	deadline = clock_nanoseconds() + ENOUGH_NANOSECONDS;
+	job.idle = poll_queue;
+	for (uint8_t serial = 1; more; serial++) {
+		int64_t time;
+
+		memset(outgoing, serial, trial->test->size);
+		job_barrier();
+		time = trial->test->round(trial->test->size, serial);
+		if (!job.rank && time < trial->best)
+			trial->best = time;
+		more = serial < 3 || (serial < MOST_ROUNDS && clock_nanoseconds() < deadline);
+		job_broadcast(&more, sizeof(more));
+	}
+	job.idle = NULL;
+	fi_close(&region->fid);
+	endpoint_close(&endpoint);
+}
 
 void run_self_test(bool has_device)
 {
-	sampling.backend_count = has_device ? 2 : 1;
-	job_start_local();
-	for (size_t i = 0; i < TEST_COUNT; i++) {
-		measurements[i].workload = (struct workload){
-			.pattern = pattern_find(tests[i].pattern),
-			.route.shareable = tests[i].shareable,
-			.size = tests[i].size,
-			.ranks = 2,
-			.window = 1,
-		};
-		sampler_measure(&sampling, &measurements[i]);
+	trial_count = (has_device ? ROUTES : 1) * TEST_COUNT;
+	trials = job_shared_memory(trial_count * sizeof(*trials));
+	for (size_t i = 0; i < trial_count; i++) {
+		trials[i] = (struct trial){ &tests[i % TEST_COUNT], i / TEST_COUNT, INT64_MAX, "" };
+		job_run(&(struct job_request){ 2, 1, PATIENCE, run_rank, &trials[i] },
+			trials[i].failure);
 	}
-	job.launcher->finish();
-}
-
-static void report_test(size_t test, unsigned backend)
-{
-	const struct measurement *measurement = &measurements[test];
-	char figure[RESULTS_TEXT_SIZE] = "not timed";
-	struct comparison comparison;
-
-	if (measurement->excuses[backend][0]) {
-		info_fact(tests[test].name, "failed: %s", measurement->excuses[backend]);
-		info_problem("Run 'FI_LOG_LEVEL=warn weft-info' for the cause%s.",
-			     backend ? ". The device's interface needs an IP address" : "");
-		return;
-	}
-	for (int placement = PLACEMENT_COUNT; placement--;)
-		if (results_compare(measurement, 0, placement, &comparison) &&
-		    comparison.backends[backend].count)
-			results_format(comparison.backends[backend].median, UNIT_NANOSECONDS,
-				       figure);
-	info_fact(tests[test].name, "passed, %s", figure);
 }
 
 void report_self_test(void)
 {
-	for (unsigned backend = 0; backend < sampling.backend_count; backend++) {
-		info_section(backend ? "Self-test through the RDMA device" : "Self-test");
-		for (size_t test = 0; test < TEST_COUNT; test++)
-			report_test(test, backend);
+	for (const struct trial *trial = trials; trial < trials + trial_count; trial++) {
+		bool on_device = trial->route == THROUGH_DEVICE;
+
+		if (trial->test == tests)
+			info_section(on_device ? "Self-test through the RDMA device" : "Self-test");
+		if (!trial->failure[0]) {
+			info_fact(trial->test->name, "passed, %.2f us", (double)trial->best / 1000);
+			continue;
+		}
+		info_fact(trial->test->name, "failed: %s", trial->failure);
+		info_problem("Run 'FI_LOG_LEVEL=warn weft-info' for the cause%s.",
+			     on_device ? ". The device's interface needs an IP address" : "");
 	}
 }

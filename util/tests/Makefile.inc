@@ -13,8 +13,8 @@ endif
 
 util_tests_tools_SOURCES = util/tests/command.c util/tests/command.h \
 	util/tests/bench_parts.c util/tests/bench_runs.c util/tests/info.c
-util_tests_tools_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/util $(CRITERION_CFLAGS)
-util_tests_tools_LDADD = util/bench/libbench.la $(bench_libs) $(CRITERION_LIBS) $(SECCOMP_LIBS)
+util_tests_tools_CPPFLAGS = $(job_cppflags) $(CRITERION_CFLAGS)
+util_tests_tools_LDADD = $(bench_archives) $(bench_libs) $(CRITERION_LIBS) $(SECCOMP_LIBS)
 
 installcheck-local:
 	$(srcdir)/util/tests/installed.sh "$(bindir)" "$(libdir)"

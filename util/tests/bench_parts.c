@@ -2,6 +2,7 @@
 #include "bench/payload.h"
 #include "bench/report.h"
 #include "bench/sizes.h"
+#include "command.h"
 
 #include <criterion/criterion.h>
 #include <math.h>
@@ -35,12 +36,12 @@ Test(bench_sizes, nonsense_is_refused)
 
 Test(bench_sizes, are_printed_exactly)
 {
-	char text[SIZES_TEXT_SIZE];
+	char text[WEFT_SIZE_TEXT];
 
-	cr_expect_str_eq(sizes_format(0, text), "0 B");
-	cr_expect_str_eq(sizes_format(1536, text), "1.5 KiB");
-	cr_expect_str_eq(sizes_format(4097, text), "4097 B");
-	cr_expect_str_eq(sizes_format(256 << 20, text), "256 MiB");
+	cr_expect_str_eq(weft_format_size(0, text), "0 B");
+	cr_expect_str_eq(weft_format_size(1536, text), "1.5 KiB");
+	cr_expect_str_eq(weft_format_size(4097, text), "4097 B");
+	cr_expect_str_eq(weft_format_size(256 << 20, text), "256 MiB");
 }
 
 Test(bench_payload, any_wrong_byte_or_stale_message_is_caught)
@@ -98,9 +99,9 @@ Test(bench_results, are_compared_within_one_placement)
 	cr_expect_not(results_compare(&measurement, 0, PLACEMENT_CORE, &comparison));
 }
 
-static void expect_report(report_writer *write, const char *phrase)
+static void expect_report(report_writer *write, const char *name, const char *phrase)
 {
-	const struct sampling sampling = { .backends = { "weft", "=<\"x\">" }, .backend_count = 2 };
+	const struct sampling sampling = { .backends = { "weft", name }, .backend_count = 2 };
 	const struct results results = { &sampling, &measurement, 1 };
 	size_t length;
 	char *text;
@@ -112,9 +113,16 @@ static void expect_report(report_writer *write, const char *phrase)
 	free(text);
 }
 
-Test(bench_results, names_stay_text_in_every_format)
+Test(bench_results, names_stay_text_in_records)
 {
-	expect_report(report_csv, "\"near\",\"'=<\"\"x\"\">\",60,1,160,160,160,1.6,2.5,\"\"\n");
-	expect_report(report_json, "\"backend\": \"=<\\u0022x\\u0022>\", \"floor_ns\": 60");
-	expect_report(report_plot, ">=&#60;\"x\"&#62;</text>");
+	expect_report(report_csv, "=<\"x\">",
+		      "\"near\",\"'=<\"\"x\"\">\",60,1,160,160,160,1.6,2.5,\"\"\n");
+	expect_report(report_json, "=<\"x\">",
+		      "\"backend\": \"=<\\u0022x\\u0022>\", \"floor_ns\": 60");
+}
+
+Test(bench_results, names_stay_text_in_plots)
+{
+	needs_program("gnuplot");
+	expect_report(report_plot, "'\"`echo 1`\n@a_{b}\\7<&", ">'\"`echo 1` @a_{b}\\7&lt;&amp;<");
 }

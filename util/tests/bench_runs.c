@@ -2,6 +2,8 @@
 #include "command.h"
 
 #include <criterion/criterion.h>
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define QUICK "weft-bench --time 0 --passes 1 "
@@ -66,20 +68,61 @@ Test(bench, runs_under_a_launcher)
 #endif
 }
 
-Test(bench, goals_are_printed_with_their_targets)
+Test(bench, runs_under_a_pmi_launcher)
 {
-	expect_outcome(run(QUICK "-p weft,shm goals latency-8 RATE"), 0, "2.5x overhead");
+	needs_program("mpiexec.hydra");
+	expect_all_measured(
+		run("mpiexec.hydra -launcher fork -iface lo -n 2 " QUICK "-p weft -s 8 latency"));
+}
+
+/* Whatever was measured, a line's ratio is that of its own figures, and decides its verdict. */
+Test(bench, goals_are_held_against_the_figures)
+{
+	const struct outcome *outcome =
+		run(QUICK "-p weft,shm goals RATE | awk '$1 == \"rate-8\" "
+			  "{ print $(NF-6), $(NF-4), $(NF-2), $(NF-1), $NF }'");
+	char *rest = (char *)outcome->text;
+	double ours = strtod(rest, &rest), theirs = strtod(rest, &rest);
+	double ratio = strtod(rest, &rest), target = strtod(rest + 1, &rest);
+
+	cr_assert(ours > 0 && theirs > 0 && target > 1, "%s", outcome->text);
+	cr_expect_float_eq(ratio, ours / theirs, 0.02 * ratio + 0.01, "%s", outcome->text);
+	if (fabs(ratio - target) > 0.01)
+		cr_expect_eq(!strncmp(rest, "x met", 5), ratio > target, "%s", outcome->text);
 }
 
 Test(bench, files_are_written)
 {
-	const struct outcome *outcome = run("cd \"$(mktemp -d)\" && " QUICK
-					    "-p weft -s 8 latency --csv c --json j --svg s && "
-					    "cat c j s; rm -r \"$PWD\"");
+	const struct outcome *outcome =
+		run("cd \"$(mktemp -d)\" && " QUICK "-p weft -s 8 latency --csv c --json j && "
+		    "cat c j; rm -r \"$PWD\"");
 
 	expect_outcome(outcome, 0, "\n\"latency\",\"latency\",8,\"latency\",\"ns\",");
 	expect_outcome(outcome, 0, "\"backend\": \"weft\"");
+}
+
+/* Leaves the text of the plot, and of what gnuplot says. */
+static const struct outcome *plot(const char *arguments)
+{
+	const struct outcome *outcome;
+
+	needs_program("gnuplot");
+	outcome = run(QUICK "%s --svg - | grep -E '<text>|</svg>'", arguments);
 	expect_outcome(outcome, 0, "</svg>");
+	cr_expect_null(strcasestr(outcome->text, "warning"), "%s", outcome->text);
+	return outcome;
+}
+
+Test(bench, sizes_and_goals_are_plotted)
+{
+	expect_outcome(plot("-p weft,absent -s 0,1K latency start-up"), 0, ">latency");
+	expect_outcome(plot("-p weft goals latency-8"), 0, ">latency-8 (overhead)<");
+}
+
+Test(bench, a_missing_gnuplot_is_named)
+{
+	expect_outcome(run("PATH=$WEFT_BUILDDIR/util/bench weft-bench --svg /dev/null"), 1,
+		       "--svg needs gnuplot");
 }
 
 Test(bench, records_alone_go_to_standard_output)
@@ -93,12 +136,11 @@ Test(bench, records_alone_go_to_standard_output)
 
 Test(bench, availability_is_plotted_against_bandwidth)
 {
-	const struct outcome *outcome =
-		run(QUICK "-p weft -s 64K --work '0.5, 2' busy-target --svg /dev/stdout");
+	const struct outcome *outcome = plot("-p weft -s 64K --work '0.5, 2' busy-target");
 
 	expect_outcome(outcome, 0, "busy-target, heap memory, work 0.5\n");
 	expect_outcome(outcome, 0, "busy-target, heap memory, work 2\n");
-	expect_outcome(outcome, 0, ">busy-target, 64 KiB</text>");
+	expect_outcome(outcome, 0, ">busy-target, 64 KiB<");
 }
 
 Test(bench, a_missing_provider_is_named)
@@ -107,13 +149,23 @@ Test(bench, a_missing_provider_is_named)
 	expect_outcome(run(QUICK "-p absent -s 8 latency"), 1, "no such provider");
 }
 
+/* The ranks are the children of a supervisor. */
+static const struct outcome *signal_a_rank(const char *name, int timeout)
+{
+	return run("weft-bench -p weft -s 8 --passes 1 --time 200 --timeout %d latency & "
+		   "for try in $(seq 600); do sleep 0.1; supervisor=$(pgrep -P $!) && "
+		   "rank=$(pgrep -n -P $supervisor) && break; done; kill -%s $rank; wait $!",
+		   timeout, name);
+}
+
 Test(bench, a_dead_rank_ends_the_job)
 {
-	expect_outcome(
-		run("weft-bench -p weft -s 8 --passes 1 --time 200 latency & "
-		    "for try in $(seq 600); do rank=$(pgrep -n -P $!) && break; sleep 0.1; done; "
-		    "kill -KILL $rank; wait $!"),
-		1, "weft FAILED in latency");
+	expect_outcome(signal_a_rank("KILL", 60), 1, "weft FAILED in latency");
+}
+
+Test(bench, a_stalled_rank_ends_the_job)
+{
+	expect_outcome(signal_a_rank("STOP", 1), 1, "no progress for 1 s");
 }
 
 Test(bench, bad_arguments_are_explained)

@@ -38,3 +38,9 @@ void expect_outcome(const struct outcome *outcome, int status, const char *phras
 		  "%s\nshould end with %d and say '%s', but ended with %d and said:\n%s", command,
 		  status, phrase, outcome->status, outcome->text);
 }
+
+void needs_program(const char *name)
+{
+	if (run("command -v %s", name)->status)
+		cr_skip_test("needs %s", name);
+}

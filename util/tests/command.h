@@ -13,4 +13,7 @@ const struct outcome *run(const char *format, ...) __attribute__((format(printf,
 /* Fails the test unless the command ended with `status` and said `phrase`. */
 void expect_outcome(const struct outcome *outcome, int status, const char *phrase);
 
+/* Skips the test unless it is on PATH. */
+void needs_program(const char *name);
+
 #endif

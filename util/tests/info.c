@@ -73,6 +73,15 @@ Test(info, denied_system_calls_earn_advice)
 }
 #endif
 
+Test(info, loads_neither_ucx_nor_pmix)
+{
+	const struct outcome *outcome = run("readelf -d $(command -v weft-info)");
+
+	expect_outcome(outcome, 0, "libfabric");
+	cr_expect(!strstr(outcome->text, "libuc") && !strstr(outcome->text, "libpmix"), "%s",
+		  outcome->text);
+}
+
 Test(info, an_unknown_option_is_refused)
 {
 	expect_outcome(run("weft-info --all"), 2, "Usage: weft-info");

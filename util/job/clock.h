@@ -1,6 +1,6 @@
 /* The clock that every measurement reads. */
-#ifndef BENCH_CLOCK_H
-#define BENCH_CLOCK_H
+#ifndef JOB_CLOCK_H
+#define JOB_CLOCK_H
 
 #include <stdint.h>
 #include <time.h>
