@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([weft], [0.1.0])
+AC_INIT([weft], [0.2.0])
 AC_CONFIG_SRCDIR([prov/transport.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])
@@ -27,6 +27,10 @@ WEFT_SHIM
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+AC_ARG_ENABLE([inline-paths],
+	[AS_HELP_STRING([--disable-inline-paths], [send every call the general way, to test that])])
+AS_IF([test "$enable_inline_paths" = no], [AC_SUBST([INLINE_PATHS], [-DWEFT_INLINE_PATHS=false])])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

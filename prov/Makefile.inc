@@ -1,9 +1,15 @@
 prov_sources = \
-	prov/transport.h \
+	include/weft/cancel.h \
+	include/weft/clock.h \
+	include/weft/compiler.h \
+	include/weft/nontemporal.h \
+	include/weft/ring.h \
+	include/weft/tuning.h \
 	prov/api/alias.c prov/api/alias.h \
 	prov/api/atomic.c prov/api/atomic.h \
 	prov/api/av.c prov/api/av.h \
 	prov/api/binding.c prov/api/binding.h \
+	prov/api/caps.h \
 	prov/api/cntr.c prov/api/cntr.h \
 	prov/api/context.c prov/api/context.h \
 	prov/api/cq.c prov/api/cq.h \
@@ -18,7 +24,6 @@ prov_sources = \
 	prov/api/message.c prov/api/message.h \
 	prov/api/mr.c prov/api/mr.h \
 	prov/api/named_av.c prov/api/named_av.h \
-	prov/api/offer.h \
 	prov/api/options.c prov/api/options.h \
 	prov/api/parent.c prov/api/parent.h \
 	prov/api/post.c prov/api/post.h \
@@ -30,10 +35,6 @@ prov_sources = \
 	prov/api/wait.c prov/api/wait.h \
 	prov/api/work.c prov/api/work.h \
 	prov/base/address.c prov/base/address.h \
-	prov/base/cancel.h \
-	prov/base/clock.h \
-	prov/base/compiler.h \
-	prov/base/filler.c prov/base/filler.h \
 	prov/base/fork.c prov/base/fork.h \
 	prov/base/hash.c prov/base/hash.h \
 	prov/base/heap.c prov/base/heap.h \
@@ -44,72 +45,81 @@ prov_sources = \
 	prov/base/memory.c prov/base/memory.h \
 	prov/base/parse.c prov/base/parse.h \
 	prov/base/pool.c prov/base/pool.h \
-	prov/base/ring.c prov/base/ring.h \
 	prov/base/settings.c prov/base/settings.h \
 	prov/base/system.c prov/base/system.h \
-	prov/core/access.h \
-	prov/core/address_table.c prov/core/address_table.h \
-	prov/core/arrival.c prov/core/arrival.h \
-	prov/core/assembly.c prov/core/assembly.h \
-	prov/core/atomic_ops.c prov/core/atomic_ops.h \
-	prov/core/backlog.c prov/core/backlog.h \
-	prov/core/closing.c prov/core/closing.h \
-	prov/core/counter.c prov/core/counter.h \
-	prov/core/cq.c prov/core/cq.h \
-	prov/core/direct.h \
-	prov/core/dispatch.c \
+	prov/core/completion/counter.c prov/core/completion/counter.h \
+	prov/core/completion/cq.c prov/core/completion/cq.h \
+	prov/core/completion/waiter.c prov/core/completion/waiter.h \
+	prov/core/connection/address_table.c prov/core/connection/address_table.h \
+	prov/core/connection/connection.c prov/core/connection/connection.h \
+	prov/core/connection/flow.c prov/core/connection/flow.h \
+	prov/core/connection/operation.c prov/core/connection/operation.h \
+	prov/core/connection/order.h \
+	prov/core/connection/outbox.c prov/core/connection/outbox.h \
 	prov/core/domain.h \
-	prov/core/domain_life.c prov/core/domain_life.h \
 	prov/core/endpoint.h \
-	prov/core/endpoint_life.c prov/core/endpoint_life.h \
-	prov/core/failure.c prov/core/failure.h \
-	prov/core/flow.c prov/core/flow.h \
-	prov/core/grant.c prov/core/grant.h \
-	prov/core/idle.c prov/core/idle.h \
 	prov/core/limits.h \
-	prov/core/match.c prov/core/match.h \
-	prov/core/matcher.c prov/core/matcher.h \
-	prov/core/operation.c prov/core/operation.h \
-	prov/core/outbox.c prov/core/outbox.h \
-	prov/core/peer.c prov/core/peer.h \
-	prov/core/pressure.c prov/core/pressure.h \
-	prov/core/progress.c prov/core/progress.h \
-	prov/core/pull.c prov/core/pull.h \
-	prov/core/receive.c prov/core/receive.h \
-	prov/core/region.c prov/core/region.h \
-	prov/core/registry.c prov/core/registry.h \
-	prov/core/request.c prov/core/request.h \
-	prov/core/rma.c prov/core/rma.h \
-	prov/core/routes.c prov/core/routes.h \
-	prov/core/send.c prov/core/send.h \
-	prov/core/service.c prov/core/service.h \
-	prov/core/stats.c prov/core/stats.h \
-	prov/core/target.c prov/core/target.h \
-	prov/core/trigger.c prov/core/trigger.h \
-	prov/core/unexpected.c prov/core/unexpected.h \
-	prov/core/waiter.c prov/core/waiter.h \
-	prov/core/window.c prov/core/window.h \
+	prov/core/memory/atomic_ops.c prov/core/memory/atomic_ops.h \
+	prov/core/memory/region.c prov/core/memory/region.h \
+	prov/core/message/arrival.c prov/core/message/arrival.h \
+	prov/core/message/assembly.c prov/core/message/assembly.h \
+	prov/core/message/match.c prov/core/message/match.h \
+	prov/core/message/matcher.c prov/core/message/matcher.h \
+	prov/core/message/pull.c prov/core/message/pull.h \
+	prov/core/message/receive.c prov/core/message/receive.h \
+	prov/core/message/rendezvous.c prov/core/message/rendezvous.h \
+	prov/core/message/send.c prov/core/message/send.h \
+	prov/core/message/unexpected.c prov/core/message/unexpected.h \
+	prov/core/rma/direct.h \
+	prov/core/rma/grant.c prov/core/rma/grant.h \
+	prov/core/rma/import.c prov/core/rma/import.h \
+	prov/core/rma/initiator.c prov/core/rma/initiator.h \
+	prov/core/rma/request.c prov/core/rma/request.h \
+	prov/core/rma/target.c prov/core/rma/target.h \
+	prov/core/runtime/backlog.c prov/core/runtime/backlog.h \
+	prov/core/runtime/closing.c prov/core/runtime/closing.h \
+	prov/core/runtime/dispatch.c prov/core/runtime/dispatch.h \
+	prov/core/runtime/domain_life.c prov/core/runtime/domain_life.h \
+	prov/core/runtime/endpoint_life.c prov/core/runtime/endpoint_life.h \
+	prov/core/runtime/failure.c prov/core/runtime/failure.h \
+	prov/core/runtime/idle.c prov/core/runtime/idle.h \
+	prov/core/runtime/poll.c prov/core/runtime/poll.h \
+	prov/core/runtime/pressure.c prov/core/runtime/pressure.h \
+	prov/core/runtime/progress.c prov/core/runtime/progress.h \
+	prov/core/runtime/routes.c prov/core/runtime/routes.h \
+	prov/core/runtime/service.c prov/core/runtime/service.h \
+	prov/core/runtime/stats.c prov/core/runtime/stats.h \
+	prov/core/runtime/trigger.c prov/core/runtime/trigger.h \
+	prov/core/transports.c prov/core/transports.h \
 	prov/core/wire.h \
+	prov/fast/access.h \
+	prov/fast/fast.h \
+	prov/fast/receive.c prov/fast/receive.h \
+	prov/fast/send.h \
 	prov/shm/area.c prov/shm/area.h \
 	prov/shm/backing.c prov/shm/backing.h \
+	prov/shm/bypass.c prov/shm/bypass.h \
+	prov/shm/choice.c prov/shm/choice.h \
 	prov/shm/copy.c prov/shm/copy.h \
-	prov/shm/detour.c prov/shm/detour.h \
+	prov/shm/datagram.c prov/shm/datagram.h \
 	prov/shm/device.c \
 	prov/shm/exposure.c prov/shm/exposure.h \
 	prov/shm/handshake.c prov/shm/handshake.h \
 	prov/shm/layout.h \
 	prov/shm/link.c prov/shm/link.h \
 	prov/shm/listener.c prov/shm/listener.h \
-	prov/shm/mail.c prov/shm/mail.h \
+	prov/shm/mapping.c prov/shm/mapping.h \
 	prov/shm/processor.c prov/shm/processor.h \
 	prov/shm/reader.c prov/shm/reader.h \
+	prov/shm/ring_link.h \
 	prov/shm/segment.c prov/shm/segment.h \
 	prov/shm/shm.h \
 	prov/shm/shortage.h \
 	prov/shm/socket.c prov/shm/socket.h \
 	prov/shm/stopped.c prov/shm/stopped.h \
-	prov/shm/writer.c prov/shm/writer.h
-prov_cppflags = $(AM_CPPFLAGS) -I$(srcdir)/prov
+	prov/shm/writer.c prov/shm/writer.h \
+	prov/transport.h
+prov_cppflags = $(AM_CPPFLAGS) -I$(srcdir)/prov $(INLINE_PATHS)
 prov_libs = $(FABRIC_LIBS)
 
 include prov/verbs/Makefile.inc

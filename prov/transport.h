@@ -7,31 +7,27 @@
  * Errors are negative FI_E* codes, and each `why` is static text for the user.
  *
  * A transport makes upcalls only from `progress`, `attend` and `tick`. Within one, core may call
- * `reserve`, `commit`, `widen`, `copy`, `expose`, `bar`, `conceal`, `map`, `unmap` and `connect`.
+ * `connect`, and everything in the table from `reserve` on.
  */
 #ifndef WEFT_TRANSPORT_H
 #define WEFT_TRANSPORT_H
 
 #include "base/address.h"
-#include "base/clock.h"
-#include "base/filler.h"
+#include "base/iov.h"
 #include "base/list.h"
-#include "base/ring.h"
+#include "weft/clock.h"
+#include "weft/tuning.h"
 
 /* Every link takes packets of this size. */
 #define WEFT_PACKET_MINIMUM 1024
-#define WEFT_LONE_LIMIT (128 << 10) /* the most that a link's `lone_limit` can be */
 /* Packet kinds from here on are the transport's own. */
 #define WEFT_KIND_TRANSPORT 0xff00
-#define WEFT_TICK (200 * WEFT_MILLISECOND)
-/* How long a lack of memory or descriptors is waited out before it ends a link. */
-#define WEFT_SHORTAGE_PATIENCE (3 * WEFT_SECOND)
 
 enum weft_packet_flags {
 	/* Exactly one of these two; `arm` takes a set of them. */
 	WEFT_PACKET_PLAIN = 1 << 0,
 	WEFT_PACKET_URGENT = 1 << 1, /* someone waits for the peer to act on it */
-	/* Call weft_link_confirmed once the peer has it. Never set on a durable link. */
+	/* Make the upcall `confirmed` once the peer has it. Never set on a durable link. */
 	WEFT_PACKET_CONFIRM = 1 << 2,
 };
 
@@ -49,35 +45,32 @@ enum weft_access {
 struct weft_device {
 	const struct weft_transport *transport;
 	int wait_fd;         /* readable when `attend` has work */
-	size_t polled_rings; /* of peers, that each call of `progress` looks at */
+	size_t polled_links; /* that each call of `progress` looks at */
 };
 
 struct weft_port {
 	struct weft_device *device;
-	void *owner; /* core's */
+	/* These two are set by whoever opened the port, as a link's are by whoever takes it. */
+	void *owner;
+	const struct weft_upcalls *upcalls;
 };
 
+/* A link as its owner sees it: the limits that it publishes, and nothing of how it works. */
 struct weft_link {
 	const struct weft_transport *transport;
-	void *owner;         /* core's */
-	size_t packet_limit; /* only ever grows */
-	size_t eager_limit;  /* longer messages are offered; core puts the user's setting here */
-	size_t lone_limit;   /* stands for `eager_limit`, if higher, to a near peer that is waiting
-			      */
+	void *owner;
+	const struct weft_upcalls *upcalls;
+	const uint32_t *packets; /* a count, which wraps, of those that it has sent */
+	size_t packet_limit;     /* only ever grows */
+	size_t piece_size;       /* in which long data flows best; `packet_limit` may be lower */
+	size_t eager_limit; /* longer messages go by rendezvous; core puts the user's setting here
+			     */
 	size_t copy_threshold; /* RMA of fewer bytes is faster in packets than by `copy` */
 	bool durable; /* a committed packet reaches the peer even if this process dies at once */
+	bool inlined; /* prov/fast knows its layout, and may write packets to it without a call */
 	bool takes_early_injects; /* it waits for a peer that is not running, and has no room yet */
 	pid_t process;            /* the peer's, if it has a number here; for the log */
 	size_t lost_packets; /* at its failure: how many of the last ones a live peer may lack */
-
-	/*
-	 * A link that writes to a ring sets these, and small packets then cost no call: `alert` is
-	 * called after a commit if `*parked` is non-zero or `*bell` has the packet's flag.
-	 */
-	const _Atomic uint32_t *parked;
-	const _Atomic uint32_t *bell;
-	struct weft_ring_writer ring;
-	struct weft_filler filler;
 };
 
 /* Lets the peer copy to or from exposed memory. Comes off the wire, so it may be garbage. */
@@ -119,8 +112,15 @@ struct weft_mapping {
 	uint64_t generation;          /* not 0 */
 };
 
+/* In order of preference. */
+enum weft_transport_id {
+	WEFT_SHM,
+	WEFT_VERBS,
+	WEFT_TRANSPORT_LIMIT,
+};
+
 struct weft_transport {
-	const char *name;
+	enum weft_transport_id id;
 	/*
 	 * 0, or exposing memory pins it. Regions are then exposed in windows of 1 << window_shift
 	 * bytes, and core has the peer give up a descriptor before it conceals the memory.
@@ -199,12 +199,21 @@ struct weft_transport {
 	 * a sender without room must be woken as if by an urgent packet.
 	 */
 	void *(*reserve)(struct weft_link *link, size_t length);
-	/* For links without a ring. */
 	void (*commit)(struct weft_link *link, uint16_t kind, size_t length, unsigned flags);
-	/* For links with a ring. */
-	void (*alert)(struct weft_link *link, unsigned flags);
+	/* Optional. Stands for memcpy into a reserved packet. */
+	void (*write)(struct weft_link *link, void *to, const void *from, size_t length);
 	/* Optional. Raises `packet_limit` towards `length` if memory allows. */
 	void (*widen)(struct weft_link *link, size_t length);
+	/*
+	 * Optional, for a link whose best choice changes with its traffic. `busy`: the caller has
+	 * other long transfers under way on it.
+	 *
+	 * The first stands for `eager_limit`. It returns the size of the packets in which to send
+	 * `length` bytes that the peer expects, or 0 if the peer had better `copy` them. The second
+	 * says whether packets beat a copy that is past `copy_threshold`.
+	 */
+	size_t (*choose_packet_size)(struct weft_link *link, size_t length, bool busy);
+	bool (*prefers_packets)(struct weft_link *link, size_t length, bool busy);
 
 	/*
 	 * The rest is optional. Any failure makes core use packets. -FI_ENOMEM from `expose` also
@@ -223,51 +232,49 @@ struct weft_transport {
 	void (*conceal)(struct weft_link *link, struct weft_exposure *exposure, bool idle);
 	/* Queues the copy, however many are queued already. Copies may finish in any order. */
 	int (*copy)(struct weft_link *link, struct weft_copy *copy);
-	/* Asks for a mapping of `length` exposed bytes. weft_link_mapped gives the answer. */
+	/* Asks for a mapping of `length` exposed bytes. The upcall `mapped` gives the answer. */
 	int (*map)(struct weft_link *link, const struct weft_descriptor *descriptor, size_t length,
 		   uint64_t cookie);
 	void (*unmap)(const struct weft_mapping *mapping);
 };
 
-/* Upcalls, which core implements. */
+/* What a transport tells the owner of its ports and links: core, or a transport stacked on it. */
+struct weft_upcalls {
+	/* The link that the port has to `peer`, on any transport, or NULL. */
+	struct weft_link *(*find_link)(struct weft_port *port, const struct weft_address *peer);
+	/* Hands over a link that a peer without one has opened. On failure the transport drops it.
+	 */
+	int (*accepted)(struct weft_port *port, const struct weft_address *peer,
+			struct weft_link *link);
 
-/* The link that the port has to `peer`, on any transport, or NULL. */
-struct weft_link *weft_port_find_link(struct weft_port *port, const struct weft_address *peer);
-/* Hands over a link that a peer without one has opened. On failure the transport drops it. */
-int weft_port_accepted(struct weft_port *port, const struct weft_address *peer,
-		       struct weft_link *link);
-
-/*
- * `packet` is 8-byte-aligned and valid during the call. On an error the transport fails the link
- * with that code, but after -FI_ENOMEM nothing has happened, and it may try the packet again.
- */
-int weft_link_deliver(struct weft_link *link, uint16_t kind, const void *packet, size_t length);
-/*
- * A shortcut for up to `most` one-line records of `kind` at the tail of `ring`. Returns how many it
- * took; the next, if there is one, goes to weft_link_deliver.
- */
-unsigned weft_link_deliver_lines(struct weft_link *link, struct weft_ring_reader *ring,
-				 uint16_t kind, unsigned most);
-/* Once for each packet committed with WEFT_PACKET_CONFIRM, in order. */
-void weft_link_confirmed(struct weft_link *link);
-/* Confirms every packet so far, and makes the link durable. Links with a ring confirm only so. */
-void weft_link_established(struct weft_link *link);
-/* `mapping` is NULL if the memory cannot be shared. */
-void weft_link_mapped(struct weft_link *link, uint64_t cookie,
-		      const struct weft_descriptor *descriptor, const struct weft_mapping *mapping);
-/*
- * The link is over: all that arrived has been delivered, and neither side touches the memory of
- * its copies any more. Core conceals the link's exposures and forgets it; the transport frees it
- * afterwards. -FI_ESHUTDOWN means that the peer closed in order.
- */
-void weft_link_failed(struct weft_link *link, int error, const char *why);
-
-/* Core's way to `reserve` and `commit`. */
+	/*
+	 * `packet` is 8-byte-aligned and valid during the call. On an error the transport fails the
+	 * link with that code, but after -FI_ENOMEM nothing has happened, and it may try again.
+	 */
+	int (*deliver)(struct weft_link *link, uint16_t kind, const void *packet, size_t length);
+	/*
+	 * Optional. Lets the owner of an `inlined` link take up to `most` small packets of `kind`
+	 * by itself. Returns how many it took; the next, if there is one, goes to `deliver`.
+	 */
+	unsigned (*take)(struct weft_link *link, uint16_t kind, unsigned most);
+	/* Once for each packet committed with WEFT_PACKET_CONFIRM, in order. */
+	void (*confirmed)(struct weft_link *link);
+	/* Confirms every packet so far, and makes the link durable. */
+	void (*established)(struct weft_link *link);
+	/* `mapping` is NULL if the memory cannot be shared. */
+	void (*mapped)(struct weft_link *link, uint64_t cookie,
+		       const struct weft_descriptor *descriptor,
+		       const struct weft_mapping *mapping);
+	/*
+	 * The link is over: all that arrived has been delivered, and neither side touches the
+	 * memory of its copies any more. The owner conceals the link's exposures and forgets it;
+	 * the transport frees it afterwards. -FI_ESHUTDOWN means that the peer closed in order.
+	 */
+	void (*failed)(struct weft_link *link, int error, const char *why);
+};
 
 weft_inline void *weft_link_reserve(struct weft_link *link, size_t length)
 {
-	if (weft_likely(weft_ring_has_room(&link->ring, length)))
-		return weft_ring_next_record(&link->ring);
 	return link->transport->reserve(link, length);
 }
 
@@ -280,8 +287,8 @@ weft_inline void weft_link_widen(struct weft_link *link, size_t length)
 /* Copies into a reserved packet. */
 weft_inline void weft_link_fill(struct weft_link *link, void *to, const void *from, size_t length)
 {
-	if (link->ring.lines)
-		weft_filler_copy(&link->filler, to, from, length);
+	if (length >= WEFT_NONTEMPORAL_THRESHOLD && link->transport->write)
+		link->transport->write(link, to, from, length);
 	else
 		weft_copy_bytes(to, from, length);
 }
@@ -296,31 +303,6 @@ weft_inline void weft_link_gather(struct weft_link *link, void *to,
 		weft_link_fill(link, (char *)to + done, run.iov_base, step);
 		done += step;
 	}
-}
-
-/* Follows weft_ring_publish. */
-weft_inline bool weft_link_needs_alert(const struct weft_link *link, unsigned flags)
-{
-	/* No fence: a reader that parks or sleeps looks at the ring again a while later. */
-	atomic_signal_fence(memory_order_seq_cst);
-	return weft_load_relaxed(link->parked) | (weft_load_relaxed(link->bell) & flags);
-}
-
-weft_inline void weft_link_commit_to_ring(struct weft_link *link, uint16_t kind, size_t length,
-					  unsigned flags)
-{
-	weft_ring_publish(&link->ring, kind, length);
-	if (weft_unlikely(weft_link_needs_alert(link, flags)))
-		link->transport->alert(link, flags);
-}
-
-weft_inline void weft_link_commit(struct weft_link *link, uint16_t kind, size_t length,
-				  unsigned flags)
-{
-	if (weft_likely(link->ring.lines))
-		weft_link_commit_to_ring(link, kind, length, flags);
-	else
-		link->transport->commit(link, kind, length, flags);
 }
 
 /* Brackets loads and stores on a mapping. Returns false if the peer has concealed the memory. */

@@ -1,6 +1,6 @@
 /* Fuzzes core's packet decoders from behind a transport that delivers whatever it is told to. */
-#include "core/peer.h"
-#include "core/service.h"
+#include "core/connection/connection.h"
+#include "core/runtime/service.h"
 #include "packet.h"
 #include "subject.h"
 
@@ -26,6 +26,7 @@ static struct fake_link {
 	struct weft_link base;
 	bool open, full, asked_to_map;
 	void *packet;
+	uint32_t packets;
 	struct weft_list copies;
 	size_t unconfirmed, map_length;
 	struct weft_descriptor map_descriptor;
@@ -81,6 +82,8 @@ static int connect_link(weft_unused struct weft_port *base,
 	fake = (struct fake_link){ .base = { .transport = &transport,
 					     .durable = !transport.window_shift,
 					     .packet_limit = 8 * WEFT_PACKET_MINIMUM,
+					     .packets = &fake.packets,
+					     .piece_size = 4 * WEFT_PACKET_MINIMUM,
 					     .eager_limit = 24000,
 					     .copy_threshold = 4096 },
 				   .open = true };
@@ -112,6 +115,7 @@ static void commit(weft_unused struct weft_link *link, uint16_t kind, size_t len
 	note_packet(kind, fake.packet, length);
 	free(fake.packet);
 	fake.packet = NULL;
+	fake.packets++;
 	fake.unconfirmed += !!(flags & WEFT_PACKET_CONFIRM);
 }
 
@@ -167,7 +171,7 @@ static void unmap(const struct weft_mapping *mapping)
 static void fail(int error)
 {
 	fake.open = false;
-	weft_link_failed(&fake.base, error, "fuzzed");
+	fake.base.upcalls->failed(&fake.base, error, "fuzzed");
 }
 
 static void deliver(size_t padding)
@@ -179,7 +183,7 @@ static void deliver(size_t padding)
 	int error;
 
 	memcpy(packet, &shaped, length);
-	error = weft_link_deliver(&fake.base, kind, packet, length + padding);
+	error = fake.base.upcalls->deliver(&fake.base, kind, packet, length + padding);
 	free(packet);
 	if (error)
 		fail(error);
@@ -208,8 +212,8 @@ static void answer_map(uint8_t choice)
 	fake.asked_to_map = false;
 	if (choice & 2)
 		mapping.base = mapping.pointer = calloc(1, mapping.length);
-	weft_link_mapped(&fake.base, fake.map_cookie, &fake.map_descriptor,
-			 mapping.base ? &mapping : NULL);
+	fake.base.upcalls->mapped(&fake.base, fake.map_cookie, &fake.map_descriptor,
+				  mapping.base ? &mapping : NULL);
 }
 
 static unsigned progress(weft_unused struct weft_device *base, bool background)
@@ -228,7 +232,7 @@ static unsigned progress(weft_unused struct weft_device *base, bool background)
 		answer_map(take_byte(script));
 	} else if (step == CONFIRM && fake.unconfirmed) {
 		fake.unconfirmed--;
-		weft_link_confirmed(&fake.base);
+		fake.base.upcalls->confirmed(&fake.base);
 	} else if (step == TOGGLE_ROOM) {
 		fake.full = !fake.full;
 	} else if (step == FAIL) {
@@ -238,7 +242,6 @@ static unsigned progress(weft_unused struct weft_device *base, bool background)
 }
 
 static struct weft_transport transport = {
-	.name = "fuzz",
 	.reaches_other_hosts = reaches_other_hosts,
 	.open_device = open_device,
 	.close_device = ignore_device,

@@ -4,12 +4,13 @@
  */
 #include "api/context.h"
 #include "base/fork.h"
-#include "core/peer.h"
-#include "core/progress.h"
-#include "core/service.h"
+#include "core/connection/connection.h"
+#include "core/runtime/progress.h"
+#include "core/runtime/service.h"
 #include "packet.h"
 #include "shm/link.h"
 #include "shm/socket.h"
+#include "shm/writer.h"
 #include "subject.h"
 
 #include <sys/mman.h>
@@ -70,12 +71,12 @@ static void write_record(struct shm_link *link, struct input *input)
 	uint16_t kind = take_kind(input);
 	union packet shaped;
 	size_t length = take_packet(input, kind, &shaped);
-	void *record = weft_link_reserve(&link->base, length);
+	void *record = shm_reserve(&link->base, length);
 
 	if (!record)
 		return;
 	memcpy(record, &shaped, length);
-	weft_link_commit(&link->base, kind, length, WEFT_PACKET_PLAIN);
+	shm_commit(&link->base, kind, length, WEFT_PACKET_PLAIN);
 }
 
 /* The stamp goes wherever the reader looks next, with any length. */
@@ -85,8 +86,8 @@ static void forge_stamp(struct input *input)
 	uint64_t kind = take_kind(input), length = take_word(input) & UINT16_MAX;
 
 	if (link && link->in)
-		*weft_ring_stamp_at(link->reader.lines, link->reader.tail) =
-			kind << 48 | length << 32 | link->reader.sequence;
+		*weft_ring_stamp_at(link->rings.reader.lines, link->rings.reader.tail) =
+			kind << 48 | length << 32 | link->rings.reader.sequence;
 }
 
 static void poke(struct shm_link *link, struct input *input)
@@ -168,7 +169,7 @@ static void take_step(struct subject *subject, struct shm_link *link, struct inp
 		poke(link, input);
 		break;
 	case CONSUME:
-		link->in->tail = back ? back->base.ring.head : 0;
+		link->in->tail = back ? back->rings.writer.head : 0;
 		break;
 	case LETTER:
 		send_letter(link, input);

@@ -1,8 +1,8 @@
 /* Fuzzes the verbs transport: its headers, its private data, and the order of a device's events. */
 #include "api/context.h"
 #include "api/resolve.h"
-#include "core/progress.h"
-#include "core/service.h"
+#include "core/runtime/progress.h"
+#include "core/runtime/service.h"
 #include "device.h"
 #include "packet.h"
 #include "subject.h"

@@ -3,6 +3,7 @@
 
 #include "api/post.h"
 #include "base/log.h"
+#include "fast/access.h"
 
 #include <stdlib.h>
 
@@ -163,7 +164,7 @@ weft_inline bool apply_at_once(struct fid_ep *ep, enum family family, const stru
 		return false;
 	length = call->count * weft_datatype_sizes[call->datatype];
 	return length <= WEFT_ATOMIC_LIMIT &&
-	       weft_post_access(weft_context_of(&ep->fid),
+	       weft_fast_access(&weft_context_of(&ep->fid)->tx,
 				&(struct weft_access_call){
 					.request = { .action = action_of(family),
 						     .span_count = 1,

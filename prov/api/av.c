@@ -7,7 +7,7 @@
 #include "api/resolve.h"
 #include "api/unsupported.h"
 #include "base/log.h"
-#include "core/routes.h"
+#include "core/runtime/routes.h"
 
 #include <limits.h>
 #include <stdio.h>

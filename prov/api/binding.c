@@ -9,9 +9,9 @@
 #include "api/rma.h"
 #include "api/unsupported.h"
 #include "api/work.h"
-#include "core/grant.h"
-#include "core/matcher.h"
-#include "core/trigger.h"
+#include "core/message/matcher.h"
+#include "core/rma/grant.h"
+#include "core/runtime/trigger.h"
 
 #include <rdma/fi_errno.h>
 

@@ -4,7 +4,7 @@
 #include "api/parent.h"
 #include "api/unsupported.h"
 #include "api/wait.h"
-#include "core/progress.h"
+#include "core/runtime/progress.h"
 
 #include <stdlib.h>
 
@@ -35,6 +35,7 @@ weft_inline uint64_t read_word(struct cntr *cntr, const uint64_t *word, uint64_t
 	struct weft_domain *domain = cntr->core.waiter.domain;
 	struct weft_seat *seat;
 	uint64_t value;
+	bool changed;
 
 	/* A forked child that polls for an error finds one. */
 	if (!weft_domain_enter(domain, &seat))
@@ -42,10 +43,9 @@ weft_inline uint64_t read_word(struct cntr *cntr, const uint64_t *word, uint64_t
 	weft_progress(domain);
 	weft_domain_fence_stores(domain);
 	value = *word;
-	if (value != *seen)
-		domain->idle_streak = 0;
+	changed = value != *seen;
 	*seen = value;
-	weft_idle_leave(domain, seat);
+	weft_poll_after_read(domain, seat, changed);
 	return value;
 }
 
@@ -124,7 +124,8 @@ static ssize_t attempt_wait(void *argument)
 static int cntr_wait(struct fid_cntr *fid, uint64_t threshold, int timeout)
 {
 	struct threshold_wait wait = { .cntr = cntr_of(&fid->fid), .threshold = threshold };
-	ssize_t result = weft_wait(&wait.cntr->core.waiter, attempt_wait, &wait, timeout, false);
+	ssize_t result =
+		weft_poll_until(&wait.cntr->core.waiter, attempt_wait, &wait, timeout, false);
 
 	return result == -FI_EAGAIN ? -FI_ETIMEDOUT : (int)result;
 }

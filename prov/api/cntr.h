@@ -2,7 +2,7 @@
 #ifndef WEFT_API_CNTR_H
 #define WEFT_API_CNTR_H
 
-#include "core/counter.h"
+#include "core/completion/counter.h"
 
 #include <rdma/fi_domain.h>
 

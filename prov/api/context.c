@@ -1,7 +1,7 @@
 /* A context's default flags, its copies and its counters. */
 #include "api/context.h"
 
-#include "api/offer.h"
+#include "api/caps.h"
 
 #include <rdma/fi_errno.h>
 

@@ -5,6 +5,9 @@
 #ifndef WEFT_API_CONTEXT_H
 #define WEFT_API_CONTEXT_H
 
+#include "core/completion/counter.h"
+#include "core/completion/cq.h"
+#include "core/connection/address_table.h"
 #include "core/endpoint.h"
 
 #include <rdma/fi_endpoint.h>

@@ -5,18 +5,14 @@
 #include "api/reason.h"
 #include "api/unsupported.h"
 #include "api/wait.h"
-#include "core/flow.h"
-#include "core/progress.h"
+#include "core/connection/flow.h"
+#include "core/runtime/progress.h"
 
 #include <stdlib.h>
-
-/* A reader that always finds its fill still makes progress this often. */
-#define READS_PER_PROGRESS 16
 
 struct cq {
 	struct fid_cq fid;
 	struct weft_cq core;
-	unsigned full_reads;
 	enum fi_cq_format format;
 	enum fi_wait_obj wait_object;
 	bool has_threshold;
@@ -104,15 +100,9 @@ weft_inline ssize_t read_as(struct fid_cq *fid, void *buffer, size_t count, fi_a
 
 	if (!weft_domain_enter(domain, &seat))
 		return WEFT_INHERITED;
-	if (cq->core.head == cq->core.tail || !count || ++cq->full_reads % READS_PER_PROGRESS == 0)
-		weft_progress(domain);
+	weft_poll_before_read(domain, &cq->core, count);
 	result = take(cq, buffer, count, sources, format);
-	if (result > 0) {
-		domain->idle_streak = 0;
-		weft_lock_leave(&domain->lock, seat);
-	} else {
-		weft_idle_leave(domain, seat);
-	}
+	weft_poll_after_read(domain, seat, result > 0);
 	return result;
 }
 
@@ -229,7 +219,7 @@ static ssize_t cq_sreadfrom(struct fid_cq *fid, void *buffer, size_t count, fi_a
 	size_t threshold = cq->has_threshold ? weft_min((uintptr_t)condition, count) : 1;
 	struct blocking_read read = { cq, buffer, count, sources,
 				      .threshold = weft_max(threshold, 1) };
-	ssize_t result = weft_wait(&cq->core.waiter, attempt_read, &read, timeout, true);
+	ssize_t result = weft_poll_until(&cq->core.waiter, attempt_read, &read, timeout, true);
 
 	if (result != -FI_EAGAIN && result != -FI_EINTR)
 		return result;

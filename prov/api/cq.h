@@ -2,7 +2,7 @@
 #ifndef WEFT_API_CQ_H
 #define WEFT_API_CQ_H
 
-#include "core/cq.h"
+#include "core/completion/cq.h"
 
 #include <rdma/fi_domain.h>
 

@@ -3,7 +3,7 @@
 #define WEFT_API_DEFER_H
 
 #include "api/context.h"
-#include "core/trigger.h"
+#include "core/runtime/trigger.h"
 
 int weft_defer_operation(struct weft_operation *operation);
 int weft_defer_receive(struct weft_context *context, struct weft_receive *receive);

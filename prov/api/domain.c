@@ -14,7 +14,9 @@
 #include "api/shared_context.h"
 #include "api/unsupported.h"
 #include "api/work.h"
-#include "core/domain_life.h"
+#include "core/runtime/dispatch.h"
+#include "core/runtime/domain_life.h"
+#include "fast/receive.h"
 
 #include <stdlib.h>
 
@@ -95,6 +97,8 @@ int weft_domain_open(struct fid_fabric *fabric, struct fi_info *info, struct fid
 	domain->core.fixed_pages = domain->mr_mode & FI_MR_ALLOCATED;
 	domain->core.automatic = attr.data_progress == FI_PROGRESS_AUTO;
 	domain->core.address_format = info->addr_format;
+	domain->core.upcalls = weft_core_upcalls;
+	domain->core.upcalls.take = WEFT_INLINE_PATHS ? weft_fast_take : NULL;
 	error = weft_domain_init(&domain->core);
 	if (error) {
 		free(domain);

@@ -3,10 +3,10 @@
 
 #include "api/parent.h"
 #include "api/unsupported.h"
-#include "base/clock.h"
 #include "base/fork.h"
 #include "base/list.h"
 #include "base/log.h"
+#include "weft/clock.h"
 
 #include <poll.h>
 #include <pthread.h>

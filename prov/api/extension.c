@@ -3,10 +3,12 @@
 
 #include "api/post.h"
 #include "api/wait.h"
-#include "core/progress.h"
-#include "core/window.h"
+#include "core/rma/import.h"
+#include "core/runtime/progress.h"
+#include "core/runtime/stats.h"
 
 #include <rdma/fi_errno.h>
+#include <rdma/fi_ext_weft.h>
 
 /* Returns 0 for a peer that has a link, -FI_EAGAIN for one that may yet get one, or its error. */
 static int reach(struct weft_context *context, fi_addr_t address, struct weft_peer **peer)
@@ -15,12 +17,12 @@ static int reach(struct weft_context *context, fi_addr_t address, struct weft_pe
 
 	if (error)
 		return error;
-	if (!(*peer)->error && weft_peer_may_connect(*peer))
+	if ((*peer)->state == WEFT_IDLE)
 		weft_peer_connect(*peer);
 	weft_progress(context->tx.domain);
-	if ((*peer)->failing)
+	if (weft_peer_is_failing(*peer))
 		return -FI_EAGAIN;
-	return (*peer)->link ? 0 : (*peer)->error;
+	return (*peer)->link ? 0 : (*peer)->failure.error;
 }
 
 static int region_pointer(struct fid_ep *ep, fi_addr_t address, uint64_t key, void **pointer,
@@ -57,14 +59,22 @@ static int peer_health(struct fid_ep *ep, fi_addr_t address)
 static void stats(struct fid_ep *ep, struct fi_weft_stats *copy)
 {
 	struct weft_context *context = weft_context_of(&ep->fid);
+	const struct weft_stats *counts;
 	struct weft_seat *seat;
 
 	*copy = (struct fi_weft_stats){ 0 };
 	if (!weft_domain_enter(context->tx.domain, &seat))
 		return;
-	weft_peers_count_packets(context->tx.endpoint);
-	*copy = context->tx.endpoint->stats;
-	copy->unexpected_bytes = context->tx.endpoint->unexpected_bytes;
+	counts = weft_stats_read(context->tx.endpoint);
+	*copy = (struct fi_weft_stats){ .shm_links = counts->links[WEFT_SHM],
+					.verbs_links = counts->links[WEFT_VERBS],
+					.packets_sent = counts->packets_sent,
+					.packets_received = counts->packets_received,
+					.mapped_bytes = counts->mapped_bytes,
+					.copied_bytes = counts->copied_bytes,
+					.streamed_bytes = counts->streamed_bytes,
+					.unexpected_bytes =
+						context->tx.endpoint->unexpected_bytes };
 	weft_lock_leave(weft_context_lock(context), seat);
 }
 

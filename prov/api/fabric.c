@@ -9,13 +9,13 @@
 #include "api/unsupported.h"
 #include "base/fork.h"
 #include "base/log.h"
-#include "core/domain_life.h"
-#include "core/registry.h"
+#include "core/runtime/domain_life.h"
+#include "core/transports.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#define PROVIDER_VERSION FI_VERSION(0, 1)
+#define PROVIDER_VERSION FI_VERSION(0, 2)
 
 static bool settings_are_valid;
 
@@ -107,6 +107,6 @@ struct fi_provider *fi_prov_ini(void)
 	weft_provider.getinfo = provider_getinfo;
 	weft_provider.fabric = provider_fabric;
 	weft_provider.cleanup = provider_cleanup;
-	settings_are_valid = weft_registry_load();
+	settings_are_valid = weft_transports_load();
 	return &weft_provider;
 }

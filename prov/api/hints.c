@@ -1,7 +1,7 @@
 /* The provider's limits, and the comparison of each hint with them. */
 #include "api/hints.h"
 
-#include "api/offer.h"
+#include "api/caps.h"
 #include "api/resolve.h"
 #include "base/log.h"
 

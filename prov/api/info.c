@@ -1,13 +1,13 @@
 /* Builds the one fi_info that answers a set of hints. */
 #include "api/info.h"
 
+#include "api/caps.h"
 #include "api/hints.h"
-#include "api/offer.h"
 #include "api/parent.h"
 #include "api/resolve.h"
 #include "base/log.h"
 #include "base/settings.h"
-#include "core/registry.h"
+#include "core/transports.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -49,7 +49,7 @@ static uint64_t caps_on_offer(const struct weft_hints *hints)
 	uint64_t caps = WEFT_CAPS;
 
 	if (!names_weft(hints->fabric_attr.prov_name) && !names_weft(getenv("FI_PROVIDER")) &&
-	    !weft_registry_reaches_other_hosts())
+	    !weft_transports_reach_other_hosts())
 		caps &= ~FI_REMOTE_COMM;
 	if (hints->ep_attr.rx_ctx_cnt == FI_SHARED_CONTEXT)
 		caps &= ~FI_DIRECTED_RECV;
@@ -290,7 +290,7 @@ int weft_getinfo(uint32_t version, const char *node, const char *service, uint64
 
 	if (flags & LAYERING_FLAGS)
 		return -FI_ENODATA;
-	if (!weft_registry_usable()) {
+	if (!weft_transports_usable()) {
 		weft_warn("FI_WEFT_TRANSPORTS allows only verbs, and no RDMA device is up");
 		return -FI_ENODATA;
 	}

@@ -4,9 +4,10 @@
 #include "api/defer.h"
 #include "api/post.h"
 #include "base/log.h"
-#include "core/matcher.h"
-#include "core/progress.h"
-#include "core/send.h"
+#include "core/message/matcher.h"
+#include "core/runtime/progress.h"
+#include "fast/receive.h"
+#include "fast/send.h"
 
 #define PROBE_FLAGS (FI_PEEK | FI_CLAIM | FI_DISCARD)
 #define TOO_MANY_PARTS "the buffer has more parts than iov_limit"
@@ -24,34 +25,19 @@ static weft_noinline ssize_t post_send(struct weft_context *context,
 	return weft_post(draft, message->addr);
 }
 
-/* Releases the lock. */
-static weft_noinline ssize_t finish_send(struct weft_tx *tx, struct weft_link *link,
-					 struct weft_seat *seat, void *user_context, uint64_t flags)
-{
-	if (weft_link_needs_alert(link, WEFT_PACKET_PLAIN))
-		link->transport->alert(link, WEFT_PACKET_PLAIN);
-	weft_tx_succeed(tx, flags, user_context);
-	weft_lock_leave(&tx->domain->lock, seat);
-	return 0;
-}
-
 static weft_noinline ssize_t send_any(struct weft_context *context, const void *buffer,
 				      size_t length, fi_addr_t address, uint64_t tag,
 				      uint64_t flags, uint64_t data, void *user_context)
 {
 	struct weft_draft draft;
-	struct weft_link *link;
 
 	if (!weft_domain_enter(context->tx.domain, &draft.seat))
 		return WEFT_INHERITED;
-	link = weft_send_at_once(&context->tx, buffer, length, address, tag, data, flags);
-	if (link)
-		return finish_send(&context->tx, link, draft.seat, user_context, flags);
-	if (weft_send_in_packet(&context->tx, buffer, length, address,
-				(struct weft_message_header){ tag, data }, flags, user_context)) {
-		weft_lock_leave(weft_context_lock(context), draft.seat);
+	if (weft_fast_send(&context->tx, draft.seat,
+			   (struct weft_send_call){ buffer, length, address,
+						    weft_header_of(tag, data, flags), user_context,
+						    flags }))
 		return 0;
-	}
 	if (!weft_post_open(&draft, context, flags, data, user_context))
 		return -FI_ENOMEM;
 	draft.operation->send.tag = tag;
@@ -59,29 +45,18 @@ static weft_noinline ssize_t send_any(struct weft_context *context, const void *
 	return weft_post(draft, address);
 }
 
-/* Nothing lives across a call here, so the common case saves no registers. */
 weft_inline ssize_t send_one(struct fid_ep *ep, const void *buffer, size_t length,
 			     fi_addr_t address, uint64_t tag, uint64_t data, void *user_context,
 			     uint64_t flags)
 {
 	struct weft_context *context = weft_context_of(&ep->fid);
-	struct weft_seat *seat = NULL;
-	struct weft_link *link;
 
 	flags |= FI_SEND;
-	if (weft_likely(length <= WEFT_LINE_PAYLOAD))
-		seat = weft_lock_enter_biased(weft_context_lock(context));
-	if (weft_likely(seat)) {
-		link = weft_send_at_once(&context->tx, buffer, length, address, tag, data, flags);
-		if (weft_unlikely(link && (weft_link_needs_alert(link, WEFT_PACKET_PLAIN) ||
-					   !weft_tx_is_plain(&context->tx, flags))))
-			return finish_send(&context->tx, link, seat, user_context, flags);
-		if (weft_likely(link))
-			weft_tx_succeed_plainly(&context->tx, flags, user_context);
-		weft_lock_leave_biased(seat);
-		if (weft_likely(link))
-			return 0;
-	}
+	if (weft_likely(weft_fast_send_line(
+		    &context->tx, (struct weft_send_call){ buffer, length, address,
+							   weft_header_of(tag, data, flags),
+							   user_context, flags })))
+		return 0;
 	return send_any(context, buffer, length, address, tag, flags, data, user_context);
 }
 
@@ -150,31 +125,6 @@ static weft_noinline ssize_t post_receive(struct weft_context *context,
 	return error;
 }
 
-weft_inline bool receive_at_once(struct weft_context *context, void *buffer, size_t length,
-				 fi_addr_t address, struct weft_pattern pattern, void *user_context,
-				 uint64_t flags)
-{
-	struct weft_peer *source = NULL;
-	struct weft_receive *receive;
-
-	if (weft_unlikely(!context->matcher))
-		return false;
-	if (context->directed && address != FI_ADDR_UNSPEC) {
-		source = weft_peer_routed(context->rx->endpoint, address);
-		if (weft_unlikely(!source))
-			return false;
-	}
-	pattern.source = source;
-	if (weft_unlikely(!weft_matcher_is_plain(context->matcher, flags, source) ||
-			  !context->matcher->domain->receives.spare))
-		return false;
-	receive = weft_receive_new(context->matcher, pattern, user_context, flags);
-	weft_buffer_set(&receive->buffer, buffer, length);
-	weft_match_post_receive(weft_queue_of(context->matcher, flags & FI_TAGGED),
-				&receive->posted);
-	return true;
-}
-
 weft_inline ssize_t receive_one(struct fid_ep *ep, void *buffer, size_t length, fi_addr_t address,
 				uint64_t tag, uint64_t ignore, void *user_context, uint64_t flags)
 {
@@ -182,9 +132,12 @@ weft_inline ssize_t receive_one(struct fid_ep *ep, void *buffer, size_t length, 
 	struct weft_seat *seat = weft_lock_enter_biased(weft_context_lock(context));
 
 	if (weft_likely(seat)) {
-		bool posted = receive_at_once(context, buffer, length, address,
-					      (struct weft_pattern){ tag, ignore, NULL },
-					      user_context, flags);
+		bool posted = weft_likely(context->matcher) &&
+			      weft_fast_post_receive(context->matcher, context->rx,
+						     context->directed ? address : FI_ADDR_UNSPEC,
+						     (struct weft_pattern){ tag, ignore, NULL },
+						     (struct iovec){ buffer, length }, user_context,
+						     flags);
 
 		weft_lock_leave_biased(seat);
 		if (weft_likely(posted))

@@ -6,8 +6,8 @@
 #include "api/parent.h"
 #include "api/unsupported.h"
 #include "base/log.h"
-#include "core/closing.h"
-#include "core/grant.h"
+#include "core/rma/grant.h"
+#include "core/runtime/closing.h"
 
 #include <stdlib.h>
 

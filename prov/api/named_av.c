@@ -4,11 +4,11 @@
  */
 #include "api/named_av.h"
 
-#include "base/clock.h"
 #include "base/fork.h"
 #include "base/list.h"
 #include "base/log.h"
 #include "base/system.h"
+#include "weft/clock.h"
 
 #include <poll.h>
 #include <stdio.h>

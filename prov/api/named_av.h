@@ -2,7 +2,7 @@
 #ifndef WEFT_API_NAMED_AV_H
 #define WEFT_API_NAMED_AV_H
 
-#include "core/address_table.h"
+#include "core/connection/address_table.h"
 
 struct weft_named_av;
 

@@ -2,8 +2,8 @@
 #include "api/options.h"
 
 #include "api/context.h"
-#include "core/matcher.h"
-#include "core/trigger.h"
+#include "core/message/matcher.h"
+#include "core/runtime/trigger.h"
 
 #include <rdma/fi_errno.h>
 

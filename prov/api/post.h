@@ -2,9 +2,10 @@
 #ifndef WEFT_API_POST_H
 #define WEFT_API_POST_H
 
+#include "api/caps.h"
 #include "api/context.h"
-#include "api/offer.h"
-#include "core/access.h"
+#include "core/connection/operation.h"
+#include "core/runtime/routes.h"
 
 /* The flags of the fi_inject calls. */
 #define WEFT_INJECTED (FI_INJECT | WEFT_SILENT)
@@ -32,10 +33,14 @@ weft_inline uint64_t weft_post_flags(const struct weft_context *context, uint64_
 weft_inline bool weft_post_open(struct weft_draft *draft, struct weft_context *context,
 				uint64_t flags, uint64_t data, void *user_context)
 {
-	draft->operation = weft_operation_new(&context->tx, flags, data, user_context);
-	if (weft_unlikely(!draft->operation))
+	draft->operation = weft_operation_new(&context->tx, NULL, flags, user_context);
+	if (weft_unlikely(!draft->operation)) {
 		weft_lock_leave(weft_context_lock(context), draft->seat);
-	return draft->operation;
+		return false;
+	}
+	draft->operation->data = data;
+	draft->operation->sent = 0;
+	return true;
 }
 
 /* Likewise, taking the lock first. */
@@ -50,30 +55,6 @@ weft_inline bool weft_post_begin(struct weft_draft *draft, struct weft_context *
 weft_inline int weft_post_error(const struct weft_context *context)
 {
 	return context->tx.domain->inherited ? WEFT_INHERITED : -FI_ENOMEM;
-}
-
-int weft_route_slowly(struct weft_endpoint *endpoint, fi_addr_t address, struct weft_peer **peer);
-
-/* Finds the peer at an address of the AV. Needs the lock. */
-weft_inline int weft_route(struct weft_endpoint *endpoint, fi_addr_t address,
-			   struct weft_peer **peer)
-{
-	*peer = weft_peer_routed(endpoint, address);
-	return weft_likely(*peer) ? 0 : weft_route_slowly(endpoint, address, peer);
-}
-
-/* Returns false, having done nothing, if the call needs a draft, or is plain and needs more. */
-weft_inline bool weft_post_access(struct weft_context *context, const struct weft_access_call *call)
-{
-	struct weft_lock *lock = weft_context_lock(context);
-	struct weft_seat *seat = call->plain ? weft_lock_enter_biased(lock) : NULL;
-	bool started;
-
-	if (weft_unlikely(call->plain ? !seat : !weft_domain_enter(context->tx.domain, &seat)))
-		return false;
-	started = weft_access_at_once(&context->tx, call);
-	weft_lock_leave(lock, seat);
-	return started;
 }
 
 /* Checks and posts the operation, and releases the lock. */

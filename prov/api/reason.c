@@ -1,7 +1,7 @@
 /* Texts get their numbers as they are first reported. */
 #include "api/reason.h"
 
-#include "base/compiler.h"
+#include "weft/compiler.h"
 
 #include <rdma/fi_errno.h>
 #include <stdio.h>

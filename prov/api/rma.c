@@ -2,6 +2,7 @@
 #include "api/rma.h"
 
 #include "api/post.h"
+#include "fast/access.h"
 
 #include <rdma/fi_errno.h>
 
@@ -69,7 +70,7 @@ static weft_noinline ssize_t move_any(struct weft_context *context, const void *
 	struct weft_access_call call = describe(buffer, (struct weft_span){ address, length, key },
 						peer, data, user_context, flags);
 
-	if (weft_likely(weft_post_access(context, &call)))
+	if (weft_likely(weft_fast_access(&context->tx, &call)))
 		return 0;
 	return post_rma(
 		context,
@@ -94,7 +95,7 @@ weft_inline ssize_t move_one(struct fid_ep *ep, const void *buffer, size_t lengt
 			 user_context, flags);
 
 	word.plain = true;
-	if (weft_likely(length == sizeof(uint64_t) && weft_post_access(context, &word)))
+	if (weft_likely(length == sizeof(uint64_t) && weft_fast_access(&context->tx, &word)))
 		return 0;
 	return move_any(context, buffer, length, peer, address, key, data, user_context, flags);
 }

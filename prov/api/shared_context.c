@@ -6,11 +6,11 @@
 
 #include "api/alias.h"
 #include "api/binding.h"
-#include "api/offer.h"
+#include "api/caps.h"
 #include "api/options.h"
 #include "api/parent.h"
 #include "api/unsupported.h"
-#include "core/matcher.h"
+#include "core/message/matcher.h"
 
 #include <rdma/fi_errno.h>
 #include <stdlib.h>

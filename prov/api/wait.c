@@ -1,12 +1,7 @@
-/* Blocking calls, which spin for a moment and then sleep. */
+/* Checks wait objects, and hands out their descriptors. */
 #include "api/wait.h"
 
 #include "base/log.h"
-#include "core/progress.h"
-
-/* About what a sleep and its wake-up cost. */
-#define SPIN_TIME (50 * WEFT_MICROSECOND)
-#define POLLS_PER_CLOCK 32
 
 int weft_wait_check(const struct weft_domain *domain, enum fi_wait_obj object, uint64_t flags)
 {
@@ -44,45 +39,4 @@ int weft_wait_control(struct weft_waiter *waiter, enum fi_wait_obj object, int c
 		*(int *)argument = waiter->fd;
 	weft_lock_leave(&waiter->domain->lock, seat);
 	return error;
-}
-
-ssize_t weft_wait(struct weft_waiter *waiter, ssize_t (*attempt)(void *argument), void *argument,
-		  int timeout, bool interruptible)
-{
-	struct weft_domain *domain = waiter->domain;
-	uint64_t deadline = 0;
-	uint64_t bedtime = 0;
-
-	if (domain->inherited)
-		return WEFT_INHERITED;
-	for (unsigned polls = 1;; polls++) {
-		struct weft_seat *seat = weft_lock_enter(&domain->lock);
-		bool worked = weft_progress(domain);
-		ssize_t result = attempt(argument);
-		uint64_t now;
-
-		if (result != -FI_EAGAIN || !timeout || polls % POLLS_PER_CLOCK) {
-			weft_idle_leave(domain, seat);
-			if (result != -FI_EAGAIN || !timeout)
-				return result;
-			if (worked)
-				bedtime = 0;
-			continue;
-		}
-		now = weft_now();
-		deadline = deadline ? deadline : weft_deadline(timeout);
-		bedtime = bedtime && !worked ? bedtime : now + SPIN_TIME;
-		if (now >= deadline || now < bedtime) {
-			weft_idle_leave(domain, seat);
-			if (now >= deadline)
-				return -FI_EAGAIN;
-			pthread_testcancel();
-		} else {
-			uint32_t epoch = weft_waiter_arm(waiter);
-
-			weft_lock_leave(&domain->lock, seat);
-			if (!weft_waiter_sleep(waiter, epoch, deadline) && interruptible)
-				return -FI_EINTR;
-		}
-	}
 }

@@ -4,7 +4,7 @@
 #include "api/cntr.h"
 #include "api/parent.h"
 #include "base/log.h"
-#include "core/progress.h"
+#include "core/runtime/progress.h"
 
 #include <stdlib.h>
 

@@ -3,7 +3,7 @@
 #define WEFT_API_WORK_H
 
 #include "api/context.h"
-#include "core/trigger.h"
+#include "core/runtime/trigger.h"
 
 #include <rdma/fi_trigger.h>
 

@@ -2,7 +2,7 @@
 #ifndef WEFT_BASE_ADDRESS_H
 #define WEFT_BASE_ADDRESS_H
 
-#include "base/compiler.h"
+#include "weft/compiler.h"
 
 #include <netinet/in.h>
 

@@ -2,7 +2,7 @@
 #ifndef WEFT_BASE_HEAP_H
 #define WEFT_BASE_HEAP_H
 
-#include "base/compiler.h"
+#include "weft/compiler.h"
 
 struct weft_heap_node {
 	uint64_t key;

@@ -2,9 +2,8 @@
 #ifndef WEFT_BASE_IOV_H
 #define WEFT_BASE_IOV_H
 
-#include "base/compiler.h"
+#include "weft/compiler.h"
 
-#include <string.h>
 #include <sys/uio.h>
 
 #define WEFT_IOV_LIMIT 4
@@ -14,35 +13,6 @@ struct weft_buffer {
 	size_t count;
 	struct iovec parts[WEFT_IOV_LIMIT];
 };
-
-/* memcpy without the call for a cache line or less, by moves that may overlap each other. */
-weft_inline void weft_copy_bytes(void *destination, const void *source, size_t length)
-{
-	char *to = destination;
-	const char *from = source;
-
-	if (weft_likely(length == 8)) {
-		memcpy(to, from, 8);
-	} else if (length - 8 <= 8) {
-		memcpy(to, from, 8);
-		memcpy(to + length - 8, from + length - 8, 8);
-	} else if (length > 64) {
-		memcpy(to, from, length);
-	} else if (length > 32) {
-		memcpy(to, from, 32);
-		memcpy(to + length - 32, from + length - 32, 32);
-	} else if (length > 16) {
-		memcpy(to, from, 16);
-		memcpy(to + length - 16, from + length - 16, 16);
-	} else if (length >= 4) {
-		memcpy(to, from, 4);
-		memcpy(to + length - 4, from + length - 4, 4);
-	} else if (length) {
-		to[0] = from[0];
-		to[length / 2] = from[length / 2];
-		to[length - 1] = from[length - 1];
-	}
-}
 
 weft_inline void weft_buffer_set(struct weft_buffer *buffer, const void *base, size_t length)
 {

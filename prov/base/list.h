@@ -2,7 +2,7 @@
 #ifndef WEFT_BASE_LIST_H
 #define WEFT_BASE_LIST_H
 
-#include "base/compiler.h"
+#include "weft/compiler.h"
 
 struct weft_list {
 	struct weft_list *next;

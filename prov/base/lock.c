@@ -1,20 +1,15 @@
 /* Granting and revoking the bias of a lock. */
 #include "base/lock.h"
 
-#include "base/clock.h"
+#include "weft/clock.h"
+#include "weft/tuning.h"
 
 #include <linux/membarrier.h>
 #include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Entries in a row that earn the bias: about as costly as the membarrier that ends it. */
-#define BIAS_STREAK 256
-/* A guest that comes this seldom can pay for a membarrier each time. */
-#define RARE_VISIT WEFT_MILLISECOND
-#define SPINS_BEFORE_YIELD 64
-#define TRIES_BEFORE_NAP (SPINS_BEFORE_YIELD + 2)
-#define NAP_DOUBLINGS 10
+#define TRIES_BEFORE_NAP (WEFT_SPINS_BEFORE_YIELD + 2)
 
 void weft_lock_init(struct weft_lock *lock)
 {
@@ -34,12 +29,13 @@ void weft_lock_destroy(struct weft_lock *lock)
  */
 static void back_off(unsigned tries)
 {
-	if (tries < SPINS_BEFORE_YIELD)
+	if (tries < WEFT_SPINS_BEFORE_YIELD)
 		weft_cpu_relax();
 	else if (tries < TRIES_BEFORE_NAP)
 		sched_yield();
 	else
-		weft_nap_for(WEFT_NAP << weft_min((tries - TRIES_BEFORE_NAP) / 2, NAP_DOUBLINGS));
+		weft_nap_for(WEFT_NAP
+			     << weft_min((tries - TRIES_BEFORE_NAP) / 2, WEFT_NAP_DOUBLINGS));
 }
 
 static void take_latch(struct weft_lock *lock)
@@ -85,8 +81,9 @@ void weft_lock_enter_as_guest(struct weft_lock *lock)
 
 	take_latch(lock);
 	revoke_bias(lock);
-	lock->streak =
-		now - lock->last_visit < RARE_VISIT ? 0 : weft_min(lock->streak, BIAS_STREAK - 1);
+	lock->streak = now - lock->last_visit < WEFT_RARE_VISIT
+			       ? 0
+			       : weft_min(lock->streak, WEFT_BIAS_STREAK - 1);
 	lock->last_visit = now;
 }
 
@@ -116,6 +113,6 @@ void weft_lock_enter_slowly(struct weft_lock *lock)
 	if (lock->last_thread != thread)
 		lock->streak = 0;
 	lock->last_thread = thread;
-	if (++lock->streak == BIAS_STREAK && lock->can_bias)
+	if (++lock->streak == WEFT_BIAS_STREAK && lock->can_bias)
 		grant_bias(lock, thread);
 }

@@ -5,7 +5,7 @@
 #ifndef WEFT_BASE_LOCK_H
 #define WEFT_BASE_LOCK_H
 
-#include "base/compiler.h"
+#include "weft/compiler.h"
 
 #include <pthread.h>
 

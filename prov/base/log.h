@@ -2,7 +2,7 @@
 #ifndef WEFT_BASE_LOG_H
 #define WEFT_BASE_LOG_H
 
-#include "base/cancel.h"
+#include "weft/cancel.h"
 
 #include <errno.h>
 #include <rdma/fabric.h>

@@ -1,7 +1,7 @@
 /* Reads /proc/meminfo, and the limits of each control group from this process's up. */
 #include "base/memory.h"
 
-#include "base/compiler.h"
+#include "weft/compiler.h"
 
 #include <limits.h>
 #include <stdio.h>

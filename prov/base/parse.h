@@ -2,7 +2,7 @@
 #ifndef WEFT_BASE_PARSE_H
 #define WEFT_BASE_PARSE_H
 
-#include "base/compiler.h"
+#include "weft/compiler.h"
 
 #include <weft/size.h>
 

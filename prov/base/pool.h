@@ -2,7 +2,7 @@
 #ifndef WEFT_BASE_POOL_H
 #define WEFT_BASE_POOL_H
 
-#include "base/compiler.h"
+#include "weft/compiler.h"
 
 struct weft_pool_link {
 	struct weft_pool_link *next;

@@ -3,18 +3,17 @@
 
 #include "base/log.h"
 #include "base/parse.h"
+#include "weft/tuning.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define KIB ((size_t)1 << 10)
-#define MIB ((size_t)1 << 20)
+#include <unistd.h>
 
 struct weft_settings weft_settings = {
 	.transports = "shm,verbs",
-	.unexpected_limit = 64 * MIB,
-	.ring_memory = 2 * MIB,
+	.unexpected_limit = 64 * WEFT_MIB,
+	.ring_memory = 2 * WEFT_MIB,
 	.cma = true,
 };
 
@@ -30,12 +29,12 @@ static const struct weft_setting common[] = {
 	{ "unexpected_limit", WEFT_SETTING_SIZE, &weft_settings.unexpected_limit,
 	  "Memory that an endpoint gives to unmatched messages before it slows their senders "
 	  "(default: 64M)",
-	  64 * KIB, 0 },
+	  64 * WEFT_KIB, 0 },
 	{ "memory_ceiling", WEFT_SETTING_SIZE, &weft_settings.memory_ceiling,
 	  "Memory that an endpoint may come to hold of unmatched messages, of unread "
 	  "completions or of waiting sends before operations fail (default: 1/4 of the host's or "
 	  "the job's memory)",
-	  64 * KIB, 0 },
+	  64 * WEFT_KIB, 0 },
 	{ "ring_memory", WEFT_SETTING_SIZE, &weft_settings.ring_memory,
 	  "Memory that a domain shares out to grow the rings to its busy peers on this host "
 	  "(default: 2M)",
@@ -105,10 +104,22 @@ bool weft_settings_load(const struct weft_setting *table, size_t count)
 	return valid;
 }
 
+/* hwloc has the same sizes, but loading its topology would cost each rank 5 ms and more. */
+static size_t part_of_cache(int level, long parts, size_t least)
+{
+	long size = sysconf(level);
+
+	return weft_max(least, size > 0 ? (size_t)(size / parts) & -(size_t)WEFT_KIB : 0);
+}
+
 bool weft_settings_load_common(void)
 {
 	bool valid = weft_settings_load(common, weft_array_size(common));
 
+	weft_settings.piece_size =
+		part_of_cache(_SC_LEVEL1_DCACHE_SIZE, WEFT_PIECE_L1_PARTS, WEFT_LEAST_PIECE_SIZE);
+	weft_settings.cma_batch =
+		part_of_cache(_SC_LEVEL2_CACHE_SIZE, WEFT_CMA_BATCH_L2_PARTS, WEFT_LEAST_CMA_BATCH);
 	if (weft_settings.memory_ceiling)
 		weft_settings.unexpected_limit =
 			weft_min(weft_settings.unexpected_limit, weft_settings.memory_ceiling);

@@ -2,7 +2,7 @@
 #ifndef WEFT_BASE_SETTINGS_H
 #define WEFT_BASE_SETTINGS_H
 
-#include "base/compiler.h"
+#include "weft/compiler.h"
 
 enum weft_setting_type {
 	WEFT_SETTING_SIZE,    /* size_t: 4096, 64M, "64 mb", 1.5GiB */
@@ -31,6 +31,9 @@ struct weft_settings {
 	size_t ring_memory;
 	bool cma;
 	bool stats;
+	/* From the sizes of the caches; see tuning.h. */
+	size_t piece_size;
+	size_t cma_batch;
 };
 
 extern struct weft_settings weft_settings;

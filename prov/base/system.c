@@ -1,8 +1,8 @@
 /* Starts threads, creates memfds, and signals through eventfds. */
 #include "base/system.h"
 
-#include "base/cancel.h"
-#include "base/compiler.h"
+#include "weft/cancel.h"
+#include "weft/compiler.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -6,7 +6,7 @@
 #include "base/lock.h"
 #include "base/pool.h"
 #include "base/system.h"
-#include "core/registry.h"
+#include "core/transports.h"
 
 #include <rdma/fi_errno.h>
 
@@ -54,6 +54,7 @@ struct weft_domain {
 	uint64_t next_inspection; /* of the service thread's work, by a thread that polls */
 	unsigned neglect;         /* inspections in a row that found the same work waiting */
 
+	struct weft_upcalls upcalls;
 	struct weft_list endpoints;
 	struct weft_list throttling; /* endpoints that have an account at its bound */
 	uint64_t next_tick;

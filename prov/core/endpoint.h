@@ -2,13 +2,8 @@
 #ifndef WEFT_CORE_ENDPOINT_H
 #define WEFT_CORE_ENDPOINT_H
 
-#include "core/address_table.h"
-#include "core/counter.h"
-#include "core/cq.h"
+#include "core/domain.h"
 #include "core/limits.h"
-#include "core/match.h"
-
-#include <rdma/fi_ext_weft.h>
 
 struct weft_tx {
 	struct weft_domain *domain;
@@ -20,16 +15,6 @@ struct weft_tx {
 	size_t under_way;
 };
 
-/* Posted receives and unmatched messages. Several endpoints may share one. */
-struct weft_matcher {
-	struct weft_match_queue queues[2]; /* untagged, tagged */
-	struct weft_domain *domain;
-	struct weft_hash claimed;
-	size_t least_multi_receive;
-	bool peek_missed;
-	struct weft_rx *home; /* gets the completions that no message causes; may be NULL */
-};
-
 struct weft_rx {
 	struct weft_endpoint *endpoint;
 	struct weft_matcher *matcher;
@@ -39,7 +24,6 @@ struct weft_rx {
 	struct weft_counter *remote_write_counter;
 	uint64_t forced_flags; /* FI_COMPLETION unless completions are selective */
 	uint64_t source_caps;  /* FI_SOURCE, FI_SOURCE_ERR */
-	struct weft_matcher own_matcher;
 };
 
 /* The bound on one kind of memory that an endpoint holds for its application. See flow.h. */
@@ -57,6 +41,16 @@ enum weft_account_kind {
 	WEFT_ACCOUNTS,
 };
 
+/* For the user only: nothing is decided by these. */
+struct weft_stats {
+	uint64_t packets_sent; /* lags; see weft_stats_collect */
+	uint64_t packets_received;
+	uint64_t mapped_bytes;
+	uint64_t copied_bytes;
+	uint64_t streamed_bytes;
+	uint64_t links[WEFT_TRANSPORT_LIMIT];
+};
+
 struct weft_endpoint {
 	struct weft_peer **routes; /* by AV index; NULL until first used */
 	/* `route_room`, or 0 for a named AV, where another process may change what an index means.
@@ -65,12 +59,13 @@ struct weft_endpoint {
 	struct weft_rx *rx;
 	size_t rx_count;
 	uint64_t orders;
-	struct fi_weft_stats stats;
+	struct weft_stats stats;
 
 	struct weft_domain *domain;
 	struct weft_list entry;
 	struct weft_address address;
 	struct weft_port *ports[WEFT_TRANSPORT_LIMIT + 1]; /* ends with NULL */
+	struct weft_matcher *own_matchers; /* one for each `rx`, unless that shares another */
 	struct weft_address_table *table;
 	struct weft_list table_entry;
 	size_t route_room;     /* 0 until the endpoint is enabled */

@@ -44,11 +44,8 @@ enum weft_kind {
 
 struct weft_message_header {
 	uint64_t tag;
-	uint64_t data; /* unset without WEFT_KIND_HAS_DATA */
+	uint64_t data; /* 0 without WEFT_KIND_HAS_DATA */
 };
-
-/* The longest payload that shares a cache line with its headers. */
-#define WEFT_LINE_PAYLOAD (WEFT_LINE - WEFT_RING_STAMP - sizeof(struct weft_message_header))
 
 struct weft_message_start {
 	struct weft_message_header header;

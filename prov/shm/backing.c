@@ -1,8 +1,9 @@
 /* Looks for a way to the file of an area, within a share of the process's time. */
 #include "shm/backing.h"
 
-#include "base/clock.h"
-#include "base/compiler.h"
+#include "weft/clock.h"
+#include "weft/compiler.h"
+#include "weft/tuning.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -14,13 +15,6 @@
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <unistd.h>
-
-/*
- * A search may have to pass every mapping or descriptor of the process. Peers go on in packets
- * while they wait, so searches take one part in this many of the time, past a first allowance.
- */
-#define TIME_SHARES 8
-#define FIRST_ALLOWANCE (40 * WEFT_MILLISECOND)
 
 static bool is_the_file(const struct stat *status, const struct statfs *system,
 			const struct shm_area *area)
@@ -109,7 +103,7 @@ int shm_backing_find(struct shm_backings *backings, uint64_t lease, const void *
 	uint64_t now = weft_now();
 	uint64_t began = weft_thread_time();
 
-	if (!known && backings->busy_until > now + FIRST_ALLOWANCE)
+	if (!known && backings->busy_until > now + WEFT_SEARCH_ALLOWANCE)
 		return -EAGAIN;
 	if (!known) {
 		known = &backings->known[backings->next_known++ % SHM_KNOWN_AREAS];
@@ -120,7 +114,7 @@ int shm_backing_find(struct shm_backings *backings, uint64_t lease, const void *
 		       open_file(backings, &known->area, writable, backing);
 	backing->offset = known->area.offset + (start - known->area.start);
 	backing->inode = known->area.inode;
-	backings->busy_until =
-		weft_max(backings->busy_until, now) + TIME_SHARES * (weft_thread_time() - began);
+	backings->busy_until = weft_max(backings->busy_until, now) +
+			       WEFT_SEARCH_PARTS * (weft_thread_time() - began);
 	return known->found ? 0 : -ENOENT;
 }

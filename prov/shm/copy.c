@@ -6,7 +6,6 @@
 
 #include "base/settings.h"
 #include "shm/exposure.h"
-#include "shm/mail.h"
 #include "shm/writer.h"
 
 #include <errno.h>
@@ -15,17 +14,8 @@
 #include <string.h>
 #include <sys/uio.h>
 
-/* Below this, RMA in packets is faster than a system call. */
-#define COPY_THRESHOLD 16385
-/* Below this, the helper's system call costs more than its half saves. */
-#define HELP_THRESHOLD 16384
-/* Likewise for a copy with none behind it, which also waits for the helper to start. */
-#define LONE_HELP_THRESHOLD 40960
-/* One call copies this much at most, which bounds the wait of the side that finishes first. */
-#define BATCH_BYTES ((size_t)512 * 1024)
+/* Copies that one system call can serve. */
 #define BATCH_PIECES 32
-/* A helper that claims nothing for this long has gone back to its own work. */
-#define HELPER_PATIENCE WEFT_MILLISECOND
 /* How far down the queue a batch looks. */
 #define BATCH_REACH (2 * SHM_JOBS)
 
@@ -39,6 +29,7 @@ enum {
 	JOB,     /* its index + 1, or 0 if the owner works alone */
 	CLAIMED, /* units that the owner has claimed */
 	FAILED,
+	SOLO, /* the helper has failed, and is not asked again */
 };
 
 struct piece {
@@ -69,7 +60,7 @@ static size_t units_in(uint64_t length)
 
 static size_t units_per_batch(uint64_t length)
 {
-	return weft_max(BATCH_BYTES / unit_of(length), 1);
+	return weft_max(weft_settings.cma_batch / unit_of(length), 1);
 }
 
 static uint64_t unclaimed_word(uint16_t generation, size_t first, size_t end)
@@ -90,7 +81,7 @@ static size_t end_of(uint64_t unclaimed)
 void shm_copy_set_peer(struct shm_link *link, pid_t pid)
 {
 	link->pid = weft_settings.cma ? pid : 0;
-	link->base.copy_threshold = link->pid ? COPY_THRESHOLD : SIZE_MAX;
+	link->base.copy_threshold = link->pid ? WEFT_CMA_THRESHOLD : SIZE_MAX;
 }
 
 static void begin_batch(struct shm_link *link, struct batch *batch)
@@ -110,8 +101,9 @@ static void begin_batch(struct shm_link *link, struct batch *batch)
 
 static bool batch_takes(const struct batch *batch, bool to_peer)
 {
-	return !batch->count || (batch->count < BATCH_PIECES && batch->bytes < BATCH_BYTES &&
-				 batch->to_peer == to_peer);
+	return !batch->count ||
+	       (batch->count < BATCH_PIECES && batch->bytes < weft_settings.cma_batch &&
+		batch->to_peer == to_peer);
 }
 
 /* Adds the units from `first` on of a copy of `length` bytes. */
@@ -156,10 +148,10 @@ static void ask_for_help(struct shm_link *link, struct weft_copy *copy)
 	struct shm_help *help;
 	unsigned job;
 
-	if (copy->length < (lone ? LONE_HELP_THRESHOLD : HELP_THRESHOLD) || copy->scratch[JOB] ||
-	    copy->alone || !~link->jobs_in_use)
+	if (copy->length < (lone ? WEFT_SINGLE_HELP_THRESHOLD : WEFT_HELP_THRESHOLD) ||
+	    copy->scratch[JOB] || copy->alone || copy->scratch[SOLO] || !~link->jobs_in_use)
 		return;
-	help = weft_link_reserve(&link->base, sizeof(*help));
+	help = shm_reserve(&link->base, sizeof(*help));
 	if (!help)
 		return;
 	job = __builtin_ctzll(~link->jobs_in_use);
@@ -178,7 +170,7 @@ static void ask_for_help(struct shm_link *link, struct weft_copy *copy)
 				   .job = job,
 				   .to_helper = copy->to_peer };
 	/* Nobody is woken for it: a peer that is computing has better things to do. */
-	weft_link_commit_to_ring(&link->base, SHM_RECORD_HELP, sizeof(*help), 0);
+	shm_commit(&link->base, SHM_RECORD_HELP, sizeof(*help), 0);
 }
 
 int shm_copy(struct weft_link *base, struct weft_copy *copy)
@@ -263,7 +255,7 @@ static bool settle(struct shm_link *link, struct weft_copy *copy)
 	if (!(helped & HELP_FAILED) || copy->scratch[FAILED])
 		return true;
 	copy->scratch[CLAIMED] = 0;
-	copy->alone = true;
+	copy->scratch[SOLO] = true;
 	return false;
 }
 
@@ -281,7 +273,7 @@ static unsigned finish_own(struct shm_link *link)
 		if (settle(link, copy)) {
 			weft_list_unlink(&copy->entry);
 			weft_list_append(&finished, &copy->entry);
-		} else if (copy->alone) {
+		} else if (copy->alone || copy->scratch[SOLO]) {
 			work++;
 		}
 	}
@@ -305,7 +297,7 @@ static bool is_being_helped(struct shm_link *link)
 		link->unclaimed_seen = unclaimed;
 		link->unclaimed_time = weft_now();
 	}
-	return weft_now() - link->unclaimed_time < HELPER_PATIENCE;
+	return weft_now() - link->unclaimed_time < WEFT_HELPER_PATIENCE;
 }
 
 static unsigned work_as_owner(struct shm_link *link)
@@ -410,7 +402,7 @@ static unsigned work_as_helper(struct shm_link *link)
 				   (weft_load_relaxed(helped) + batch.pieces[i].units) | failed);
 	}
 	if (!failed && batch.to_peer)
-		shm_detour_note_help(&link->detour, &link->base.filler, batch.bytes,
+		shm_detour_note_help(&link->detour, &link->rings.trials, batch.bytes,
 				     weft_now() - start);
 	if (batch.count && failed)
 		link->help_wanted = 0;
@@ -426,7 +418,7 @@ unsigned shm_copy_progress(struct shm_link *link, bool background)
 	/* The service thread works on time taken from the application, so only where it must. */
 	if (background && !weft_list_empty(&link->copies) && is_being_helped(link)) {
 		work = finish_own(link);
-		shm_mail_set_timer(link->device);
+		shm_retry_soon(link->device);
 	} else if (!weft_list_empty(&link->copies)) {
 		work = work_as_owner(link);
 	}

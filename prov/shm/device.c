@@ -1,12 +1,14 @@
 /* The shared-memory transport: its device, its slow housekeeping, and its table of calls. */
 #include "base/fork.h"
 #include "base/log.h"
+#include "shm/choice.h"
 #include "shm/copy.h"
+#include "shm/datagram.h"
 #include "shm/exposure.h"
 #include "shm/handshake.h"
 #include "shm/link.h"
 #include "shm/listener.h"
-#include "shm/mail.h"
+#include "shm/mapping.h"
 #include "shm/processor.h"
 #include "shm/reader.h"
 #include "shm/segment.h"
@@ -190,7 +192,7 @@ static void arm(struct weft_device *base, unsigned flags)
 	struct shm_device *device = shm_device_of(base);
 	struct shm_link *link;
 
-	/* Partner: the load in weft_link_commit_to_ring. */
+	/* Partner: weft_ring_link_needs_alert. */
 	atomic_store(&device->home->bell, flags);
 	if (flags)
 		weft_list_drain(link, &device->refused, refused_entry)
@@ -205,9 +207,10 @@ static void check_ring(struct shm_link *link)
 {
 	uint64_t stamp;
 
-	if (weft_ring_peek(&link->reader, &stamp))
+	if (weft_ring_peek(&link->rings.reader, &stamp))
 		shm_link_activate(link);
-	else if (stamp && link->reader.sequence - (uint32_t)stamp > SHM_RING_BYTES / WEFT_LINE)
+	else if (stamp &&
+		 link->rings.reader.sequence - (uint32_t)stamp > SHM_RING_BYTES / WEFT_LINE)
 		shm_link_fail(link, -FI_EIO, "the peer's ring is corrupt");
 }
 
@@ -270,7 +273,7 @@ static void close_link(struct weft_link *link, bool orderly)
 }
 
 const struct weft_transport weft_shm_transport = {
-	.name = "shm",
+	.id = WEFT_SHM,
 	.open_device = open_device,
 	.close_device = close_device,
 	.attach = attach,
@@ -287,8 +290,11 @@ const struct weft_transport weft_shm_transport = {
 	.part = shm_link_part,
 	.close_link = close_link,
 	.reserve = shm_reserve,
-	.alert = shm_alert,
+	.commit = shm_commit,
+	.write = shm_write,
 	.widen = shm_widen,
+	.choose_packet_size = shm_choose_packet_size,
+	.prefers_packets = shm_prefers_packets,
 	.expose = shm_expose,
 	.bar = shm_bar,
 	.conceal = shm_conceal,

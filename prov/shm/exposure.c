@@ -14,8 +14,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* A peer whose system call takes longer may have been stopped before it. */
-#define ACCESS_PATIENCE (50 * WEFT_MILLISECOND)
 /* The other slots are kept for messages. */
 #define REGION_SLOTS (SHM_EXPOSURES / 4 * 3)
 /* Far from where the kernel and the sanitizers put things, on 47-bit address spaces. */
@@ -55,7 +53,8 @@ int shm_expose(struct weft_link *base, void *address, size_t length, unsigned ac
 	struct shm_device *device = link->device;
 	struct weft_exposure *made;
 
-	if ((access & WEFT_ACCESS_ONCE) && shm_detour_takes(&link->detour, &base->filler, length))
+	if ((access & WEFT_ACCESS_ONCE) &&
+	    shm_detour_takes(&link->detour, &link->rings.trials, length))
 		return -FI_EAGAIN;
 	if (link->parting ||
 	    (!(access & WEFT_ACCESS_ONCE) && device->exposure_count >= REGION_SLOTS))
@@ -113,7 +112,7 @@ static void begin_vigil(const struct shm_link *link, struct shm_vigil *vigil, bo
 	atomic_thread_fence(memory_order_seq_cst);
 	vigil->access = link->home ? weft_load_acquire(&link->home->accesses) : 0;
 	vigil->since = weft_now();
-	vigil->next_look = vigil->since + ACCESS_PATIENCE;
+	vigil->next_look = vigil->since + WEFT_ACCESS_PATIENCE;
 }
 
 /*

@@ -3,14 +3,14 @@
 
 #include "base/log.h"
 #include "shm/copy.h"
+#include "shm/datagram.h"
 #include "shm/link.h"
-#include "shm/mail.h"
+#include "shm/mapping.h"
 #include "shm/reader.h"
 #include "shm/segment.h"
 #include "shm/writer.h"
 
 #include <sys/mman.h>
-#include <sys/stat.h>
 
 static const char *explain(int error)
 {
@@ -77,8 +77,8 @@ static int adopt(struct shm_link *link, const struct shm_delivery *delivery)
 	}
 	link->in = channel;
 	link->base.process = delivery->pid;
-	link->base.bell = &link->home->bell;
-	weft_ring_reader_init(&link->reader, channel->lines);
+	link->rings.wake_mask = &link->home->bell;
+	weft_ring_reader_init(&link->rings.reader, channel->lines);
 	shm_copy_set_peer(link, weft_load_relaxed(&link->home->guard) ? delivery->pid : 0);
 	shm_link_activate(link);
 	return 0;
@@ -92,9 +92,9 @@ static void acknowledge_hello(struct shm_link *link)
 	atomic_store(&link->in->adopted, 1);
 	weft_list_append(&link->device->unadopted, &link->unadopted_entry);
 	/* Alerts have been missed until now, and a peer that has sent may be waiting for this. */
-	if (link->out && (link->base.ring.head != weft_load_acquire(&link->out->tail) ||
-			  weft_ring_peek(&link->reader, &stamp)))
-		shm_alert(&link->base, WEFT_PACKET_PLAIN | WEFT_PACKET_URGENT);
+	if (link->out && (link->rings.writer.head != weft_load_acquire(&link->out->tail) ||
+			  weft_ring_peek(&link->rings.reader, &stamp)))
+		weft_ring_link_alert(&link->rings, WEFT_PACKET_PLAIN | WEFT_PACKET_URGENT);
 }
 
 static int accept_link(struct shm_port *port, const struct shm_delivery *delivery)
@@ -103,7 +103,7 @@ static int accept_link(struct shm_port *port, const struct shm_delivery *deliver
 	int error = link ? adopt(link, delivery) : -ENOMEM;
 
 	if (!error)
-		error = weft_port_accepted(&port->base, &link->address, &link->base);
+		error = port->base.upcalls->accepted(&port->base, &link->address, &link->base);
 	if (error) {
 		if (link)
 			shm_link_destroy(link, SHM_CLOSED_ON_ERROR);
@@ -163,48 +163,6 @@ static bool on_hello(struct shm_port *port, struct shm_link *link,
 	return true;
 }
 
-int shm_map(struct weft_link *base, const struct weft_descriptor *descriptor, size_t length,
-	    uint64_t cookie)
-{
-	if (descriptor->words[SHM_SLOT] >= SHM_EXPOSURES)
-		return -FI_EINVAL;
-	return shm_mail_send(shm_link_of(base), &(struct shm_letter){ .type = SHM_MAP,
-								      .descriptor = *descriptor,
-								      .length = length,
-								      .cookie = cookie });
-}
-
-void shm_unmap(const struct weft_mapping *mapping)
-{
-	munmap(mapping->base, mapping->size);
-}
-
-static bool map_file(struct shm_link *link, const struct shm_delivery *delivery,
-		     struct weft_mapping *mapping)
-{
-	const struct shm_letter *letter = &delivery->letter;
-	uint64_t slot = letter->descriptor.words[SHM_SLOT];
-	struct stat status;
-	size_t lead;
-
-	/* Past the end of the file, a load would raise SIGBUS. */
-	if (delivery->fd_count != 1 || slot >= SHM_EXPOSURES || fstat(delivery->fds[0], &status) ||
-	    status.st_ino != letter->file_inode || status.st_blksize <= 0 ||
-	    !weft_range_fits(letter->file_offset, letter->length, status.st_size))
-		return false;
-	/* On hugetlbfs a block is a huge page. */
-	lead = letter->file_offset % status.st_blksize;
-	mapping->size = weft_align_up(lead + letter->length, status.st_blksize);
-	mapping->base = mmap(NULL, mapping->size, PROT_READ | (letter->writable ? PROT_WRITE : 0),
-			     MAP_SHARED, delivery->fds[0], (off_t)(letter->file_offset - lead));
-	mapping->pointer = (char *)mapping->base + lead;
-	mapping->length = letter->length;
-	mapping->live = &link->home->live[slot];
-	mapping->generation = letter->descriptor.words[SHM_GENERATION];
-	mapping->in_use = &link->device->home->mapping_in_use;
-	return mapping->base != MAP_FAILED;
-}
-
 static void on_reset(struct shm_link *link, uint64_t cause)
 {
 	shm_reader_finish(link, cause == EACCES ? -FI_EHOSTUNREACH : -FI_ECONNREFUSED,
@@ -217,7 +175,7 @@ static void on_reset(struct shm_link *link, uint64_t cause)
 static bool find_link(struct shm_port *port, const struct shm_letter *letter,
 		      struct shm_link **link)
 {
-	struct weft_link *found = weft_port_find_link(&port->base, &letter->from);
+	struct weft_link *found = port->base.upcalls->find_link(&port->base, &letter->from);
 	bool ours = !found || found->transport == port->base.device->transport;
 
 	*link = found && ours ? shm_link_of(found) : NULL;
@@ -238,8 +196,9 @@ static void on_link_letter(struct shm_link *link, const struct shm_delivery *del
 		answer.type = SHM_MAPPED;
 		shm_link_postpone_error(link, shm_mail_send(link, &answer));
 	} else if (letter->type == SHM_MAPPED && paired) {
-		weft_link_mapped(&link->base, letter->cookie, &letter->descriptor,
-				 map_file(link, delivery, &mapping) ? &mapping : NULL);
+		link->base.upcalls->mapped(&link->base, letter->cookie, &letter->descriptor,
+					   shm_map_file(link, delivery, &mapping) ? &mapping
+										  : NULL);
 	}
 }
 

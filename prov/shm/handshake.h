@@ -17,8 +17,4 @@ void shm_handshake_on_foreign_letter(struct shm_port *port, const struct shm_let
 /* Fails a link whose letter could not be sent, with `error` as the negative errno. */
 void shm_handshake_fail(struct shm_link *link, int error);
 
-int shm_map(struct weft_link *base, const struct weft_descriptor *descriptor, size_t length,
-	    uint64_t cookie);
-void shm_unmap(const struct weft_mapping *mapping);
-
 #endif

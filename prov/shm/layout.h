@@ -3,6 +3,7 @@
 #define WEFT_SHM_LAYOUT_H
 
 #include "transport.h"
+#include "weft/ring.h"
 
 /* Processors fetch lines in pairs, so words with different writers stay this far apart. */
 #define SHM_APART (2 * WEFT_LINE)
@@ -64,6 +65,8 @@ struct shm_channel {
 	_Alignas(SHM_APART) char lines[SHM_RING_BYTES - 2 * SHM_APART];
 	struct shm_job jobs[SHM_JOBS];
 };
+
+#define SHM_HEADER_BYTES offsetof(struct shm_channel, lines)
 
 _Static_assert(offsetof(struct shm_channel, jobs) == SHM_RING_BYTES, "rings end on a page");
 

@@ -2,8 +2,8 @@
 #include "shm/link.h"
 
 #include "shm/copy.h"
+#include "shm/datagram.h"
 #include "shm/exposure.h"
-#include "shm/mail.h"
 #include "shm/writer.h"
 
 #include <errno.h>
@@ -63,12 +63,12 @@ void shm_link_activate(struct shm_link *link)
 	if (!weft_list_empty(&link->active_entry) || link->parting)
 		return;
 	weft_list_append(&link->device->active, &link->active_entry);
-	link->device->base.polled_rings++;
+	link->device->base.polled_links++;
 }
 
 void shm_link_deactivate(struct shm_link *link)
 {
-	link->device->base.polled_rings -= !weft_list_empty(&link->active_entry);
+	link->device->base.polled_links -= !weft_list_empty(&link->active_entry);
 	weft_list_remove(&link->active_entry);
 }
 
@@ -80,7 +80,7 @@ bool shm_link_establish(struct shm_link *link)
 		return false;
 	weft_list_remove(&link->unadopted_entry);
 	shm_mail_note_hello_taken(link);
-	weft_link_established(&link->base);
+	link->base.upcalls->established(&link->base);
 	return true;
 }
 
@@ -155,12 +155,12 @@ void shm_link_fail(struct shm_link *link, int error, const char *why)
 	shm_link_establish(link);
 	if (!part(link)) {
 		weft_list_enlist(&link->device->troubled, &link->troubled_entry);
-		shm_mail_set_timer(link->device);
+		shm_retry_soon(link->device);
 		return;
 	}
 	if (!link->out || !weft_load_acquire(&link->out->adopted))
 		link->base.lost_packets = SIZE_MAX;
-	weft_link_failed(&link->base, link->failure, link->why);
+	link->base.upcalls->failed(&link->base, link->failure, link->why);
 	shm_link_destroy(link, SHM_CLOSED_ON_ERROR | (uint32_t)-link->failure << SHM_CAUSE_SHIFT);
 }
 

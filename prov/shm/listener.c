@@ -3,7 +3,6 @@
 
 #include "base/fork.h"
 #include "shm/handshake.h"
-#include "shm/mail.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -114,7 +113,7 @@ static void stall(struct shm_port *port)
 	struct shm_device *device = shm_device_of(port->base.device);
 
 	weft_list_enlist(&device->stalled_ports, &port->stalled_entry);
-	shm_mail_set_timer(device);
+	shm_retry_soon(device);
 }
 
 /*

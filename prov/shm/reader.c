@@ -4,17 +4,7 @@
 #include "base/log.h"
 #include "shm/copy.h"
 #include "shm/link.h"
-#include "shm/mail.h"
 #include "shm/writer.h"
-
-#define BATCH 64
-/* The writer learns of this much free room at once, and of less when the batch ends. */
-#define CREDIT_BYTES 4096
-/* Rings looked at between sweeps: long enough for any store that was under way to land. */
-#define SWEEP_POLLS 16384
-#define SWEEP_LEAST_TURNS 16
-/* So few links cost less to poll than their doorbells would. */
-#define NEVER_PARKED 2
 
 /* What deliver_record returns when the writer has said that nothing follows. */
 #define ENDED 1
@@ -24,7 +14,7 @@ static weft_noinline int handle_own_record(struct shm_link *link, uint16_t kind,
 {
 	switch (kind) {
 	case WEFT_RING_WRAP:
-		link->reader.tail = 0;
+		link->rings.reader.tail = 0;
 		return 0;
 	case SHM_RECORD_HELP:
 		return shm_copy_on_help(link, record, length);
@@ -37,7 +27,7 @@ static weft_noinline int handle_own_record(struct shm_link *link, uint16_t kind,
 
 weft_inline int deliver_record(struct shm_link *link, uint64_t stamp)
 {
-	struct weft_ring_reader *reader = &link->reader;
+	struct weft_ring_reader *reader = &link->rings.reader;
 	const char *record = reader->lines + reader->tail + WEFT_RING_STAMP;
 	size_t length = weft_stamp_length(stamp);
 	uint16_t kind = weft_stamp_kind(stamp);
@@ -56,15 +46,17 @@ weft_inline int deliver_record(struct shm_link *link, uint64_t stamp)
 	}
 	if (weft_unlikely(kind >= WEFT_KIND_TRANSPORT))
 		return handle_own_record(link, kind, record, length);
-	return weft_link_deliver(&link->base, kind, record, length);
+	return link->base.upcalls->deliver(&link->base, kind, record, length);
 }
 
 weft_inline unsigned deliver_lines(struct shm_link *link, uint64_t stamp, unsigned most)
 {
-	if (weft_stamp_length(stamp) > WEFT_LINE - WEFT_RING_STAMP ||
-	    link->reader.tail + BATCH * WEFT_LINE >= sizeof(link->in->lines))
+	const struct weft_upcalls *upcalls = link->base.upcalls;
+
+	if (!upcalls->take || weft_stamp_length(stamp) > WEFT_LINE - WEFT_RING_STAMP ||
+	    link->rings.reader.tail + WEFT_RING_BATCH * WEFT_LINE >= sizeof(link->in->lines))
 		return 0;
-	return weft_link_deliver_lines(&link->base, &link->reader, weft_stamp_kind(stamp), most);
+	return upcalls->take(&link->base, weft_stamp_kind(stamp), most);
 }
 
 static weft_noinline void end(struct shm_link *link, int outcome, int error, const char *why)
@@ -92,7 +84,7 @@ void shm_reader_finish(struct shm_link *link, int error, const char *why)
 	uint64_t stamp;
 
 	while (link->in && !link->parting && !outcome && most-- &&
-	       weft_ring_peek(&link->reader, &stamp))
+	       weft_ring_peek(&link->rings.reader, &stamp))
 		outcome = deliver_record(link, stamp);
 	end(link, outcome, error, why);
 }
@@ -111,10 +103,10 @@ static weft_noinline unsigned interrupt(struct shm_link *link, uint64_t stamp, i
 		end(link, outcome, 0, NULL);
 		return 1;
 	}
-	link->reader.sequence--;
-	link->reader.tail -= weft_ring_span(weft_stamp_length(stamp));
-	weft_store_release(&link->in->tail, link->reader.tail);
-	shm_mail_set_timer(link->device);
+	link->rings.reader.sequence--;
+	link->rings.reader.tail -= weft_ring_span(weft_stamp_length(stamp));
+	weft_store_release(&link->in->tail, link->rings.reader.tail);
+	shm_retry_soon(link->device);
 	return delivered;
 }
 
@@ -124,18 +116,18 @@ static weft_noinline unsigned interrupt(struct shm_link *link, uint64_t stamp, i
  */
 weft_inline unsigned drain(struct shm_link *link, uint64_t stamp)
 {
-	unsigned limit = link->streaming ? BATCH : 1;
-	uint32_t credited = link->reader.tail;
+	unsigned limit = link->streaming ? WEFT_RING_BATCH : 1;
+	uint32_t credited = link->rings.reader.tail;
 	uint32_t span = weft_ring_span(weft_stamp_length(stamp));
-	bool is_reply = link->base.ring.sequence_at_reply != link->base.ring.sequence;
+	bool is_reply = link->rings.writer.sequence_at_reply != link->rings.writer.sequence;
 	unsigned count = 0;
 
 	/* In a stream, that would take lines from a writer that is about to need them. */
 	link->watched_span = is_reply && span <= WEFT_RING_PREFETCH_LIMIT ? span : 0;
 	if (span > WEFT_RING_PREFETCH_LIMIT)
-		weft_ring_fetch(&link->reader, weft_min(span, SHM_PAGE));
+		weft_ring_fetch(&link->rings.reader, weft_min(span, SHM_PAGE));
 	link->streaming = true;
-	link->base.ring.sequence_at_reply = link->base.ring.sequence;
+	link->rings.writer.sequence_at_reply = link->rings.writer.sequence;
 	link->poll_state = SHM_HEARD;
 	do {
 		unsigned lines = deliver_lines(link, stamp, limit - count);
@@ -144,13 +136,13 @@ weft_inline unsigned drain(struct shm_link *link, uint64_t stamp)
 		count += lines ? lines : 1;
 		if (weft_unlikely(outcome))
 			return interrupt(link, stamp, outcome, count - 1);
-		if (weft_unlikely(link->reader.tail - credited >= CREDIT_BYTES)) {
-			credited = link->reader.tail;
+		if (weft_unlikely(link->rings.reader.tail - credited >= WEFT_RING_CREDIT)) {
+			credited = link->rings.reader.tail;
 			weft_store_release(&link->in->tail, credited);
 		}
-	} while (count < limit && weft_ring_peek(&link->reader, &stamp));
+	} while (count < limit && weft_ring_peek(&link->rings.reader, &stamp));
 	/* Partner: the load in shm_reserve. */
-	weft_store_release(&link->in->tail, link->reader.tail);
+	weft_store_release(&link->in->tail, link->rings.reader.tail);
 	if (weft_unlikely(weft_load_relaxed(&link->in->stalled)))
 		wake_writer(link);
 	return count;
@@ -177,9 +169,9 @@ static weft_noinline void sweep(struct shm_device *device)
 {
 	struct shm_link *link;
 
-	device->polls_to_sweep =
-		(long)weft_max(SWEEP_POLLS, SWEEP_LEAST_TURNS * device->base.polled_rings);
-	if (device->link_count <= NEVER_PARKED)
+	device->polls_to_sweep = (long)weft_max(WEFT_SWEEP_POLLS,
+						WEFT_SWEEP_LEAST_TURNS * device->base.polled_links);
+	if (device->link_count <= WEFT_NEVER_PARKED)
 		return;
 	weft_list_for_each_safe(link, &device->active, active_entry) {
 		if (link->poll_state == SHM_HEARD) {
@@ -225,16 +217,16 @@ unsigned shm_progress(struct weft_device *base, bool background)
 	if (weft_unlikely(!weft_list_empty(&device->unadopted)))
 		work = establish_links(device);
 	weft_list_for_each_safe(link, &device->active, active_entry) {
-		if (weft_ring_peek(&link->reader, &stamp)) {
+		if (weft_ring_peek(&link->rings.reader, &stamp)) {
 			work += drain(link, stamp);
 			continue;
 		}
 		link->streaming = false;
 		/* The lines of a record then travel together, not the rest after the first. */
-		weft_ring_fetch(&link->reader, link->watched_span);
-		weft_ring_warm(&link->base.ring);
+		weft_ring_fetch(&link->rings.reader, link->watched_span);
+		weft_ring_warm(&link->rings.writer);
 	}
-	device->polls_to_sweep -= (long)device->base.polled_rings;
+	device->polls_to_sweep -= (long)device->base.polled_links;
 	if (weft_unlikely(device->polls_to_sweep < 0))
 		sweep(device);
 	if (weft_unlikely(!weft_list_empty(&device->copying)))

@@ -3,11 +3,13 @@
 #define WEFT_SHM_SHM_H
 
 #include "shm/backing.h"
-#include "shm/detour.h"
+#include "shm/bypass.h"
 #include "shm/layout.h"
+#include "shm/ring_link.h"
 #include "shm/shortage.h"
 
 #include <linux/futex.h>
+#include <sys/timerfd.h>
 #include <sys/types.h>
 
 /* Accepting a link takes a socket, two files that come with it, and two more to answer. */
@@ -82,9 +84,11 @@ enum shm_hello_state {
 };
 
 struct shm_link {
-	struct weft_link base;
+	union {
+		struct weft_link base;
+		struct weft_ring_link rings;
+	};
 	struct weft_list active_entry;
-	struct weft_ring_reader reader;
 	struct shm_channel *in; /* NULL until the peer's hello, as is `home` */
 	enum shm_poll_state poll_state;
 	uint32_t watched_span; /* that the next record is likely to have, or 0 */
@@ -109,6 +113,7 @@ struct shm_link {
 	struct shm_help *help; /* SHM_JOBS of them */
 
 	struct shm_detour detour;
+	unsigned copies_unprobed;
 
 	struct weft_list unadopted_entry;
 	uint64_t id;
@@ -143,6 +148,19 @@ static inline struct shm_port *shm_port_of(struct weft_port *port)
 static inline struct shm_link *shm_link_of(struct weft_link *link)
 {
 	return weft_container_of(link, struct shm_link, base);
+}
+
+/* Has the device's `wait_fd` become readable soon, for whatever is to be tried again. */
+static inline void shm_retry_soon(struct shm_device *device)
+{
+	struct itimerspec timer;
+
+	/* Setting a running timer again could put it off for ever. */
+	timerfd_gettime(device->timer_fd, &timer);
+	if (timer.it_value.tv_nsec)
+		return;
+	timer.it_value = weft_timespec(WEFT_RETRY_DELAY);
+	timerfd_settime(device->timer_fd, 0, &timer, NULL);
 }
 
 static inline bool shm_peer_is_dead(const struct shm_link *link)

@@ -1,8 +1,8 @@
 /* The system calls behind letters and bells. */
 #include "shm/socket.h"
 
-#include "base/cancel.h"
 #include "base/fork.h"
+#include "weft/cancel.h"
 
 #include <errno.h>
 #include <poll.h>

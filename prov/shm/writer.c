@@ -7,57 +7,52 @@
 
 #include <sys/mman.h>
 
-#define CONTROL_BYTES offsetof(struct shm_channel, lines)
-#define BUSY_RING_BYTES 32768
 #define LARGEST_PACKET 0xff00
-#define LEAST_EAGER_LIMIT (16 << 10)
-/* A writer that has spun this long on a full ring has a reader that is not polling. */
-#define REFUSALS_BEFORE_BELL 256
-/* No ring takes more than this part of the budget that is left, unless it is its fair share. */
-#define BUDGET_PARTS 4
 
 static const _Atomic uint32_t nothing;
 
 static void set_packet_limit(struct shm_link *link)
 {
-	size_t third = link->base.ring.size / 3 & ~(WEFT_LINE - 1);
+	size_t third = link->rings.writer.size / 3 & ~(WEFT_LINE - 1);
 
 	link->base.packet_limit = weft_min(third - WEFT_LINE, LARGEST_PACKET);
 	/* Two copies beat a system call for as long as the ring need not wait for its reader. */
-	if (weft_settings.eager_limit)
-		return;
-	link->base.eager_limit = weft_max(link->base.packet_limit, LEAST_EAGER_LIMIT);
-	link->base.lone_limit = (link->base.ring.size + CONTROL_BYTES) / 2;
+	if (!weft_settings.eager_limit)
+		link->base.eager_limit = weft_max(link->base.packet_limit, WEFT_LEAST_EAGER_LIMIT);
 }
 
 void shm_writer_init(struct shm_link *link)
 {
 	weft_list_init(&link->refused_entry);
-	link->base.parked = &nothing;
-	link->base.bell = &nothing;
+	link->base.inlined = true;
+	link->base.packets = &link->rings.writer.sequence;
+	link->base.piece_size = weft_settings.piece_size / 2;
+	weft_ring_writer_init(&link->rings.writer, NULL, 0);
+	link->rings.parked = &nothing;
+	link->rings.wake_mask = &nothing;
 	link->base.packet_limit = WEFT_PACKET_MINIMUM;
-	link->base.eager_limit = LEAST_EAGER_LIMIT;
+	link->base.eager_limit = WEFT_LEAST_EAGER_LIMIT;
 }
 
 void shm_writer_open(struct shm_link *link, struct shm_channel *channel)
 {
 	link->out = channel;
-	link->base.parked = &channel->parked;
-	weft_ring_writer_init(&link->base.ring, channel->lines, SHM_PAGE - CONTROL_BYTES);
+	link->rings.parked = &channel->parked;
+	weft_ring_writer_init(&link->rings.writer, channel->lines, SHM_PAGE - SHM_HEADER_BYTES);
 	set_packet_limit(link);
 }
 
 void shm_writer_close(struct shm_link *link, uint32_t closure)
 {
-	struct weft_ring_writer *ring = &link->base.ring;
+	struct weft_ring_writer *ring = &link->rings.writer;
 
 	if (!link->out)
 		return;
 	weft_list_remove(&link->refused_entry);
 	weft_store_release(&link->out->closed, closure);
 	if (weft_ring_find_room(ring, 0, weft_load_acquire(&link->out->tail)))
-		weft_link_commit_to_ring(&link->base, SHM_RECORD_CLOSED, 0, WEFT_PACKET_PLAIN);
-	link->device->ring_growth -= ring->size + CONTROL_BYTES - SHM_PAGE;
+		shm_commit(&link->base, SHM_RECORD_CLOSED, 0, WEFT_PACKET_PLAIN);
+	link->device->ring_growth -= ring->size + SHM_HEADER_BYTES - SHM_PAGE;
 	munmap(link->out, sizeof(*link->out));
 }
 
@@ -66,14 +61,14 @@ static bool grow(struct shm_link *link)
 	struct shm_device *device = link->device;
 	size_t budget = weft_settings.ring_memory;
 	size_t left = budget - weft_min(budget, device->ring_growth);
-	size_t bytes = 2 * (link->base.ring.size + CONTROL_BYTES);
+	size_t bytes = 2 * (link->rings.writer.size + SHM_HEADER_BYTES);
 
 	if (bytes > SHM_RING_BYTES ||
-	    bytes > weft_max(budget / device->link_count, left / BUDGET_PARTS) ||
+	    bytes > weft_max(budget / device->link_count, left / WEFT_RING_BUDGET_PARTS) ||
 	    !shm_segment_commit(link->out, bytes))
 		return false;
 	device->ring_growth += bytes / 2;
-	weft_ring_grow(&link->base.ring, bytes - CONTROL_BYTES);
+	weft_ring_grow(&link->rings.writer, bytes - SHM_HEADER_BYTES);
 	set_packet_limit(link);
 	return true;
 }
@@ -86,10 +81,9 @@ void shm_widen(struct weft_link *base, size_t length)
 		continue;
 }
 
-void *shm_reserve(struct weft_link *base, size_t length)
+static weft_noinline void *find_room(struct shm_link *link, size_t length)
 {
-	struct shm_link *link = shm_link_of(base);
-	struct weft_ring_writer *ring = &base->ring;
+	struct weft_ring_writer *ring = &link->rings.writer;
 	uint32_t tail;
 
 	if (!link->out)
@@ -98,7 +92,7 @@ void *shm_reserve(struct weft_link *base, size_t length)
 	/* A ring that is in use gets long enough for its writer to seldom need the reader's line.
 	 */
 	if (tail <= ring->head && ring->head + weft_ring_span(length) >= ring->size &&
-	    ring->size < BUSY_RING_BYTES - CONTROL_BYTES)
+	    ring->size < WEFT_BUSY_RING_BYTES - SHM_HEADER_BYTES)
 		grow(link);
 	if (weft_ring_find_room(ring, length, tail)) {
 		link->refusals = 0;
@@ -108,14 +102,41 @@ void *shm_reserve(struct weft_link *base, size_t length)
 		return weft_ring_next_record(ring);
 	/* The ring may just have wrapped, and a reader that is parked must follow that too. */
 	if (!link->refusals || tail != link->refused_tail) {
-		shm_alert(base, 0);
+		weft_ring_link_alert(&link->rings, 0);
 		link->refusals = 0;
 	}
 	link->refused_tail = tail;
 	weft_list_enlist(&link->device->refused, &link->refused_entry);
-	if (++link->refusals % REFUSALS_BEFORE_BELL == 0)
-		shm_alert(base, WEFT_PACKET_URGENT);
+	if (++link->refusals % WEFT_REFUSALS_BEFORE_WAKE == 0)
+		weft_ring_link_alert(&link->rings, WEFT_PACKET_URGENT);
 	return NULL;
+}
+
+void *shm_reserve(struct weft_link *base, size_t length)
+{
+	struct shm_link *link = shm_link_of(base);
+
+	return weft_likely(weft_ring_has_room(&link->rings.writer, length))
+		       ? weft_ring_next_record(&link->rings.writer)
+		       : find_room(link, length);
+}
+
+void shm_commit(struct weft_link *base, uint16_t kind, size_t length, unsigned flags)
+{
+	struct weft_ring_link *rings = weft_ring_link_of(base);
+
+	weft_ring_publish(&rings->writer, kind, length);
+	if (weft_unlikely(weft_ring_link_needs_alert(rings, flags)))
+		weft_ring_link_alert(rings, flags);
+}
+
+void shm_write(struct weft_link *base, void *to, const void *from, size_t length)
+{
+	struct weft_nontemporal *trials = &weft_ring_link_of(base)->trials;
+
+	weft_nontemporal_copy(trials, to, from, length);
+	/* Cached stores need no fence, so shorter pieces cost little and overlap better. */
+	base->piece_size = weft_settings.piece_size / (weft_nontemporal_wins(trials) ? 1 : 2);
 }
 
 void shm_writer_await_room(struct shm_link *link)
@@ -123,12 +144,12 @@ void shm_writer_await_room(struct shm_link *link)
 	if (!link->refusals)
 		return;
 	atomic_store(&link->out->stalled, 1);
-	shm_alert(&link->base, WEFT_PACKET_URGENT);
+	weft_ring_link_alert(&link->rings, WEFT_PACKET_URGENT);
 }
 
 void shm_ring_bell(struct shm_link *link, unsigned flags)
 {
-	uint32_t armed = atomic_load(link->base.bell);
+	uint32_t armed = atomic_load(link->rings.wake_mask);
 
 	do {
 		if (!(armed & flags))
@@ -139,15 +160,15 @@ void shm_ring_bell(struct shm_link *link, unsigned flags)
 		atomic_fetch_or(&link->home->bell, armed);
 }
 
-void shm_alert(struct weft_link *base, unsigned flags)
+void weft_ring_link_alert(struct weft_ring_link *rings, unsigned flags)
 {
-	struct shm_link *link = shm_link_of(base);
+	struct shm_link *link = shm_link_of(&rings->link);
 	uint32_t bit;
 
 	/* The peer's hello brings its home, and makes up for the alerts missed until then. */
 	if (!link->home)
 		return;
-	bit = weft_load_relaxed(base->parked) ? atomic_exchange(&link->out->parked, 0) : 0;
+	bit = weft_load_relaxed(rings->parked) ? atomic_exchange(&link->out->parked, 0) : 0;
 	if (bit--) {
 		bit %= SHM_DOORBELL_BITS;
 		atomic_fetch_or(&link->home->doorbell[bit / 64], 1ULL << bit % 64);

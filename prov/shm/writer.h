@@ -11,7 +11,8 @@ void shm_writer_close(struct shm_link *link, uint32_t closure);
 
 void *shm_reserve(struct weft_link *base, size_t length);
 void shm_widen(struct weft_link *base, size_t length);
-void shm_alert(struct weft_link *base, unsigned flags);
+void shm_commit(struct weft_link *base, uint16_t kind, size_t length, unsigned flags);
+void shm_write(struct weft_link *base, void *to, const void *from, size_t length);
 
 /* Wakes the peer's service thread if it is armed for one of `flags`. */
 void shm_ring_bell(struct shm_link *link, unsigned flags);

@@ -1,5 +1,5 @@
 /* When large messages leave cross-memory attach for the ring, and when they come back. */
-#include "shm/detour.h"
+#include "shm/bypass.h"
 
 #include <criterion/criterion.h>
 
@@ -10,8 +10,8 @@
 /* Returns how many messages of a mebibyte took the detour. */
 static unsigned send_all(struct shm_detour *detour, uint64_t help_cost, bool far)
 {
-	struct weft_filler filler = { .far_cost = RING_COST,
-				      .verdict = far ? WEFT_FILLER_VERDICTS - 1 : 0 };
+	struct weft_nontemporal filler = { .cost = RING_COST,
+					   .verdict = far ? WEFT_TRIAL_VERDICTS - 1 : 0 };
 	unsigned taken = 0;
 
 	for (unsigned i = 0; i < MESSAGES; i++) {

@@ -1,7 +1,7 @@
 /* The biased lock, with threads that keep earning the bias and losing it. */
 #include "base/lock.h"
 
-#include "base/clock.h"
+#include "weft/clock.h"
 
 #include <criterion/criterion.h>
 

@@ -1,5 +1,5 @@
 /* The match queues against a plain search, with more kinds of wildcard than they can hash. */
-#include "core/match.h"
+#include "core/message/match.h"
 
 #include <criterion/criterion.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* A ring whose payloads imitate the stamps to come, as it wraps and grows. */
-#include "base/ring.h"
+#include "weft/ring.h"
 
 #include <criterion/criterion.h>
 #include <stdlib.h>

@@ -392,14 +392,14 @@ static enum verbs_verdict answer(struct verbs_port *port, const struct message *
 			  verdict == VERBS_WRONG_TOKEN ? "token" : "wire version");
 		return verdict;
 	}
-	existing = weft_port_find_link(&port->base, &caller);
+	existing = port->base.upcalls->find_link(&port->base, &caller);
 	if (existing)
 		return existing->transport == port->base.device->transport
 			       ? settle(verbs_link_of(existing), message)
 			       : VERBS_BUSY;
 	if (weft_verbs_create_link(port, &caller, &link, &why))
 		return VERBS_EXHAUSTED;
-	error = weft_port_accepted(&port->base, &caller, &link->base);
+	error = port->base.upcalls->accepted(&port->base, &caller, &link->base);
 	if (error) {
 		weft_verbs_destroy_link(link);
 		return error == -FI_ESHUTDOWN ? VERBS_WRONG_TOKEN : VERBS_EXHAUSTED;

@@ -6,9 +6,6 @@
 
 #include <string.h>
 
-/* Up to here a buffer costs less than the search for a pin. */
-#define MOST_ALWAYS_BUFFERED 2048
-
 /* The uses of a copy's scratch words, both as offsets into it. */
 enum {
 	POSTED,
@@ -28,7 +25,7 @@ static bool use_pin(struct verbs_link *link, struct weft_copy *copy, struct piec
 	struct verbs_work *work = weft_verbs_next_work(link);
 	uint32_t length = weft_min(piece->memory.length, pins->budget / 4);
 
-	if (length <= MOST_ALWAYS_BUFFERED ||
+	if (length <= WEFT_VERBS_ALWAYS_BUFFERED ||
 	    copy->scratch[POSTED] < copy->scratch[UNPINNABLE_UNTIL])
 		return false;
 	if (weft_verbs_pin(pins, (void *)piece->memory.addr, length,

@@ -8,9 +8,6 @@
 #include <stdlib.h>
 #include <sys/epoll.h>
 
-#define MOST_CREDITS 128
-/* Up to here, two packets cost the wire less than a rendezvous. */
-#define EAGER_LIMIT (32 << 10)
 #define REMOTE_ACCESS (IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE)
 #define RETRIES 7
 #define ENDLESS_ATTEMPTS 32
@@ -24,7 +21,7 @@
 #define STOP_PATIENCE (200 * WEFT_MILLISECOND)
 #define SOFT_ROCE_STOP_PATIENCE (5 * WEFT_MILLISECOND)
 
-_Static_assert(MOST_CREDITS <= VERBS_WINDOW_MASK, "the window fits into the terms");
+_Static_assert(WEFT_VERBS_CREDITS <= VERBS_WINDOW_MASK, "the window fits into the terms");
 
 struct disconnection {
 	struct rdma_cm_id *id;
@@ -134,10 +131,12 @@ int weft_verbs_create_link(struct verbs_port *port, const struct weft_address *p
 	}
 	link->base.transport = domain->base.transport;
 	link->base.packet_limit = VERBS_PACKET_SIZE;
-	link->base.eager_limit = EAGER_LIMIT;
-	link->granted = weft_min(MOST_CREDITS, domain->queues.receive_count / 2);
+	link->base.eager_limit = WEFT_VERBS_EAGER_LIMIT;
+	link->granted = weft_min(WEFT_VERBS_CREDITS, domain->queues.receive_count / 2);
 	link->port = port;
 	link->port_number = port->listener->port_num;
+	link->base.packets = &link->packets;
+	link->base.piece_size = VERBS_PIECE_SIZE;
 	link->peer = *peer;
 	link->since = weft_now();
 	weft_list_init(&link->due);

@@ -93,6 +93,7 @@ struct verbs_link {
 	uint32_t completed;
 	uint32_t retired;
 	uint32_t signalled; /* `posted` just after the last signalled request */
+	uint32_t packets;   /* of them, those that core has committed */
 	uint32_t depth;
 	uint32_t inline_limit;
 	uint32_t buffers; /* held by requests */

@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "verbs/settings.h"
+#include "weft/tuning.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,8 +13,6 @@
 
 #define REMOTE_ACCESS (IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE)
 #define MOST_PINS 16384
-/* Less than this is copied faster than it is pinned for a single use. */
-#define LEAST_UNCACHED (128 << 10)
 
 static struct verbs_range whole_pages(struct verbs_range range)
 {
@@ -223,7 +222,7 @@ static int create(struct verbs_pin_cache *cache, struct verbs_range range, unsig
 	bool lasting = vouched || cache->unmaps.log;
 	struct verbs_pin *pin;
 
-	if (!lasting && range.end - range.start < LEAST_UNCACHED)
+	if (!lasting && range.end - range.start < WEFT_VERBS_LEAST_UNCACHED)
 		return -FI_EOPNOTSUPP;
 	/* Windows are held until their peers are asked for them, so they must leave room. */
 	if (vouched && cache->pinned - cache->idle_bytes + cost_of(range) > cache->budget / 8 * 7)

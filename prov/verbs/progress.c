@@ -41,7 +41,7 @@ static weft_noinline void finish(struct verbs_link *link)
 	harvest_all(link->domain);
 	weft_verbs_abandon_works(link);
 	if (!link->closed)
-		weft_link_failed(&link->base, link->error, link->why);
+		link->base.upcalls->failed(&link->base, link->error, link->why);
 	weft_verbs_destroy_link(link);
 }
 

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 
 #define SEND_CAPACITY 4095 /* drivers add one entry and round up to a power of two */
-#define REPOST_BATCH 16
 #define SLAB_BUFFERS 8
 #define MOST_BUFFERS 512
 
@@ -90,7 +89,7 @@ static bool open_receives(struct verbs_queues *queues)
 			return false;
 	}
 	queues->receive_count = count;
-	queues->repost_batch = weft_min(REPOST_BATCH, count / 4);
+	queues->repost_batch = weft_min(WEFT_VERBS_BATCH, count / 4);
 	queues->receives = calloc(count, sizeof(*queues->receives));
 	if (!queues->receives)
 		return false;

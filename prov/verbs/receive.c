@@ -5,8 +5,6 @@
 
 #include <endian.h>
 
-#define RECEIVE_BATCH 16
-
 static void refuse(struct verbs_link *link, int error)
 {
 	link->deaf = true;
@@ -63,7 +61,7 @@ weft_inline void take_packet(struct verbs_link *link, const struct ibv_wc *compl
 	if (weft_unlikely(link->parting))
 		return;
 	link->owed++;
-	error = weft_link_deliver(&link->base, kind, packet, completion->byte_len);
+	error = link->base.upcalls->deliver(&link->base, kind, packet, completion->byte_len);
 	if (weft_unlikely(error))
 		refuse(link, error);
 	/* Its sender may sleep, and only a packet of credits will wake it. */
@@ -76,8 +74,8 @@ weft_inline void take_packet(struct verbs_link *link, const struct ibv_wc *compl
 unsigned weft_verbs_receive(struct verbs_domain *domain)
 {
 	struct verbs_queues *queues = &domain->queues;
-	struct ibv_wc completions[RECEIVE_BATCH];
-	int count = ibv_poll_cq(queues->receive_cq, RECEIVE_BATCH, completions);
+	struct ibv_wc completions[WEFT_VERBS_BATCH];
+	int count = ibv_poll_cq(queues->receive_cq, WEFT_VERBS_BATCH, completions);
 
 	if (count <= 0)
 		return 0;
@@ -103,7 +101,7 @@ unsigned weft_verbs_receive(struct verbs_domain *domain)
 /* The count bounds the work while other peers keep sending. */
 void weft_verbs_receive_all(struct verbs_domain *domain)
 {
-	for (unsigned taken = 0; taken < domain->queues.receive_count; taken += RECEIVE_BATCH)
-		if (weft_verbs_receive(domain) < RECEIVE_BATCH)
+	for (unsigned taken = 0; taken < domain->queues.receive_count; taken += WEFT_VERBS_BATCH)
+		if (weft_verbs_receive(domain) < WEFT_VERBS_BATCH)
 			return;
 }

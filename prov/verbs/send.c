@@ -6,9 +6,6 @@
 #include <endian.h>
 #include <string.h>
 
-#define HARVEST_BATCH 16
-#define MOST_BUFFERS_A_LINK 32
-
 /*
  * Unsignalled requests hold their room until a later one completes. Idle links keep theirs for
  * good, so they may have only half of the completion queue.
@@ -60,7 +57,7 @@ struct verbs_buffer *weft_verbs_take_buffer(struct verbs_link *link)
 	struct verbs_queues *queues = &link->domain->queues;
 	struct verbs_buffer *buffer;
 
-	if (link->buffers == MOST_BUFFERS_A_LINK ||
+	if (link->buffers == WEFT_VERBS_LINK_BUFFERS ||
 	    (!queues->spare && !weft_verbs_add_buffers(queues, !link->buffers)))
 		return NULL;
 	buffer = queues->spare;
@@ -103,6 +100,7 @@ void weft_verbs_commit(struct weft_link *base, uint16_t kind, size_t length, uns
 	unsigned send_flags = flags & WEFT_PACKET_URGENT ? IBV_SEND_SOLICITED : 0;
 
 	link->owed = 0;
+	link->packets++;
 	if (weft_unlikely(!--link->credits)) {
 		header |= VERBS_LAST_CREDIT;
 		send_flags = IBV_SEND_SOLICITED;
@@ -164,8 +162,8 @@ bool weft_verbs_flushed(struct weft_link *base)
 
 unsigned weft_verbs_harvest(struct verbs_domain *domain)
 {
-	struct ibv_wc completions[HARVEST_BATCH];
-	int count = ibv_poll_cq(domain->queues.send_cq, HARVEST_BATCH, completions);
+	struct ibv_wc completions[WEFT_VERBS_BATCH];
+	int count = ibv_poll_cq(domain->queues.send_cq, WEFT_VERBS_BATCH, completions);
 
 	if (count <= 0)
 		return 0;
@@ -217,7 +215,7 @@ weft_inline void retire_oldest(struct verbs_link *link, bool succeeded)
 	if (!succeeded)
 		return;
 	if (flags & VERBS_WORK_CONFIRM)
-		weft_link_confirmed(&link->base);
+		link->base.upcalls->confirmed(&link->base);
 	else if (flags & VERBS_WORK_FINISH)
 		work->copy->done(work->copy, true);
 }

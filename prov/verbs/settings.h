@@ -2,8 +2,8 @@
 #ifndef WEFT_VERBS_SETTINGS_H
 #define WEFT_VERBS_SETTINGS_H
 
-#include "base/clock.h"
-#include "base/compiler.h"
+#include "weft/clock.h"
+#include "weft/compiler.h"
 
 #define VERBS_FEWEST_RECEIVES 8
 

@@ -14,8 +14,6 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#define WINDOW_SHIFT 20
-
 static void close_device(struct weft_device *device)
 {
 	struct verbs_domain *domain = verbs_domain_of(device);
@@ -187,8 +185,8 @@ static void close_port(struct weft_port *base)
 }
 
 const struct weft_transport weft_verbs_transport = {
-	.name = "verbs",
-	.window_shift = WINDOW_SHIFT,
+	.id = WEFT_VERBS,
+	.window_shift = WEFT_VERBS_GRANT_SHIFT,
 	.load_settings = weft_verbs_load_settings,
 	.reaches_other_hosts = weft_verbs_has_interface,
 	.open_device = open_device,

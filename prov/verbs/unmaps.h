@@ -2,7 +2,7 @@
 #ifndef WEFT_VERBS_UNMAPS_H
 #define WEFT_VERBS_UNMAPS_H
 
-#include "base/compiler.h"
+#include "weft/compiler.h"
 
 /* Zero to begin with. */
 struct verbs_unmaps {

@@ -5,7 +5,7 @@
 #ifndef WEFT_VERBS_WATCHER_H
 #define WEFT_VERBS_WATCHER_H
 
-#include "base/compiler.h"
+#include "weft/compiler.h"
 
 #include <string.h>
 

@@ -5,7 +5,8 @@
 #include "transport.h"
 
 /* A 16 KiB message with core's header is one packet. */
-#define VERBS_PACKET_SIZE (16384 + 128)
+#define VERBS_PIECE_SIZE 16384
+#define VERBS_PACKET_SIZE (VERBS_PIECE_SIZE + 128)
 
 /*
  * A packet has no header of its own. Its immediate data holds the kind, the credits that it

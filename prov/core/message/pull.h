@@ -1,0 +1,34 @@
+/* Fetches the payload of an offer: by the transport's copy where it can, else in packets. */
+#ifndef WEFT_MESSAGE_PULL_H
+#define WEFT_MESSAGE_PULL_H
+
+#include "core/connection/outbox.h"
+
+struct weft_pull {
+	struct weft_list entry;
+	struct weft_peer *peer;
+	struct weft_buffer target;
+	size_t wanted; /* at most the offer's length and the target's */
+	size_t streamed;
+	/* Called once, perhaps from weft_pull_start. */
+	void (*finish)(struct weft_pull *pull, int error, const char *why);
+	struct weft_offer offer;
+	size_t copying; /* runs that are not done yet */
+	bool copy_failed;
+	struct weft_run {
+		struct weft_copy copy;
+		struct weft_pull *pull;
+	} runs[2 * WEFT_IOV_LIMIT - 1]; /* each contiguous on both sides */
+};
+
+/* Checks an offer that came off the wire, and copies it. */
+bool weft_offer_read(struct weft_offer *offer, const void *packet, size_t length);
+
+/* The caller sets `peer`, `target`, `wanted`, `finish` and `offer`. */
+void weft_pull_start(struct weft_pull *pull);
+/* Ends every pull from a peer whose link is gone. */
+void weft_pull_fail_all(struct weft_peer *peer, int error, const char *why);
+
+int weft_pull_on_data(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length);
+
+#endif

@@ -1,0 +1,109 @@
+/* Hands each packet and each event of a link to the protocol that it belongs to. */
+#include "core/runtime/dispatch.h"
+
+#include "core/message/arrival.h"
+#include "core/message/assembly.h"
+#include "core/message/pull.h"
+#include "core/message/rendezvous.h"
+#include "core/message/send.h"
+#include "core/rma/grant.h"
+#include "core/rma/import.h"
+#include "core/rma/initiator.h"
+#include "core/rma/request.h"
+#include "core/rma/target.h"
+#include "core/runtime/backlog.h"
+#include "core/runtime/failure.h"
+
+/* All but whole messages, which are spared the indirect call. */
+static const struct {
+	int (*handle)(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length);
+	bool urgent;
+} handlers[WEFT_KINDS] = {
+	[WEFT_START] = { weft_assembly_on_start, false },
+	[WEFT_PART] = { weft_assembly_on_part, false },
+	[WEFT_OFFER] = { weft_arrival_on_offer, true },
+	[WEFT_PULL] = { weft_rendezvous_on_pull, true },
+	[WEFT_DATA] = { weft_pull_on_data, true },
+	[WEFT_FINISH] = { weft_rendezvous_on_finish, false },
+	[WEFT_UNMATCHED] = { weft_rendezvous_on_unmatched, true },
+	[WEFT_FLOW] = { weft_backlog_on_flow, true },
+	[WEFT_REQUEST] = { weft_target_on_request, true },
+	[WEFT_MORE] = { weft_target_on_more, true },
+	[WEFT_ACK] = { weft_request_on_ack, false },
+	[WEFT_RESULT] = { weft_request_on_result, false },
+	[WEFT_REFUSAL] = { weft_request_on_refusal, false },
+	[WEFT_ASK] = { weft_grant_on_ask, true },
+	[WEFT_GRANT] = { weft_rma_on_grant, true },
+	[WEFT_REVOKE] = { weft_window_on_revoke, true },
+	[WEFT_RELEASE] = { weft_grant_on_release, true },
+};
+
+static int deliver(struct weft_link *link, uint16_t kind, const void *packet, size_t length)
+{
+	struct weft_peer *peer = link->owner;
+	struct weft_endpoint *endpoint = peer->endpoint;
+	unsigned type = kind & WEFT_KIND_MASK;
+
+	endpoint->stats.packets_received++;
+	if (weft_unlikely(type >= WEFT_KINDS ||
+			  (size_t)kind >> WEFT_KIND_CONTEXT_SHIFT >= endpoint->rx_count))
+		return WEFT_MALFORMED;
+	if (type == WEFT_MESSAGE)
+		return weft_arrival_on_message(peer, kind, packet, length);
+	if (handlers[type].urgent)
+		weft_count(&endpoint->domain->urgent_work);
+	return handlers[type].handle(peer, kind, packet, length);
+}
+
+static void confirmed(struct weft_link *link)
+{
+	weft_send_confirmed(link->owner);
+}
+
+static void established(struct weft_link *link)
+{
+	struct weft_peer *peer = link->owner;
+
+	link->durable = true;
+	weft_send_all_confirmed(peer);
+	weft_peer_refresh(peer);
+}
+
+static void mapped(struct weft_link *link, uint64_t cookie,
+		   const struct weft_descriptor *descriptor, const struct weft_mapping *mapping)
+{
+	weft_window_mapped(link->owner, cookie, descriptor, mapping);
+}
+
+static struct weft_link *find_link(struct weft_port *port, const struct weft_address *peer)
+{
+	struct weft_peer *known = weft_peer_find(port->owner, peer);
+
+	return known ? known->link : NULL;
+}
+
+static int accepted(struct weft_port *port, const struct weft_address *peer, struct weft_link *link)
+{
+	struct weft_endpoint *endpoint = port->owner;
+	struct weft_peer *known;
+
+	if (endpoint->closing)
+		return -FI_ESHUTDOWN;
+	known = weft_peer_get(endpoint, peer);
+	if (!known)
+		return -FI_ENOMEM;
+	if (known->link)
+		return -FI_EISCONN;
+	weft_peer_adopt_link(known, link);
+	return 0;
+}
+
+const struct weft_upcalls weft_core_upcalls = {
+	.find_link = find_link,
+	.accepted = accepted,
+	.deliver = deliver,
+	.confirmed = confirmed,
+	.established = established,
+	.mapped = mapped,
+	.failed = weft_failure_link_lost,
+};

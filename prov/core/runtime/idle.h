@@ -1,0 +1,20 @@
+/* Gives the core away if its caller is spinning and a peer needs it, and to nobody else for long.
+ */
+#ifndef WEFT_RUNTIME_IDLE_H
+#define WEFT_RUNTIME_IDLE_H
+
+#include "core/domain.h"
+
+/* Leaves the lock. */
+void weft_idle_pause(struct weft_domain *domain, struct weft_seat *seat);
+
+/* Leaves the lock after a poll. */
+weft_inline void weft_idle_leave(struct weft_domain *domain, struct weft_seat *seat)
+{
+	if (weft_unlikely(domain->idle_streak >= domain->pause_at))
+		weft_idle_pause(domain, seat);
+	else
+		weft_lock_leave(&domain->lock, seat);
+}
+
+#endif

@@ -1,0 +1,53 @@
+/* The one place that names the transports. */
+#include "core/transports.h"
+
+#include "base/log.h"
+#include "base/parse.h"
+#include "base/settings.h"
+
+const char *const weft_transport_names[WEFT_TRANSPORT_LIMIT] = { "shm", "verbs" };
+static const struct weft_transport *const built[WEFT_TRANSPORT_LIMIT] = {
+	[WEFT_SHM] = &weft_shm_transport,
+#ifdef WEFT_WITH_VERBS
+	[WEFT_VERBS] = &weft_verbs_transport,
+#endif
+};
+
+const struct weft_transport *weft_transports[WEFT_TRANSPORT_LIMIT + 1];
+
+bool weft_transports_load(void)
+{
+	bool valid = weft_settings_load_common();
+	unsigned chosen = 0;
+	size_t count = 0;
+
+	if (!weft_parse_names(weft_settings.transports, weft_transport_names, WEFT_TRANSPORT_LIMIT,
+			      &chosen)) {
+		weft_warn("FI_WEFT_TRANSPORTS=%s is not a list of shm and verbs",
+			  weft_settings.transports);
+		valid = false;
+	}
+	for (size_t i = 0; i < WEFT_TRANSPORT_LIMIT; i++) {
+		if (!built[i])
+			continue;
+		if (built[i]->load_settings)
+			valid &= built[i]->load_settings();
+		if (chosen & 1U << i)
+			weft_transports[count++] = built[i];
+	}
+	weft_transports[count] = NULL;
+	return valid;
+}
+
+bool weft_transports_reach_other_hosts(void)
+{
+	for (const struct weft_transport **transport = weft_transports; *transport; transport++)
+		if ((*transport)->reaches_other_hosts && (*transport)->reaches_other_hosts())
+			return true;
+	return false;
+}
+
+bool weft_transports_usable(void)
+{
+	return weft_transports[0] == &weft_shm_transport || weft_transports_reach_other_hosts();
+}

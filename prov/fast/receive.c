@@ -1,0 +1,56 @@
+/* Takes one-line messages from the ring. What does not change between them is looked at once. */
+#include "fast/receive.h"
+
+weft_inline unsigned take_lines(struct weft_link *link, uint16_t kind, unsigned most)
+{
+	struct weft_ring_reader *ring = &weft_ring_link_of(link)->reader;
+	struct weft_peer *peer = link->owner;
+	struct weft_rx *rx = peer->rx;
+	struct weft_match_queue *queue = weft_queue_of(peer->matcher, kind & WEFT_KIND_TAGGED);
+	struct weft_pool *pool = &peer->matcher->domain->receives;
+	const char *line = ring->lines + ring->tail;
+	uint64_t empty_stamp = weft_stamp(kind, sizeof(struct weft_message_header), ring->sequence);
+	unsigned count = 0;
+
+	if (weft_unlikely(!weft_rx_is_simple(rx, peer) || !weft_list_empty(&queue->hashed)))
+		return 0;
+	/* The stamps that follow are found by counting, which must not carry into the length. */
+	if (most > 1)
+		most = weft_min(most, (uint64_t)~ring->sequence + 1);
+	for (; count < most; count++, line += WEFT_LINE, empty_stamp++) {
+		const struct weft_message_header *header = (const void *)(line + WEFT_RING_STAMP);
+		uint64_t length = weft_stamp_excess(weft_load_acquire(weft_ring_stamp_at(line, 0)),
+						    empty_stamp);
+		struct weft_receive *receive =
+			weft_list_first(&queue->posted, struct weft_receive, posted.entry);
+
+		if (length > WEFT_LINE_PAYLOAD || weft_list_empty(&queue->posted) ||
+		    !weft_pattern_matches(&receive->posted.pattern, header->tag, peer) ||
+		    !weft_receive_is_simple(rx, receive, length))
+			break;
+		weft_receive_fill_simple(
+			rx, queue, pool, receive,
+			(struct weft_envelope){ peer, header->tag, header->data, length, kind },
+			header + 1);
+	}
+	if (!count)
+		return 0;
+	ring->tail += count * WEFT_LINE;
+	ring->sequence += count;
+	peer->endpoint->stats.packets_received += count;
+	weft_rx_announce(rx, count);
+	return count;
+}
+
+/* Apart, so that a single message does not pay for the registers of the loop. */
+static weft_noinline unsigned take_batch(struct weft_link *link, uint16_t kind, unsigned most)
+{
+	return take_lines(link, kind, most);
+}
+
+unsigned weft_fast_take(struct weft_link *link, uint16_t kind, unsigned most)
+{
+	if ((kind & ~(WEFT_KIND_TAGGED | WEFT_KIND_HAS_DATA)) != WEFT_MESSAGE)
+		return 0;
+	return most == 1 ? take_lines(link, kind, 1) : take_batch(link, kind, most);
+}
