@@ -147,7 +147,7 @@ prov_libweft_fi_la_LDFLAGS = -module -avoid-version -shared -pthread -Wl,-z,node
 if HAVE_CRITERION
 check_PROGRAMS += prov/tests/unit
 TESTS += prov/tests/unit
-prov_tests_unit_SOURCES = prov/tests/test_detour.c prov/tests/test_filler.c \
+prov_tests_unit_SOURCES = prov/tests/test_bypass.c prov/tests/test_nontemporal.c \
 	prov/tests/test_heap.c prov/tests/test_memory.c \
 	prov/tests/test_lock.c prov/tests/test_match.c prov/tests/test_ring.c \
 	prov/tests/test_settings.c prov/tests/test_socket.c

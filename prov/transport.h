@@ -25,7 +25,7 @@
 
 enum weft_packet_flags {
 	/* Exactly one of these two; `arm` takes a set of them. */
-	WEFT_PACKET_PLAIN = 1 << 0,
+	WEFT_PACKET_ORDINARY = 1 << 0,
 	WEFT_PACKET_URGENT = 1 << 1, /* someone waits for the peer to act on it */
 	/* Make the upcall `confirmed` once the peer has it. Never set on a durable link. */
 	WEFT_PACKET_CONFIRM = 1 << 2,
@@ -87,7 +87,7 @@ struct weft_copy {
 	struct weft_descriptor remote;
 	uint64_t offset; /* within the exposed range */
 	bool to_peer;
-	bool alone; /* the peer is unlikely to have a core with which to help */
+	bool unaided; /* the peer is unlikely to have a core with which to help */
 	/*
 	 * The upcall. If `copied`, the data is visible at its destination, to the CPU and to any
 	 * packet sent later. If not, core sends the range in packets. Not called once the link has
@@ -122,10 +122,10 @@ enum weft_transport_id {
 struct weft_transport {
 	enum weft_transport_id id;
 	/*
-	 * 0, or exposing memory pins it. Regions are then exposed in windows of 1 << window_shift
+	 * 0, or exposing memory pins it. Regions are then exposed in parts of 1 << grant_shift
 	 * bytes, and core has the peer give up a descriptor before it conceals the memory.
 	 */
-	unsigned window_shift;
+	unsigned grant_shift;
 
 	/* Optional. Declares and reads the transport's settings; opens no device. */
 	bool (*load_settings)(void);
@@ -217,7 +217,7 @@ struct weft_transport {
 
 	/*
 	 * The rest is optional. Any failure makes core use packets. -FI_ENOMEM from `expose` also
-	 * makes it take back the windows that it granted longest ago. Exposures with one `lease`,
+	 * makes it take back its oldest grants. Exposures with one `lease`,
 	 * unless that is 0, are of the same pages.
 	 */
 	int (*expose)(struct weft_link *link, void *address, size_t length, unsigned access,

@@ -2,21 +2,21 @@
 #include "packet.h"
 
 static const size_t fixed_sizes[WEFT_KIND_MASK + 1] = {
-	[WEFT_PULL] = sizeof(struct weft_pull_request),
-	[WEFT_FINISH] = sizeof(uint64_t),
+	[WEFT_CTS] = sizeof(struct weft_cts),
+	[WEFT_FIN] = sizeof(uint64_t),
 	[WEFT_UNMATCHED] = sizeof(uint64_t),
 	[WEFT_FLOW] = sizeof(uint64_t),
 	[WEFT_ACK] = sizeof(uint64_t),
 	[WEFT_REFUSAL] = sizeof(uint64_t),
-	[WEFT_ASK] = sizeof(struct weft_window_name),
+	[WEFT_ASK] = sizeof(struct weft_grant_name),
 	[WEFT_GRANT] = sizeof(struct weft_grant_packet),
-	[WEFT_REVOKE] = sizeof(struct weft_window_name),
-	[WEFT_RELEASE] = sizeof(struct weft_window_name),
+	[WEFT_REVOKE] = sizeof(struct weft_grant_name),
+	[WEFT_RELEASE] = sizeof(struct weft_grant_name),
 };
 
 static struct memory {
-	uint64_t offer_id, offer_length, pulled, unsent, fetched;
-	struct weft_window_name asked, granted, revoked;
+	uint64_t rts_id, rts_length, pulled, unsent, fetched;
+	struct weft_grant_name asked, granted, revoked;
 	uint16_t due; /* the kind that would answer the last packet */
 } memory;
 
@@ -28,21 +28,21 @@ void forget_packets(void)
 void note_packet(uint16_t kind, const void *bytes, size_t length)
 {
 	static const uint16_t answers[WEFT_KIND_MASK + 1] = {
-		[WEFT_OFFER] = WEFT_PULL,  [WEFT_PULL] = WEFT_DATA, [WEFT_DATA] = WEFT_FINISH,
+		[WEFT_RTS] = WEFT_CTS,     [WEFT_CTS] = WEFT_DATA,  [WEFT_DATA] = WEFT_FIN,
 		[WEFT_REQUEST] = WEFT_ACK, [WEFT_ASK] = WEFT_GRANT, [WEFT_REVOKE] = WEFT_RELEASE,
 	};
 	union packet packet;
 
-	/* An ask comes just before the request that first misses its window. */
+	/* An ask comes just before the request that first misses its import. */
 	if (answers[kind & WEFT_KIND_MASK] && memory.due != WEFT_GRANT)
 		memory.due = answers[kind & WEFT_KIND_MASK];
 	memcpy(&packet, bytes, weft_min(length, sizeof(packet)));
 	switch (kind & WEFT_KIND_MASK) {
-	case WEFT_OFFER:
-		memory.offer_id = packet.offer.id;
-		memory.offer_length = packet.offer.length;
+	case WEFT_RTS:
+		memory.rts_id = packet.rts.id;
+		memory.rts_length = packet.rts.length;
 		break;
-	case WEFT_PULL:
+	case WEFT_CTS:
 		memory.pulled = packet.pull.length;
 		break;
 	case WEFT_REQUEST:
@@ -68,7 +68,7 @@ uint16_t take_kind(struct input *input)
 	uint8_t code = take_byte(input);
 
 	if ((code & WEFT_KIND_MASK) >= WEFT_KINDS && (code & WEFT_KIND_MASK) < WEFT_KIND_MASK - 1)
-		return memory.due ? memory.due : WEFT_OFFER | WEFT_KIND_TAGGED;
+		return memory.due ? memory.due : WEFT_RTS | WEFT_KIND_TAGGED;
 	return (code & WEFT_KIND_MASK) == WEFT_KIND_MASK ? WEFT_KIND_TRANSPORT | take_byte(input)
 							 : code;
 }
@@ -96,10 +96,10 @@ static size_t take_grant(struct input *input, struct weft_grant_packet *grant)
 	grant->name = memory.asked;
 	grant->name.id = choice % 8 ? choice : 0;
 	grant->region.length = choice & 8 ? take_word(input) : 1 << 20;
-	grant->window = grant->region;
+	grant->extent = grant->region;
 	if (choice & 16)
-		take_words(input, &grant->window, sizeof(grant->window));
-	describe(&grant->descriptor, grant->window.length);
+		take_words(input, &grant->extent, sizeof(grant->extent));
+	describe(&grant->descriptor, grant->extent.length);
 	grant->access =
 		WEFT_ACCESS_READ | WEFT_ACCESS_WRITE | (choice & 32 ? 0 : WEFT_ACCESS_FIXED);
 	grant->notify = choice >> 7;
@@ -128,12 +128,11 @@ static bool take_answer(struct input *input, unsigned type, union packet *packet
 	case WEFT_RESULT:
 		*length = take_piece(input, &memory.fetched, sizeof(*packet));
 		break;
-	case WEFT_PULL:
-	case WEFT_FINISH:
+	case WEFT_CTS:
+	case WEFT_FIN:
 	case WEFT_UNMATCHED:
-		packet->pull =
-			(struct weft_pull_request){ memory.offer_id,
-						    memory.offer_length >> take_byte(input) % 4 };
+		packet->pull = (struct weft_cts){ memory.rts_id,
+						  memory.rts_length >> take_byte(input) % 4 };
 		break;
 	case WEFT_ACK:
 		packet->word = 1;
@@ -151,24 +150,24 @@ static bool take_answer(struct input *input, unsigned type, union packet *packet
 	return true;
 }
 
-static size_t take_offer(struct input *input, struct weft_offer *offer)
+static size_t take_rts(struct input *input, struct weft_rts *rts)
 {
 	uint8_t choice = take_byte(input);
 	size_t parts = choice % (WEFT_IOV_LIMIT + 1);
 
-	take_words(input, offer, weft_offer_size(parts));
-	offer->header.tag %= 2;
-	offer->part_count = parts;
-	offer->small = choice >> 7;
-	offer->ordered = choice & 32;
+	take_words(input, rts, weft_rts_size(parts));
+	rts->header.tag %= 2;
+	rts->part_count = parts;
+	rts->small = choice >> 7;
+	rts->ordered = choice & 32;
 	if (parts)
-		offer->length = 0;
-	for (struct weft_offer_part *part = offer->parts; part < offer->parts + parts; part++) {
+		rts->length = 0;
+	for (struct weft_rts_part *part = rts->parts; part < rts->parts + parts; part++) {
 		if (choice & 64)
 			describe(&part->descriptor, part->length);
-		offer->length += part->length;
+		rts->length += part->length;
 	}
-	return weft_offer_size(parts);
+	return weft_rts_size(parts);
 }
 
 static size_t take_request(struct input *input, struct weft_request *request)
@@ -201,8 +200,8 @@ size_t take_packet(struct input *input, uint16_t kind, union packet *packet)
 	memset(packet, 0, sizeof(*packet));
 	if (choice < 128 && take_answer(input, type, packet, &length))
 		return length;
-	if (shaped && type == WEFT_OFFER)
-		return take_offer(input, &packet->offer);
+	if (shaped && type == WEFT_RTS)
+		return take_rts(input, &packet->rts);
 	if (shaped && type == WEFT_REQUEST)
 		return take_request(input, &packet->request);
 	if (!shaped || !length)

@@ -6,10 +6,10 @@
 #include "input.h"
 
 union packet {
-	struct weft_offer offer;
+	struct weft_rts rts;
 	struct weft_request request;
 	struct weft_message_start start;
-	struct weft_pull_request pull;
+	struct weft_cts pull;
 	struct weft_grant_packet grant;
 	uint64_t word;
 	char bytes[WEFT_PACKET_MINIMUM];

@@ -80,7 +80,7 @@ static int connect_link(weft_unused struct weft_port *base,
 {
 	REQUIRE(!fake.open);
 	fake = (struct fake_link){ .base = { .transport = &transport,
-					     .durable = !transport.window_shift,
+					     .durable = !transport.grant_shift,
 					     .packet_limit = 8 * WEFT_PACKET_MINIMUM,
 					     .packets = &fake.packets,
 					     .piece_size = 4 * WEFT_PACKET_MINIMUM,
@@ -284,14 +284,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct input input = { data, size };
 	struct subject subject;
 
-	/* Like shared memory, or like a device that pins windows. */
-	transport.window_shift = take_byte(&input) & 1 ? 0 : 13;
+	/* Like shared memory, or like a device that pins what it grants. */
+	transport.grant_shift = take_byte(&input) & 1 ? 0 : 13;
 	script = &input;
 	open_subject(&subject);
 	while (input.left) {
 		next_step = take_byte(&input) % STEPS;
 		if (next_step == ACT)
-			subject_act(&subject, &input, !transport.window_shift);
+			subject_act(&subject, &input, !transport.grant_shift);
 		subject_poll(&subject);
 	}
 	next_step = FAIL;

@@ -1,5 +1,5 @@
 /*
- * Fuzzes the shared-memory transport: its records, the other words of a channel, and its letters.
+ * Fuzzes the shared-memory transport: its records, the other words of a channel, and its datagrams.
  * The input speaks through the link of a second endpoint in this process.
  */
 #include "api/context.h"
@@ -22,7 +22,7 @@ enum step {
 	STAMP,
 	POKE,
 	CONSUME,
-	LETTER,
+	DATAGRAM,
 	COPY,
 	TICK,
 	STEPS,
@@ -61,7 +61,7 @@ ssize_t process_vm_writev(weft_unused pid_t pid, const struct iovec *local, unsi
 
 static struct shm_link *link_between(struct weft_endpoint *from, const struct weft_endpoint *to)
 {
-	struct weft_peer *peer = weft_peer_find(from, &to->address);
+	struct weft_connection *peer = weft_connection_find(from, &to->address);
 
 	return peer && peer->link ? shm_link_of(peer->link) : NULL;
 }
@@ -76,7 +76,7 @@ static void write_record(struct shm_link *link, struct input *input)
 	if (!record)
 		return;
 	memcpy(record, &shaped, length);
-	shm_commit(&link->base, kind, length, WEFT_PACKET_PLAIN);
+	shm_commit(&link->base, kind, length, WEFT_PACKET_ORDINARY);
 }
 
 /* The stamp goes wherever the reader looks next, with any length. */
@@ -124,7 +124,7 @@ static void start_copy(struct shm_link *link, struct input *input)
 		.local = bytes,
 		.length = choice & 16 ? 1 + take_word(input) % sizeof(bytes) : subject_largest,
 		.offset = choice & 32 ? take_word(input) : 0,
-		.remote.words = { [SHM_SLOT] = slot, [SHM_GENERATION] = link->home->live[slot] },
+		.remote.words = { [SHM_SLOT] = slot, [SHM_GENERATION] = link->control->live[slot] },
 		.to_peer = choice >> 7,
 		.done = end_copy,
 	};
@@ -133,20 +133,20 @@ static void start_copy(struct shm_link *link, struct input *input)
 }
 
 /* Always from the forger's true address, so that answers go to no socket but its own. */
-static void send_letter(struct shm_link *link, struct input *input)
+static void send_datagram(struct shm_link *link, struct input *input)
 {
-	int files[SHM_LETTER_FDS] = { file, link->device->home_fd };
+	int files[SHM_DATAGRAM_FDS] = { file, link->device->control_fd };
 	int connection = shm_socket_dial(&victim->address);
 	uint8_t choice = take_byte(input);
-	struct shm_letter letter;
+	struct shm_datagram datagram;
 
 	REQUIRE(connection >= 0);
-	take_words(input, &letter.token, sizeof(letter) - offsetof(struct shm_letter, token));
-	letter.from = forger->address;
-	letter.token ^= victim->address.token;
-	letter.link_id ^= link->id;
-	letter.peer_link_id ^= choice & 4 ? 0 : link->peer_id;
-	shm_socket_send(connection, &letter, files, choice % 4 % 3);
+	take_words(input, &datagram.token, sizeof(datagram) - offsetof(struct shm_datagram, token));
+	datagram.from = forger->address;
+	datagram.token ^= victim->address.token;
+	datagram.link_id ^= link->id;
+	datagram.peer_link_id ^= choice & 4 ? 0 : link->peer_id;
+	shm_socket_send(connection, &datagram, files, choice % 4 % 3);
 	weft_fork_close(connection);
 	weft_progress_attend(domain);
 }
@@ -171,8 +171,8 @@ static void take_step(struct subject *subject, struct shm_link *link, struct inp
 	case CONSUME:
 		link->in->tail = back ? back->rings.writer.head : 0;
 		break;
-	case LETTER:
-		send_letter(link, input);
+	case DATAGRAM:
+		send_datagram(link, input);
 		break;
 	case COPY:
 		start_copy(link, input);
@@ -190,7 +190,7 @@ static void find_endpoints(struct subject *subjects)
 	domain = victim->domain;
 	weft_service_stop(domain);
 	domain->last_id = 0;
-	shm_device_of(domain->devices[0])->home->life = 0;
+	shm_device_of(domain->devices[0])->control->life = 0;
 	shm_device_of(domain->devices[0])->last_generation = 0;
 	if (file < 0)
 		REQUIRE((file = memfd_create("region", 0)) >= 0 && !ftruncate(file, 32768));

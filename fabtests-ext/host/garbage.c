@@ -163,7 +163,7 @@ JOB(garbage, in_shared_memory_ends_that_link_alone, TRIO, .launches = 4)
 		/* Half of the launches leave the words before the records alone. */
 		scribble("memfd:weft-ring", test_launch % 2 ? 256 : 0, random_seed() + test_launch);
 		if (test_launch >= 2)
-			scribble("memfd:weft-home", 0, random_seed() + test_launch);
+			scribble("memfd:weft-control", 0, random_seed() + test_launch);
 		raise(SIGSTOP);
 	}
 	for (int index = 0; job_rank == 0 && index < 2; index++)

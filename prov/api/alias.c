@@ -82,10 +82,10 @@ static int open_alias(struct weft_context *context, const struct fi_alias *reque
 
 int weft_context_control(struct weft_context *context, int command, void *argument)
 {
-	struct weft_seat *seat;
+	struct weft_bias *bias;
 	int error = -FI_ENOSYS;
 
-	if (!weft_domain_enter(context->tx.domain, &seat))
+	if (!weft_domain_enter(context->tx.domain, &bias))
 		return WEFT_INHERITED;
 	if (command == FI_GETOPSFLAG)
 		error = weft_context_get_flags(context, argument);
@@ -93,7 +93,7 @@ int weft_context_control(struct weft_context *context, int command, void *argume
 		error = weft_context_set_flags(context, *(uint64_t *)argument);
 	else if (command == FI_ALIAS)
 		error = open_alias(context, argument);
-	weft_lock_leave(weft_context_lock(context), seat);
+	weft_lock_leave(weft_context_lock(context), bias);
 	return error;
 }
 

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 enum family {
-	PLAIN,
+	NON_FETCHING,
 	FETCHING,
 	COMPARING,
 };
@@ -35,17 +35,17 @@ struct scalar {
 weft_inline bool is_valid(enum family family, unsigned datatype, unsigned op)
 {
 	return weft_atomic_lookup(datatype, op) && (family == COMPARING) == (op >= FI_CSWAP) &&
-	       (family != PLAIN || op != FI_ATOMIC_READ);
+	       (family != NON_FETCHING || op != FI_ATOMIC_READ);
 }
 
 weft_inline uint64_t class_of(enum family family)
 {
-	return FI_ATOMIC | (family == PLAIN ? FI_WRITE : FI_READ);
+	return FI_ATOMIC | (family == NON_FETCHING ? FI_WRITE : FI_READ);
 }
 
 weft_inline enum weft_action action_of(enum family family)
 {
-	return family == PLAIN ? WEFT_ACTION_ATOMIC : WEFT_ACTION_FETCH;
+	return family == NON_FETCHING ? WEFT_ACTION_ATOMIC : WEFT_ACTION_FETCH;
 }
 
 /* Returns false unless the vector has room for `length` bytes, at which it is cut off. */
@@ -143,7 +143,8 @@ static weft_noinline ssize_t post_atomic(struct fid_ep *ep, enum family family,
 	};
 	if (!set_buffer(&operation->body, operands, element, reads ? 0 : length) ||
 	    !set_buffer(&compare, compares, element, family == COMPARING ? length : 0) ||
-	    !set_buffer(&operation->rma.result, results, element, family == PLAIN ? 0 : length) ||
+	    !set_buffer(&operation->rma.result, results, element,
+			family == NON_FETCHING ? 0 : length) ||
 	    !set_spans(operation, message, element))
 		return weft_post_refuse(
 			draft, -FI_EINVAL,
@@ -154,7 +155,7 @@ static weft_noinline ssize_t post_atomic(struct fid_ep *ep, enum family family,
 }
 
 weft_inline bool apply_at_once(struct fid_ep *ep, enum family family, const struct scalar *call,
-			       uint64_t flags, bool plain)
+			       uint64_t flags, bool leaf)
 {
 	size_t length;
 
@@ -176,8 +177,8 @@ weft_inline bool apply_at_once(struct fid_ep *ep, enum family family, const stru
 					.result = call->result,
 					.context = call->context,
 					.flags = flags | class_of(family),
-					.peer = call->peer,
-					.plain = plain,
+					.address = call->peer,
+					.leaf = leaf,
 				});
 }
 
@@ -213,7 +214,8 @@ weft_inline ssize_t apply_one(struct fid_ep *ep, enum family family, struct scal
 			.context = call.context },
 		(struct vector){ &(struct fi_ioc){ (void *)call.compare, call.count },
 				 family == COMPARING },
-		(struct vector){ &(struct fi_ioc){ call.result, call.count }, family != PLAIN },
+		(struct vector){ &(struct fi_ioc){ call.result, call.count },
+				 family != NON_FETCHING },
 		flags);
 }
 
@@ -231,13 +233,13 @@ static ssize_t apply_parts(struct fid_ep *ep, enum family family,
 
 	if (!count || message->rma_iov_count != 1 || remote->count < count ||
 	    (flags & FI_REMOTE_CQ_DATA) || (family == COMPARING && !is_single(compares, count)) ||
-	    (family != PLAIN && !is_single(results, count)))
+	    (family != NON_FETCHING && !is_single(results, count)))
 		return post_atomic(ep, family, message, compares, results, flags);
 	return apply_one(ep, family,
 			 (struct scalar){ message->msg_iov->addr,
 					  family == COMPARING ? compares.parts->addr : NULL,
-					  family != PLAIN ? results.parts->addr : NULL, count,
-					  message->addr, remote->addr, remote->key,
+					  family != NON_FETCHING ? results.parts->addr : NULL,
+					  count, message->addr, remote->addr, remote->key,
 					  message->datatype, message->op, message->context },
 			 flags);
 }
@@ -258,7 +260,7 @@ static ssize_t atomic_write(struct fid_ep *ep, const void *operand, size_t count
 			    weft_unused void *desc, fi_addr_t peer, uint64_t address, uint64_t key,
 			    enum fi_datatype datatype, enum fi_op op, void *context)
 {
-	return apply_one(ep, PLAIN,
+	return apply_one(ep, NON_FETCHING,
 			 (struct scalar){ operand, NULL, NULL, count, peer, address, key, datatype,
 					  op, context },
 			 weft_default_flags(ep));
@@ -268,7 +270,7 @@ static ssize_t atomic_inject(struct fid_ep *ep, const void *operand, size_t coun
 			     uint64_t address, uint64_t key, enum fi_datatype datatype,
 			     enum fi_op op)
 {
-	return apply_one(ep, PLAIN,
+	return apply_one(ep, NON_FETCHING,
 			 (struct scalar){ operand, NULL, NULL, count, peer, address, key, datatype,
 					  op, NULL },
 			 WEFT_INJECTED);
@@ -336,14 +338,15 @@ static ssize_t atomic_writev(struct fid_ep *ep, const struct fi_ioc *iov, void *
 	struct fi_msg_atomic message = { iov, desc,     count, peer,    &remote,
 					 1,   datatype, op,    context, 0 };
 
-	return apply_parts(ep, PLAIN, &message, (struct vector){ 0 }, (struct vector){ 0 },
+	return apply_parts(ep, NON_FETCHING, &message, (struct vector){ 0 }, (struct vector){ 0 },
 			   weft_default_flags(ep));
 }
 
 static ssize_t atomic_writemsg(struct fid_ep *ep, const struct fi_msg_atomic *message,
 			       uint64_t flags)
 {
-	return apply_message(ep, PLAIN, message, (struct vector){ 0 }, (struct vector){ 0 }, flags);
+	return apply_message(ep, NON_FETCHING, message, (struct vector){ 0 }, (struct vector){ 0 },
+			     flags);
 }
 
 static ssize_t atomic_readwritemsg(struct fid_ep *ep, const struct fi_msg_atomic *message,
@@ -376,7 +379,7 @@ static int count_limit(enum family family, enum fi_datatype datatype, enum fi_op
 static int atomic_writevalid(weft_unused struct fid_ep *ep, enum fi_datatype datatype,
 			     enum fi_op op, size_t *count)
 {
-	return count_limit(PLAIN, datatype, op, count);
+	return count_limit(NON_FETCHING, datatype, op, count);
 }
 
 static int atomic_readwritevalid(weft_unused struct fid_ep *ep, enum fi_datatype datatype,
@@ -394,7 +397,7 @@ static int atomic_compwritevalid(weft_unused struct fid_ep *ep, enum fi_datatype
 int weft_query_atomic(weft_unused struct fid_domain *domain, enum fi_datatype datatype,
 		      enum fi_op op, struct fi_atomic_attr *attr, uint64_t flags)
 {
-	enum family family = flags & FI_FETCH_ATOMIC ? FETCHING : flags ? COMPARING : PLAIN;
+	enum family family = flags & FI_FETCH_ATOMIC ? FETCHING : flags ? COMPARING : NON_FETCHING;
 	int error;
 
 	if (flags & FI_TAGGED)

@@ -55,17 +55,17 @@ static int insert_one(struct weft_av *av, const struct batch *batch, size_t posi
 		      fi_addr_t *index)
 {
 	struct weft_address address;
-	struct weft_seat *seat;
+	struct weft_bias *bias;
 	int error = read_address(batch, position, av->domain->address_format, &address);
 
 	if (error)
 		return error;
-	if (!weft_domain_enter(av->domain, &seat))
+	if (!weft_domain_enter(av->domain, &bias))
 		return WEFT_INHERITED;
 	error = weft_address_table_insert(av->table, &address, index);
 	if (!error)
-		weft_peers_address_inserted(av->domain, av->table, *index);
-	weft_lock_leave(&av->domain->lock, seat);
+		weft_routes_address_inserted(av->domain, av->table, *index);
+	weft_lock_leave(&av->domain->lock, bias);
 	if (error == -FI_ENOSPC)
 		weft_warn("a named AV holds at most %u addresses", WEFT_SHARED_ADDRESS_LIMIT);
 	return error;
@@ -153,11 +153,11 @@ static int av_remove(struct fid_av *fid, fi_addr_t *handles, size_t count, uint6
 {
 	struct weft_av *av = av_of(&fid->fid);
 	int error = flags ? -FI_EBADFLAGS : check_writable(av);
-	struct weft_seat *seat;
+	struct weft_bias *bias;
 
 	if (error)
 		return error;
-	if (!weft_domain_enter(av->domain, &seat))
+	if (!weft_domain_enter(av->domain, &bias))
 		return WEFT_INHERITED;
 	for (size_t i = 0; i < count; i++) {
 		fi_addr_t index = index_of(av, handles[i]);
@@ -167,9 +167,9 @@ static int av_remove(struct fid_av *fid, fi_addr_t *handles, size_t count, uint6
 			continue;
 		}
 		weft_address_table_remove(av->table, index);
-		weft_peers_address_removed(av->table, index);
+		weft_routes_address_removed(av->table, index);
 	}
-	weft_lock_leave(&av->domain->lock, seat);
+	weft_lock_leave(&av->domain->lock, bias);
 	return error;
 }
 
@@ -179,14 +179,14 @@ static int av_lookup(struct fid_av *fid, fi_addr_t handle, void *external, size_
 	uint32_t format = av->domain->address_format;
 	const struct weft_address *address;
 	char whole[sizeof(*address)];
-	struct weft_seat *seat;
+	struct weft_bias *bias;
 
-	if (!weft_domain_enter(av->domain, &seat))
+	if (!weft_domain_enter(av->domain, &bias))
 		return WEFT_INHERITED;
 	address = weft_address_table_get(av->table, index_of(av, handle));
 	if (address)
 		weft_address_export(format, address, whole);
-	weft_lock_leave(&av->domain->lock, seat);
+	weft_lock_leave(&av->domain->lock, bias);
 	if (!address)
 		return -FI_EINVAL;
 	if (*length)

@@ -92,8 +92,8 @@ static int bind_shared(struct weft_context *context, struct weft_context *shared
 	context->matcher = shared->matcher;
 	context->rx->matcher = shared->matcher;
 	context->directed = false;
-	if (!shared->matcher->home)
-		shared->matcher->home = context->rx;
+	if (!shared->matcher->default_rx)
+		shared->matcher->default_rx = context->rx;
 	return 0;
 }
 

@@ -33,19 +33,19 @@ static struct cntr *cntr_of(struct fid *fid)
 weft_inline uint64_t read_word(struct cntr *cntr, const uint64_t *word, uint64_t *seen)
 {
 	struct weft_domain *domain = cntr->core.waiter.domain;
-	struct weft_seat *seat;
+	struct weft_bias *bias;
 	uint64_t value;
 	bool changed;
 
 	/* A forked child that polls for an error finds one. */
-	if (!weft_domain_enter(domain, &seat))
+	if (!weft_domain_enter(domain, &bias))
 		return *word + (word == &cntr->core.errors);
 	weft_progress(domain);
 	weft_domain_fence_stores(domain);
 	value = *word;
 	changed = value != *seen;
 	*seen = value;
-	weft_poll_after_read(domain, seat, changed);
+	weft_poll_after_read(domain, bias, changed);
 	return value;
 }
 
@@ -68,9 +68,9 @@ static int change(struct fid_cntr *fid, bool errors, bool add, uint64_t value)
 	struct weft_counter *counter = &cntr_of(&fid->fid)->core;
 	struct weft_domain *domain = counter->waiter.domain;
 	uint64_t *word = errors ? &counter->errors : &counter->value;
-	struct weft_seat *seat;
+	struct weft_bias *bias;
 
-	if (!weft_domain_enter(domain, &seat))
+	if (!weft_domain_enter(domain, &bias))
 		return WEFT_INHERITED;
 	*word = add ? *word + value : value;
 	/* Clearing the errors is no news to a later wait. */
@@ -79,7 +79,7 @@ static int change(struct fid_cntr *fid, bool errors, bool add, uint64_t value)
 	weft_counter_changed(counter);
 	if (!weft_list_empty(&domain->fired_triggers))
 		weft_progress(domain);
-	weft_lock_leave(&domain->lock, seat);
+	weft_lock_leave(&domain->lock, bias);
 	return 0;
 }
 
@@ -134,10 +134,10 @@ int weft_cntr_trywait(struct fid *fid)
 {
 	struct cntr *cntr = cntr_of(fid);
 	struct weft_domain *domain = cntr->core.waiter.domain;
-	struct weft_seat *seat;
+	struct weft_bias *bias;
 	bool changed;
 
-	if (!weft_domain_enter(domain, &seat))
+	if (!weft_domain_enter(domain, &bias))
 		return WEFT_INHERITED;
 	weft_progress(domain);
 	changed = cntr->seen_value != cntr->core.value || cntr->seen_errors != cntr->core.errors;
@@ -145,7 +145,7 @@ int weft_cntr_trywait(struct fid *fid)
 	cntr->seen_errors = cntr->core.errors;
 	if (!changed)
 		weft_waiter_arm(&cntr->core.waiter);
-	weft_lock_leave(&domain->lock, seat);
+	weft_lock_leave(&domain->lock, bias);
 	return changed ? -FI_EAGAIN : 0;
 }
 

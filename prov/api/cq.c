@@ -95,14 +95,14 @@ weft_inline ssize_t read_as(struct fid_cq *fid, void *buffer, size_t count, fi_a
 {
 	struct cq *cq = cq_of(&fid->fid);
 	struct weft_domain *domain = cq->core.waiter.domain;
-	struct weft_seat *seat;
+	struct weft_bias *bias;
 	ssize_t result;
 
-	if (!weft_domain_enter(domain, &seat))
+	if (!weft_domain_enter(domain, &bias))
 		return WEFT_INHERITED;
 	weft_poll_before_read(domain, &cq->core, count);
 	result = take(cq, buffer, count, sources, format);
-	weft_poll_after_read(domain, seat, result > 0);
+	weft_poll_after_read(domain, bias, result > 0);
 	return result;
 }
 
@@ -169,11 +169,11 @@ static ssize_t cq_readerr(struct fid_cq *fid, struct fi_cq_err_entry *entry,
 {
 	struct cq *cq = cq_of(&fid->fid);
 	struct weft_domain *domain = cq->core.waiter.domain;
-	struct weft_seat *seat;
+	struct weft_bias *bias;
 	struct weft_cq_error *error;
 	ssize_t result = 1;
 
-	if (!weft_domain_enter(domain, &seat))
+	if (!weft_domain_enter(domain, &bias))
 		return WEFT_INHERITED;
 	if (!weft_cq_has_error(&cq->core))
 		weft_progress(domain);
@@ -190,7 +190,7 @@ static ssize_t cq_readerr(struct fid_cq *fid, struct fi_cq_err_entry *entry,
 	} else {
 		result = -FI_EAGAIN;
 	}
-	weft_idle_leave(domain, seat);
+	weft_idle_leave(domain, bias);
 	return result;
 }
 
@@ -236,14 +236,14 @@ static int cq_signal(struct fid_cq *fid)
 {
 	struct cq *cq = cq_of(&fid->fid);
 	struct weft_domain *domain = cq->core.waiter.domain;
-	struct weft_seat *seat;
+	struct weft_bias *bias;
 
-	if (!weft_domain_enter(domain, &seat))
+	if (!weft_domain_enter(domain, &bias))
 		return WEFT_INHERITED;
 	cq->signalled = true;
 	cq->signals++;
 	weft_waiter_wake(&cq->core.waiter);
-	weft_lock_leave(&domain->lock, seat);
+	weft_lock_leave(&domain->lock, bias);
 	return 0;
 }
 
@@ -251,17 +251,17 @@ int weft_cq_trywait(struct fid *fid)
 {
 	struct cq *cq = cq_of(fid);
 	struct weft_domain *domain = cq->core.waiter.domain;
-	struct weft_seat *seat;
+	struct weft_bias *bias;
 	bool ready;
 
-	if (!weft_domain_enter(domain, &seat))
+	if (!weft_domain_enter(domain, &bias))
 		return WEFT_INHERITED;
 	weft_progress(domain);
 	ready = weft_cq_readable(&cq->core) || weft_cq_has_error(&cq->core) || cq->signalled;
 	cq->signalled = false;
 	if (!ready)
 		weft_waiter_arm(&cq->core.waiter);
-	weft_lock_leave(&domain->lock, seat);
+	weft_lock_leave(&domain->lock, bias);
 	return ready ? -FI_EAGAIN : 0;
 }
 

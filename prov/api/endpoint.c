@@ -66,14 +66,14 @@ static int close_whole(struct fid *fid)
 {
 	struct endpoint *endpoint = endpoint_of(fid);
 	struct weft_domain *domain = endpoint->core.domain;
-	struct weft_seat *seat;
+	struct weft_bias *bias;
 	WEFT_NO_CANCELLATION;
 
 	weft_close_flush(&endpoint->core);
-	seat = weft_lock_enter(&domain->lock);
+	bias = weft_lock_enter(&domain->lock);
 	weft_stats_print(&endpoint->core);
 	weft_context_unbind_queues(&endpoint->context);
-	weft_lock_leave(&domain->lock, seat);
+	weft_lock_leave(&domain->lock, bias);
 	weft_close_links(&endpoint->core);
 	return weft_domain_close_user(domain, fid, destroy);
 }
@@ -90,15 +90,15 @@ static int release_child(struct fid *fid)
 static int close_child(struct fid *fid)
 {
 	struct weft_context *context = weft_context_of(fid);
-	struct weft_seat *seat;
+	struct weft_bias *bias;
 
 	if (context->transmits)
 		weft_close_tx(&context->tx);
-	seat = weft_lock_enter(weft_context_lock(context));
+	bias = weft_lock_enter(weft_context_lock(context));
 	weft_context_unbind_queues(context);
 	if (context->matcher)
 		weft_receive_cancel_all(context->matcher);
-	weft_lock_leave(weft_context_lock(context), seat);
+	weft_lock_leave(weft_context_lock(context), bias);
 	if (context->rx)
 		weft_close_rx(context->rx);
 	return weft_domain_close_user(context->tx.domain, fid, release_child);
@@ -107,13 +107,13 @@ static int close_child(struct fid *fid)
 static int endpoint_close(struct fid *fid)
 {
 	struct weft_context *context = weft_context_of(fid);
-	struct weft_seat *seat;
+	struct weft_bias *bias;
 	bool busy;
 
-	if (!weft_domain_enter(context->tx.domain, &seat))
+	if (!weft_domain_enter(context->tx.domain, &bias))
 		return 0;
 	busy = context->users;
-	weft_lock_leave(weft_context_lock(context), seat);
+	weft_lock_leave(weft_context_lock(context), bias);
 	if (busy)
 		return -FI_EBUSY;
 	return context == &endpoint_of(fid)->context ? close_whole(fid) : close_child(fid);
@@ -146,10 +146,10 @@ static int bind_eq(struct endpoint *endpoint, struct fid *eq)
 static int endpoint_bind(struct fid *fid, struct fid *bound, uint64_t flags)
 {
 	struct weft_context *context = weft_context_of(fid);
-	struct weft_seat *seat;
+	struct weft_bias *bias;
 	int error;
 
-	if (!weft_domain_enter(context->tx.domain, &seat))
+	if (!weft_domain_enter(context->tx.domain, &bias))
 		return WEFT_INHERITED;
 	if (bound->fclass == FI_CLASS_AV)
 		error = bind_av(endpoint_of(fid),
@@ -159,7 +159,7 @@ static int endpoint_bind(struct fid *fid, struct fid *bound, uint64_t flags)
 	else
 		error = weft_context_bind(context, bound, flags);
 	weft_aliases_refresh(context);
-	weft_lock_leave(weft_context_lock(context), seat);
+	weft_lock_leave(weft_context_lock(context), bias);
 	return error;
 }
 
@@ -167,17 +167,17 @@ static int endpoint_control(struct fid *fid, int command, void *argument)
 {
 	struct weft_context *context = weft_context_of(fid);
 	struct endpoint *endpoint = endpoint_of(fid);
-	struct weft_seat *seat;
+	struct weft_bias *bias;
 	int error = 0;
 
 	if (command != FI_ENABLE)
 		return weft_context_control(context, command, argument);
-	if (!weft_domain_enter(context->tx.domain, &seat))
+	if (!weft_domain_enter(context->tx.domain, &bias))
 		return WEFT_INHERITED;
 	/* A scalable endpoint may get its AV after its contexts are enabled. */
 	if (context == &endpoint->context || endpoint->av)
 		error = weft_endpoint_enable(&endpoint->core);
-	weft_lock_leave(weft_context_lock(context), seat);
+	weft_lock_leave(weft_context_lock(context), bias);
 	return error;
 }
 
@@ -213,14 +213,14 @@ static int endpoint_setname(fid_t fid, void *name, size_t size)
 	struct weft_endpoint *core = &endpoint_of(fid)->core;
 	struct weft_address address;
 	int error = import_name(core->domain, name, size, &address);
-	struct weft_seat *seat;
+	struct weft_bias *bias;
 
 	if (error)
 		return error;
-	if (!weft_domain_enter(core->domain, &seat))
+	if (!weft_domain_enter(core->domain, &bias))
 		return WEFT_INHERITED;
 	error = core->enabled ? -FI_EOPBADSTATE : weft_endpoint_rename(core, &address);
-	weft_lock_leave(&core->domain->lock, seat);
+	weft_lock_leave(&core->domain->lock, bias);
 	return error;
 }
 
@@ -245,13 +245,13 @@ static struct fi_ops_cm cm_ops = {
 	.join = weft_no_join,
 };
 
-static struct fi_ops_ep plain_ops = WEFT_CONTEXT_OPS(weft_no_tx_ctx, weft_no_rx_ctx);
+static struct fi_ops_ep ordinary_ops = WEFT_CONTEXT_OPS(weft_no_tx_ctx, weft_no_rx_ctx);
 
 static void init_context(struct weft_context *context, struct weft_domain *domain, size_t class,
 			 void *user_context)
 {
 	weft_context_init(context, domain, (struct fid){ class, user_context, &endpoint_fid_ops });
-	context->fid.ops = &plain_ops;
+	context->fid.ops = &ordinary_ops;
 	context->fid.cm = &cm_ops;
 }
 
@@ -261,13 +261,13 @@ static int open_child(struct endpoint *endpoint, size_t class, size_t index, uin
 	struct weft_domain *domain = endpoint->core.domain;
 	bool transmit = class == FI_CLASS_TX_CTX;
 	struct weft_context *context;
-	struct weft_seat *seat;
+	struct weft_bias *bias;
 	bool taken;
 
 	if (index >= (transmit ? endpoint->tx_count : endpoint->core.rx_count))
 		return -FI_EINVAL;
 	context = &endpoint->contexts[transmit ? index : endpoint->tx_count + index];
-	if (!weft_domain_enter(domain, &seat))
+	if (!weft_domain_enter(domain, &bias))
 		return WEFT_INHERITED;
 	taken = context->owner;
 	if (!taken) {
@@ -281,7 +281,7 @@ static int open_child(struct endpoint *endpoint, size_t class, size_t index, uin
 		domain->users++;
 		*fid = &context->fid;
 	}
-	weft_lock_leave(&domain->lock, seat);
+	weft_lock_leave(&domain->lock, bias);
 	return taken ? -FI_EBUSY : 0;
 }
 
@@ -336,7 +336,7 @@ static int create(struct weft_domain *domain, const struct fi_info *info, size_t
 	struct weft_address address = { 0 };
 	int error = domain->inherited ? WEFT_INHERITED : weft_info_check(info);
 	struct endpoint *endpoint;
-	struct weft_seat *seat;
+	struct weft_bias *bias;
 
 	if (!error && info->src_addr)
 		error = import_name(domain, info->src_addr, info->src_addrlen, &address);
@@ -353,10 +353,10 @@ static int create(struct weft_domain *domain, const struct fi_info *info, size_t
 	endpoint->core.orders = hints.tx_attr.msg_order & ~FI_ORDER_SAS;
 	endpoint->core.export_address = export_address;
 
-	seat = weft_lock_enter(&domain->lock);
+	bias = weft_lock_enter(&domain->lock);
 	error = weft_endpoint_init(&endpoint->core, domain, &address, weft_max(rx_count, 1));
 	domain->users += !error;
-	weft_lock_leave(&domain->lock, seat);
+	weft_lock_leave(&domain->lock, bias);
 	if (error)
 		free(endpoint);
 	else

@@ -1,4 +1,4 @@
-/* Endpoints, plain and scalable. */
+/* Endpoints, ordinary and scalable. */
 #ifndef WEFT_API_ENDPOINT_H
 #define WEFT_API_ENDPOINT_H
 

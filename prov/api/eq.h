@@ -9,7 +9,7 @@ int weft_eq_open(struct fid_fabric *fabric, struct fi_eq_attr *attr, struct fid_
 /* Returns 0 if the caller may block on the queue's descriptor. */
 int weft_eq_trywait(struct fid *fid);
 
-/* A queue that is held refuses to close. */
+/* A queue with users refuses to close. */
 void weft_eq_hold(struct fid *fid);
 void weft_eq_release(struct fid *fid);
 

@@ -11,48 +11,49 @@
 #include <rdma/fi_ext_weft.h>
 
 /* Returns 0 for a peer that has a link, -FI_EAGAIN for one that may yet get one, or its error. */
-static int reach(struct weft_context *context, fi_addr_t address, struct weft_peer **peer)
+static int reach(struct weft_context *context, fi_addr_t address,
+		 struct weft_connection **connection)
 {
-	int error = weft_route(context->tx.endpoint, address, peer);
+	int error = weft_route(context->tx.endpoint, address, connection);
 
 	if (error)
 		return error;
-	if ((*peer)->state == WEFT_IDLE)
-		weft_peer_connect(*peer);
+	if ((*connection)->state == WEFT_IDLE)
+		weft_connection_open_link(*connection);
 	weft_progress(context->tx.domain);
-	if (weft_peer_is_failing(*peer))
+	if (weft_connection_is_failing(*connection))
 		return -FI_EAGAIN;
-	return (*peer)->link ? 0 : (*peer)->failure.error;
+	return (*connection)->link ? 0 : (*connection)->failure.error;
 }
 
 static int region_pointer(struct fid_ep *ep, fi_addr_t address, uint64_t key, void **pointer,
 			  size_t *length)
 {
 	struct weft_context *context = weft_context_of(&ep->fid);
-	struct weft_seat *seat;
-	struct weft_peer *peer;
+	struct weft_bias *bias;
+	struct weft_connection *connection;
 	int error;
 
-	if (!weft_domain_enter(context->tx.domain, &seat))
+	if (!weft_domain_enter(context->tx.domain, &bias))
 		return WEFT_INHERITED;
-	error = reach(context, address, &peer);
+	error = reach(context, address, &connection);
 	if (!error)
-		error = weft_window_keep(peer, key, pointer, length);
-	weft_idle_leave(context->tx.domain, seat);
+		error = weft_import_keep(connection, key, pointer, length);
+	weft_idle_leave(context->tx.domain, bias);
 	return error;
 }
 
 static int peer_health(struct fid_ep *ep, fi_addr_t address)
 {
 	struct weft_context *context = weft_context_of(&ep->fid);
-	struct weft_seat *seat;
-	struct weft_peer *peer;
+	struct weft_bias *bias;
+	struct weft_connection *connection;
 	int error;
 
-	if (!weft_domain_enter(context->tx.domain, &seat))
+	if (!weft_domain_enter(context->tx.domain, &bias))
 		return WEFT_INHERITED;
-	error = reach(context, address, &peer);
-	weft_lock_leave(weft_context_lock(context), seat);
+	error = reach(context, address, &connection);
+	weft_lock_leave(weft_context_lock(context), bias);
 	return error == -FI_EAGAIN ? 0 : error;
 }
 
@@ -60,10 +61,10 @@ static void stats(struct fid_ep *ep, struct fi_weft_stats *copy)
 {
 	struct weft_context *context = weft_context_of(&ep->fid);
 	const struct weft_stats *counts;
-	struct weft_seat *seat;
+	struct weft_bias *bias;
 
 	*copy = (struct fi_weft_stats){ 0 };
-	if (!weft_domain_enter(context->tx.domain, &seat))
+	if (!weft_domain_enter(context->tx.domain, &bias))
 		return;
 	counts = weft_stats_read(context->tx.endpoint);
 	*copy = (struct fi_weft_stats){ .shm_links = counts->links[WEFT_SHM],
@@ -75,7 +76,7 @@ static void stats(struct fid_ep *ep, struct fi_weft_stats *copy)
 					.streamed_bytes = counts->streamed_bytes,
 					.unexpected_bytes =
 						context->tx.endpoint->unexpected_bytes };
-	weft_lock_leave(weft_context_lock(context), seat);
+	weft_lock_leave(weft_context_lock(context), bias);
 }
 
 int weft_extension_open(struct fid *fid, const char *name, uint64_t flags, void **ops,

@@ -121,9 +121,9 @@ static bool size_fits(const char *name, size_t asked, size_t limit)
 	return asked <= limit;
 }
 
-static bool bits_fit(const char *name, uint64_t asked, uint64_t offered, enum fi_type type)
+static bool bits_fit(const char *name, uint64_t asked, uint64_t stored, enum fi_type type)
 {
-	uint64_t missing = asked & ~offered;
+	uint64_t missing = asked & ~stored;
 	char text[512];
 
 	if (missing)
@@ -132,14 +132,14 @@ static bool bits_fit(const char *name, uint64_t asked, uint64_t offered, enum fi
 	return !missing;
 }
 
-static bool choice_fits(const char *name, unsigned asked, bool offered, enum fi_type type)
+static bool choice_fits(const char *name, unsigned asked, bool stored, enum fi_type type)
 {
 	char text[64];
 
-	if (!offered)
+	if (!stored)
 		weft_info("cannot meet %s: %s (%u)", name,
 			  fi_tostr_r(text, sizeof(text), &asked, type), asked);
-	return offered;
+	return stored;
 }
 
 static bool name_fits(const char *name, const char *asked)

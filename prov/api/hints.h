@@ -31,7 +31,7 @@ static inline int weft_mr_mode_bits(int mr_mode)
 }
 
 struct weft_hints weft_hints_read(const struct fi_info *info);
-/* Logs each hint that cannot be met. `caps` are the capabilities on offer. */
+/* Logs each hint that cannot be met. `caps` are the capabilities that weft has. */
 bool weft_hints_can_be_met(const struct weft_hints *hints, uint64_t caps);
 
 /* The same for fields that the API gained after 1.17, as far as `version` has them. */

@@ -44,7 +44,7 @@ static bool names_weft(const char *list)
  * MPI libraries demand FI_REMOTE_COMM even on one host. Without a device it is granted only to
  * those who chose weft, lest a job across hosts pick weft merely because it is installed.
  */
-static uint64_t caps_on_offer(const struct weft_hints *hints)
+static uint64_t caps_on_rts(const struct weft_hints *hints)
 {
 	uint64_t caps = WEFT_CAPS;
 
@@ -70,15 +70,15 @@ static uint64_t imply_caps(uint64_t asked, uint64_t parent)
 	return caps;
 }
 
-static void answer_caps(struct fi_info *info, const struct weft_hints *hints, uint64_t offer)
+static void answer_caps(struct fi_info *info, const struct weft_hints *hints, uint64_t rts)
 {
 	/* FI_SOURCE_ERR turns messages from strangers into errors, so it is never implied. */
-	uint64_t caps = imply_caps(hints->info.caps, offer & ~FI_SOURCE_ERR);
+	uint64_t caps = imply_caps(hints->info.caps, rts & ~FI_SOURCE_ERR);
 
 	info->tx_attr->caps = imply_caps(hints->tx_attr.caps, caps) & WEFT_TX_CAPS;
 	info->rx_attr->caps = imply_caps(hints->rx_attr.caps, caps) & WEFT_RX_CAPS;
-	info->domain_attr->caps = offer & DOMAIN_CAPS;
-	info->caps = caps | info->tx_attr->caps | info->rx_attr->caps | (offer & REACH_CAPS) |
+	info->domain_attr->caps = rts & DOMAIN_CAPS;
+	info->caps = caps | info->tx_attr->caps | info->rx_attr->caps | (rts & REACH_CAPS) |
 		     (hints->domain_attr.caps & DOMAIN_CAPS);
 }
 
@@ -112,13 +112,13 @@ static void answer_endpoint(struct fi_ep_attr *endpoint, const struct fi_ep_attr
  * One that offers more adapts to the answer, and some of those in truth handle only offsets.
  * FI_MR_ALLOCATED is taken from anyone, since only that promise lets peers keep a mapping or a pin.
  */
-static int answer_mr_mode(uint32_t version, int offered)
+static int answer_mr_mode(uint32_t version, int stored)
 {
-	if (offered == WEFT_MR_BASIC || offered == WEFT_MR_SCALABLE)
-		return offered;
+	if (stored == WEFT_MR_BASIC || stored == WEFT_MR_SCALABLE)
+		return stored;
 	if (version < FI_VERSION(1, 5))
 		return WEFT_MR_SCALABLE;
-	return offered == weft_mr_mode_bits(offered) ? offered : offered & FI_MR_ALLOCATED;
+	return stored == weft_mr_mode_bits(stored) ? stored : stored & FI_MR_ALLOCATED;
 }
 
 static void answer_domain(struct fi_domain_attr *domain, const struct fi_domain_attr *asked,
@@ -285,7 +285,7 @@ int weft_getinfo(uint32_t version, const char *node, const char *service, uint64
 	uint64_t orders = given ? FI_ORDER_SAS | hints.tx_attr.msg_order | hints.rx_attr.msg_order
 				: WEFT_ORDERS & ~WEFT_ORDERS_AFTER_SEND;
 	struct fi_info *info;
-	uint64_t offer;
+	uint64_t rts;
 	int error;
 
 	if (flags & LAYERING_FLAGS)
@@ -294,8 +294,8 @@ int weft_getinfo(uint32_t version, const char *node, const char *service, uint64
 		weft_warn("FI_WEFT_TRANSPORTS allows only verbs, and no RDMA device is up");
 		return -FI_ENODATA;
 	}
-	offer = caps_on_offer(&hints);
-	if (!weft_hints_can_be_met(&hints, offer) || !weft_later_hints_can_be_met(given, version) ||
+	rts = caps_on_rts(&hints);
+	if (!weft_hints_can_be_met(&hints, rts) || !weft_later_hints_can_be_met(given, version) ||
 	    (hints.domain_attr.domain && !narrow_to_open_domain(&hints)))
 		return -FI_ENODATA;
 	info = fi_allocinfo();
@@ -307,7 +307,7 @@ int weft_getinfo(uint32_t version, const char *node, const char *service, uint64
 	answer_contexts(info, &hints, orders);
 	answer_endpoint(info->ep_attr, &hints.ep_attr);
 	answer_domain(info->domain_attr, &hints.domain_attr, version);
-	answer_caps(info, &hints, offer);
+	answer_caps(info, &hints, rts);
 	error = answer_names(info);
 	if (!error)
 		error = answer_parents(info, &hints);

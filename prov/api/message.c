@@ -31,9 +31,9 @@ static weft_noinline ssize_t send_any(struct weft_context *context, const void *
 {
 	struct weft_draft draft;
 
-	if (!weft_domain_enter(context->tx.domain, &draft.seat))
+	if (!weft_domain_enter(context->tx.domain, &draft.bias))
 		return WEFT_INHERITED;
-	if (weft_fast_send(&context->tx, draft.seat,
+	if (weft_fast_send(&context->tx, draft.bias,
 			   (struct weft_send_call){ buffer, length, address,
 						    weft_header_of(tag, data, flags), user_context,
 						    flags }))
@@ -75,7 +75,7 @@ static int post_any_receive(struct weft_context *context, const struct fi_msg_ta
 	struct weft_pattern pattern = { message->tag, message->ignore, NULL };
 	struct weft_matcher *matcher = context->matcher;
 	bool claimed = (flags & (FI_PEEK | FI_CLAIM)) == FI_CLAIM;
-	struct weft_peer *source = NULL;
+	struct weft_connection *source = NULL;
 	struct weft_receive *receive;
 
 	if (!matcher || (flags & PROBE_FLAGS) == FI_DISCARD)
@@ -115,13 +115,13 @@ static int post_any_receive(struct weft_context *context, const struct fi_msg_ta
 static weft_noinline ssize_t post_receive(struct weft_context *context,
 					  const struct fi_msg_tagged *message, uint64_t flags)
 {
-	struct weft_seat *seat;
+	struct weft_bias *bias;
 	int error;
 
-	if (!weft_domain_enter(context->tx.domain, &seat))
+	if (!weft_domain_enter(context->tx.domain, &bias))
 		return WEFT_INHERITED;
 	error = post_any_receive(context, message, flags);
-	weft_lock_leave(weft_context_lock(context), seat);
+	weft_lock_leave(weft_context_lock(context), bias);
 	return error;
 }
 
@@ -129,9 +129,9 @@ weft_inline ssize_t receive_one(struct fid_ep *ep, void *buffer, size_t length, 
 				uint64_t tag, uint64_t ignore, void *user_context, uint64_t flags)
 {
 	struct weft_context *context = weft_context_of(&ep->fid);
-	struct weft_seat *seat = weft_lock_enter_biased(weft_context_lock(context));
+	struct weft_bias *bias = weft_lock_enter_biased(weft_context_lock(context));
 
-	if (weft_likely(seat)) {
+	if (weft_likely(bias)) {
 		bool posted = weft_likely(context->matcher) &&
 			      weft_fast_post_receive(context->matcher, context->rx,
 						     context->directed ? address : FI_ADDR_UNSPEC,
@@ -139,7 +139,7 @@ weft_inline ssize_t receive_one(struct fid_ep *ep, void *buffer, size_t length, 
 						     (struct iovec){ buffer, length }, user_context,
 						     flags);
 
-		weft_lock_leave_biased(seat);
+		weft_lock_leave_biased(bias);
 		if (weft_likely(posted))
 			return 0;
 	}

@@ -54,7 +54,7 @@ static int mr_close(struct fid *fid)
 static int mr_bind(struct fid *fid, struct fid *bound, uint64_t flags)
 {
 	struct mr *mr = mr_of(fid);
-	struct weft_seat *seat;
+	struct weft_bias *bias;
 	int error;
 
 	/* A region is valid on every endpoint of its domain. */
@@ -62,34 +62,34 @@ static int mr_bind(struct fid *fid, struct fid *bound, uint64_t flags)
 		return 0;
 	if (bound->fclass != FI_CLASS_CNTR || (flags & ~FI_REMOTE_WRITE))
 		return -FI_EINVAL;
-	if (!weft_domain_enter(mr->domain, &seat))
+	if (!weft_domain_enter(mr->domain, &bias))
 		return WEFT_INHERITED;
 	error = weft_cntr_bind(&mr->region.counter, (struct fid_cntr *)bound, mr->domain);
 	/* Peers that reach the region by themselves must learn to tell us. */
 	weft_grant_revoke_region(&mr->region);
-	weft_lock_leave(&mr->domain->lock, seat);
+	weft_lock_leave(&mr->domain->lock, bias);
 	weft_close_grants(mr->domain, &mr->region);
 	return error;
 }
 
-/* Peers lose their mappings and windows of the old pages, and ask anew. */
+/* Peers lose their imports of the old pages, and ask anew. */
 static int refresh(struct mr *mr)
 {
-	struct weft_seat *seat;
+	struct weft_bias *bias;
 
-	if (!weft_domain_enter(mr->domain, &seat))
+	if (!weft_domain_enter(mr->domain, &bias))
 		return WEFT_INHERITED;
 	/* A region that is not wholly mapped is neither shared nor pinned. */
 	mr->region.lease = ++mr->domain->last_id;
 	mr->region.wholly_mapped = false;
 	weft_grant_revoke_region(&mr->region);
-	weft_lock_leave(&mr->domain->lock, seat);
+	weft_lock_leave(&mr->domain->lock, bias);
 	weft_close_grants(mr->domain, &mr->region);
-	seat = weft_lock_enter(&mr->domain->lock);
+	bias = weft_lock_enter(&mr->domain->lock);
 	/* What was granted meanwhile was granted as for a region with holes. */
 	weft_grant_revoke_region(&mr->region);
 	mr->region.lease = 0;
-	weft_lock_leave(&mr->domain->lock, seat);
+	weft_lock_leave(&mr->domain->lock, bias);
 	return 0;
 }
 
@@ -139,7 +139,7 @@ static int mr_reg(struct fid *fid, const void *buffer, size_t length, uint64_t a
 {
 	struct weft_domain_fid *domain = weft_domain_fid_of(fid);
 	uintptr_t base = (uintptr_t)buffer;
-	struct weft_seat *seat;
+	struct weft_bias *bias;
 	struct mr *mr;
 	int error;
 
@@ -161,11 +161,11 @@ static int mr_reg(struct fid *fid, const void *buffer, size_t length, uint64_t a
 	mr->region.access = (access & FI_REMOTE_READ ? WEFT_ACCESS_READ : 0) |
 			    (access & FI_REMOTE_WRITE ? WEFT_ACCESS_WRITE : 0);
 
-	seat = weft_lock_enter(&domain->core.lock);
+	bias = weft_lock_enter(&domain->core.lock);
 	mr->region.key = domain->mr_mode & FI_MR_PROV_KEY ? ++domain->last_key : key;
 	error = weft_region_add(&domain->core, &mr->region);
 	domain->core.users += !error;
-	weft_lock_leave(&domain->core.lock, seat);
+	weft_lock_leave(&domain->core.lock, bias);
 	if (error) {
 		free(mr);
 		return error;

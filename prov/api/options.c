@@ -10,14 +10,14 @@
 ssize_t weft_context_cancel(fid_t fid, void *operation)
 {
 	struct weft_context *context = weft_context_of(fid);
-	struct weft_seat *seat;
+	struct weft_bias *bias;
 
-	if (!weft_domain_enter(context->tx.domain, &seat))
+	if (!weft_domain_enter(context->tx.domain, &bias))
 		return WEFT_INHERITED;
 	/* fi_endpoint(3): what was posted without a context cannot be cancelled. */
 	if (operation && !(context->matcher && weft_matcher_cancel(context->matcher, operation)))
 		weft_trigger_cancel(context->tx.domain, &context->origin->deferred, operation);
-	weft_lock_leave(weft_context_lock(context), seat);
+	weft_lock_leave(weft_context_lock(context), bias);
 	return 0;
 }
 
@@ -47,16 +47,16 @@ int weft_context_setopt(fid_t fid, int level, int name, const void *value, size_
 {
 	struct weft_context *context = weft_context_of(fid);
 	size_t *option = find_option(context, level, name);
-	struct weft_seat *seat;
+	struct weft_bias *bias;
 
 	if (!option)
 		return -FI_ENOPROTOOPT;
 	if (size != sizeof(*option))
 		return -FI_EINVAL;
-	if (!weft_domain_enter(context->tx.domain, &seat))
+	if (!weft_domain_enter(context->tx.domain, &bias))
 		return WEFT_INHERITED;
 	memcpy(option, value, sizeof(*option));
-	weft_lock_leave(weft_context_lock(context), seat);
+	weft_lock_leave(weft_context_lock(context), bias);
 	return 0;
 }
 
@@ -69,12 +69,12 @@ ssize_t weft_context_rx_size_left(weft_unused struct fid_ep *ep)
 ssize_t weft_context_tx_size_left(struct fid_ep *ep)
 {
 	struct weft_context *context = weft_context_of(&ep->fid);
-	struct weft_seat *seat;
+	struct weft_bias *bias;
 	size_t used;
 
-	if (!weft_domain_enter(context->tx.domain, &seat))
+	if (!weft_domain_enter(context->tx.domain, &bias))
 		return WEFT_INHERITED;
 	used = weft_min(context->tx.under_way, WEFT_QUEUE_SIZE);
-	weft_lock_leave(weft_context_lock(context), seat);
+	weft_lock_leave(weft_context_lock(context), bias);
 	return (ssize_t)(WEFT_QUEUE_SIZE - used);
 }

@@ -57,23 +57,23 @@ struct fid *weft_parent_find(size_t class, bool (*suits)(struct fid *fid, const 
 
 void weft_domain_add_user(struct weft_domain *domain)
 {
-	struct weft_seat *seat = weft_lock_enter(&domain->lock);
+	struct weft_bias *bias = weft_lock_enter(&domain->lock);
 
 	domain->users++;
-	weft_lock_leave(&domain->lock, seat);
+	weft_lock_leave(&domain->lock, bias);
 }
 
 int weft_domain_close_user(struct weft_domain *domain, struct fid *fid,
 			   int (*release)(struct fid *fid))
 {
-	struct weft_seat *seat;
+	struct weft_bias *bias;
 	int error;
 	WEFT_NO_CANCELLATION;
 
-	if (!weft_domain_enter(domain, &seat))
+	if (!weft_domain_enter(domain, &bias))
 		return 0;
 	error = release(fid);
 	domain->users -= !error;
-	weft_lock_leave(&domain->lock, seat);
+	weft_lock_leave(&domain->lock, bias);
 	return error;
 }

@@ -12,7 +12,7 @@ ssize_t weft_post_refuse(struct weft_draft draft, int error, const char *why)
 	if (why)
 		weft_warn("%s", why);
 	weft_operation_free(draft.operation);
-	weft_lock_leave(lock, draft.seat);
+	weft_lock_leave(lock, draft.bias);
 	return error;
 }
 
@@ -22,7 +22,7 @@ static weft_noinline ssize_t defer(struct weft_draft draft)
 	int error = weft_defer_operation(draft.operation);
 
 	weft_progress(domain);
-	weft_lock_leave(&domain->lock, draft.seat);
+	weft_lock_leave(&domain->lock, draft.bias);
 	return error;
 }
 
@@ -46,7 +46,7 @@ ssize_t weft_post(struct weft_draft draft, fi_addr_t address)
 	if (weft_unlikely(operation->flags & FI_COMMIT_COMPLETE))
 		return weft_post_refuse(draft, -FI_EBADFLAGS,
 					"FI_COMMIT_COMPLETE is not supported");
-	error = weft_route(endpoint, address, &operation->peer);
+	error = weft_route(endpoint, address, &operation->connection);
 	if (weft_unlikely(error))
 		return weft_post_refuse(draft, error, NULL);
 	if (weft_unlikely(endpoint->context_bits)) {
@@ -57,5 +57,5 @@ ssize_t weft_post(struct weft_draft draft, fi_addr_t address)
 	if (weft_unlikely(operation->flags & FI_TRIGGER))
 		return defer(draft);
 
-	return weft_poll_post(operation, draft.seat);
+	return weft_poll_post(operation, draft.bias);
 }

@@ -8,12 +8,12 @@
 #include "core/runtime/routes.h"
 
 /* The flags of the fi_inject calls. */
-#define WEFT_INJECTED (FI_INJECT | WEFT_SILENT)
+#define WEFT_INJECTED (FI_INJECT | WEFT_INJECT_CALL)
 
 /* An operation that is being filled in, under the lock. */
 struct weft_draft {
 	struct weft_operation *operation;
-	struct weft_seat *seat;
+	struct weft_bias *bias;
 };
 
 /* The flags of a call that takes none. The mask tells the compiler which cannot be among them. */
@@ -35,7 +35,7 @@ weft_inline bool weft_post_open(struct weft_draft *draft, struct weft_context *c
 {
 	draft->operation = weft_operation_new(&context->tx, NULL, flags, user_context);
 	if (weft_unlikely(!draft->operation)) {
-		weft_lock_leave(weft_context_lock(context), draft->seat);
+		weft_lock_leave(weft_context_lock(context), draft->bias);
 		return false;
 	}
 	draft->operation->data = data;
@@ -47,7 +47,7 @@ weft_inline bool weft_post_open(struct weft_draft *draft, struct weft_context *c
 weft_inline bool weft_post_begin(struct weft_draft *draft, struct weft_context *context,
 				 uint64_t flags, uint64_t data, void *user_context)
 {
-	return weft_domain_enter(context->tx.domain, &draft->seat) &&
+	return weft_domain_enter(context->tx.domain, &draft->bias) &&
 	       weft_post_open(draft, context, flags, data, user_context);
 }
 

@@ -59,7 +59,7 @@ weft_inline struct weft_access_call describe(const void *buffer, struct weft_spa
 		.result = (void *)buffer,
 		.context = user_context,
 		.flags = flags | FI_RMA,
-		.peer = peer,
+		.address = peer,
 	};
 }
 
@@ -94,7 +94,7 @@ weft_inline ssize_t move_one(struct fid_ep *ep, const void *buffer, size_t lengt
 		describe(buffer, (struct weft_span){ address, sizeof(uint64_t), key }, peer, data,
 			 user_context, flags);
 
-	word.plain = true;
+	word.leaf = true;
 	if (weft_likely(length == sizeof(uint64_t) && weft_fast_access(&context->tx, &word)))
 		return 0;
 	return move_any(context, buffer, length, peer, address, key, data, user_context, flags);

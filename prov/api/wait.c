@@ -21,7 +21,7 @@ int weft_wait_control(struct weft_waiter *waiter, enum fi_wait_obj object, int c
 		      void *argument)
 {
 	bool has_fd = object == FI_WAIT_FD || object == FI_WAIT_UNSPEC;
-	struct weft_seat *seat;
+	struct weft_bias *bias;
 	int error;
 
 	if (command == FI_GETWAITOBJ) {
@@ -32,11 +32,11 @@ int weft_wait_control(struct weft_waiter *waiter, enum fi_wait_obj object, int c
 		return -FI_ENOSYS;
 	if (!has_fd)
 		return -FI_ENODATA;
-	if (!weft_domain_enter(waiter->domain, &seat))
+	if (!weft_domain_enter(waiter->domain, &bias))
 		return WEFT_INHERITED;
 	error = weft_waiter_open_fd(waiter);
 	if (!error)
 		*(int *)argument = waiter->fd;
-	weft_lock_leave(&waiter->domain->lock, seat);
+	weft_lock_leave(&waiter->domain->lock, bias);
 	return error;
 }

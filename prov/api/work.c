@@ -173,19 +173,19 @@ static int queue(struct weft_domain_fid *domain, const struct fi_deferred_work *
 {
 	struct weft_work *work = calloc(1, sizeof(*work));
 	struct weft_lock *lock = &domain->core.lock;
-	struct weft_seat *seat;
+	struct weft_bias *bias;
 	int error;
 
 	if (!work)
 		return -FI_ENOMEM;
 	work->request = request;
-	seat = weft_lock_enter(lock);
+	bias = weft_lock_enter(lock);
 	error = prepare(work, domain);
 	if (!error && !is_counter_operation(request)) {
-		weft_lock_leave(lock, seat);
+		weft_lock_leave(lock, bias);
 		error = (int)post(&work->context.fid, request,
 				  describe(request).flags | FI_TRIGGER);
-		seat = weft_lock_enter(lock);
+		bias = weft_lock_enter(lock);
 	}
 	if (error) {
 		weft_warn("cannot queue work of type %d: %s", request->op_type,
@@ -193,7 +193,7 @@ static int queue(struct weft_domain_fid *domain, const struct fi_deferred_work *
 		weft_work_destroy(work);
 	}
 	weft_progress(&domain->core);
-	weft_lock_leave(lock, seat);
+	weft_lock_leave(lock, bias);
 	return error;
 }
 
@@ -230,17 +230,17 @@ static int flush(struct weft_domain_fid *domain, const struct fid_cntr *counter)
 int weft_work_control(struct fid *fid, int command, const struct fi_deferred_work *request)
 {
 	struct weft_domain_fid *domain = weft_domain_fid_of(fid);
-	struct weft_seat *seat;
+	struct weft_bias *bias;
 	int error;
 
 	if (!request && command != FI_FLUSH_WORK)
 		return -FI_EINVAL;
 	if (command == FI_QUEUE_WORK)
 		return domain->core.inherited ? WEFT_INHERITED : queue(domain, request);
-	if (!weft_domain_enter(&domain->core, &seat))
+	if (!weft_domain_enter(&domain->core, &bias))
 		return WEFT_INHERITED;
 	error = command == FI_FLUSH_WORK ? flush(domain, request ? request->triggering_cntr : NULL)
 					 : cancel(domain, request);
-	weft_lock_leave(&domain->core.lock, seat);
+	weft_lock_leave(&domain->core.lock, bias);
 	return error;
 }

@@ -46,9 +46,9 @@ static void take_latch(struct weft_lock *lock)
 
 bool weft_lock_comes_free(struct weft_lock *lock, uint64_t deadline)
 {
-	struct weft_seat *seat = weft_load_acquire(&lock->bias);
+	struct weft_bias *bias = weft_load_acquire(&lock->bias);
 
-	if (seat->thread == __builtin_thread_pointer() && weft_load_relaxed(&seat->inside))
+	if (bias->thread == __builtin_thread_pointer() && weft_load_relaxed(&bias->inside))
 		return false;
 	while (pthread_spin_trylock(&lock->latch)) {
 		if (weft_now() >= deadline)
@@ -61,9 +61,9 @@ bool weft_lock_comes_free(struct weft_lock *lock, uint64_t deadline)
 
 static void revoke_bias(struct weft_lock *lock)
 {
-	struct weft_seat *seat = weft_load_relaxed(&lock->bias);
+	struct weft_bias *bias = weft_load_relaxed(&lock->bias);
 
-	if (seat == &lock->nobody)
+	if (bias == &lock->nobody)
 		return;
 	atomic_store(&lock->bias, &lock->nobody);
 	/* Partner: weft_lock_enter_biased. A filter installed since init may refuse the call. */
@@ -71,7 +71,7 @@ static void revoke_bias(struct weft_lock *lock)
 		lock->can_bias = false;
 		weft_nap();
 	}
-	for (unsigned tries = 0; weft_load_acquire(&seat->inside); tries++)
+	for (unsigned tries = 0; weft_load_acquire(&bias->inside); tries++)
 		back_off(tries);
 }
 
@@ -89,11 +89,12 @@ void weft_lock_enter_as_guest(struct weft_lock *lock)
 
 static void grant_bias(struct weft_lock *lock, const void *thread)
 {
-	for (struct weft_seat *seat = lock->seats; seat < lock->seats + WEFT_LOCK_SEATS; seat++) {
-		if (!seat->thread)
-			seat->thread = thread;
-		if (seat->thread == thread) {
-			weft_store_release(&lock->bias, seat);
+	for (struct weft_bias *bias = lock->biases; bias < lock->biases + WEFT_BIASED_THREADS;
+	     bias++) {
+		if (!bias->thread)
+			bias->thread = thread;
+		if (bias->thread == thread) {
+			weft_store_release(&lock->bias, bias);
 			return;
 		}
 	}

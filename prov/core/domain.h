@@ -27,7 +27,7 @@ struct weft_idle {
 struct weft_domain {
 	struct weft_lock lock;
 	struct weft_device *devices[WEFT_TRANSPORT_LIMIT + 1]; /* ends with NULL */
-	struct weft_list busy_peers; /* with something to send, or a failure to settle */
+	struct weft_list busy_connections; /* with something to send, or a failure to settle */
 	struct weft_list fired_triggers;
 	struct weft_pool operations;
 	struct weft_pool receives;
@@ -35,8 +35,8 @@ struct weft_domain {
 	unsigned pause_at;    /* the streak at which a poll calls weft_idle_pause */
 	bool polled;          /* by the application, since the last tick */
 	bool crowded; /* yields keep letting others run: there is no core to spare for overlap */
-	unsigned swollen_queues; /* completion queues with more unread than they were made for */
-	bool stores_unfenced;    /* a write to a mapping may not be visible to its target yet */
+	unsigned oversized_queues; /* completion queues with more unread than they were made for */
+	bool stores_unfenced;      /* a write to a mapping may not be visible to its target yet */
 
 	/* The service thread reads these without the lock, to tell whether it is needed. */
 	_Atomic uint64_t busy_polls;
@@ -61,7 +61,7 @@ struct weft_domain {
 	struct weft_hash regions;
 	struct weft_hash deferred; /* posts that wait for a trigger, by context */
 	struct weft_list grants;   /* oldest first */
-	struct weft_list mappings; /* windows that were mapped unasked, oldest first */
+	struct weft_list mappings; /* imports that were mapped unasked, oldest first */
 	size_t mapping_count;
 	uint64_t last_id;
 	size_t links;
@@ -79,10 +79,10 @@ struct weft_domain {
 
 /* weft_lock_enter for the application's calls. Returns false, without the lock, in a forked child.
  */
-weft_inline bool weft_domain_enter(struct weft_domain *domain, struct weft_seat **seat)
+weft_inline bool weft_domain_enter(struct weft_domain *domain, struct weft_bias **bias)
 {
-	*seat = weft_lock_enter_biased(&domain->lock);
-	if (weft_likely(*seat))
+	*bias = weft_lock_enter_biased(&domain->lock);
+	if (weft_likely(*bias))
 		return true;
 	if (weft_unlikely(domain->inherited))
 		return false;

@@ -52,7 +52,7 @@ struct weft_stats {
 };
 
 struct weft_endpoint {
-	struct weft_peer **routes; /* by AV index; NULL until first used */
+	struct weft_connection **routes; /* by AV index; NULL until first used */
 	/* `route_room`, or 0 for a named AV, where another process may change what an index means.
 	 */
 	size_t route_count;
@@ -75,9 +75,9 @@ struct weft_endpoint {
 	bool overdue; /* its close has waited long enough for flow control */
 	bool kept;    /* the process is exiting, and a close must not free it */
 
-	struct weft_list peers;
-	struct weft_hash peer_index;
-	struct weft_hash offers; /* sends that wait for their receiver, by id */
+	struct weft_list connections;
+	struct weft_hash connection_index;
+	struct weft_hash rendezvous; /* sends that wait for their receiver, by id */
 
 	size_t unexpected_bytes;
 	size_t waiting_sends; /* offered or withheld */
@@ -87,7 +87,7 @@ struct weft_endpoint {
 	uint8_t message_flow;   /* enum weft_flow for the peers that hold their share of it */
 	bool was_refused;       /* since the last tick, flow control has turned a post away */
 	struct weft_list throttled; /* peers */
-	struct weft_list held;      /* small messages whose payload is still with the sender */
+	struct weft_list unfetched; /* small messages whose payload is still with the sender */
 	struct weft_list throttling_entry;
 	/* Turns a source address into the application's format. */
 	size_t (*export_address)(const struct weft_domain *domain,

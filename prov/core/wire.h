@@ -13,11 +13,11 @@ enum weft_kind {
 	WEFT_MESSAGE,   /* weft_message_header, payload */
 	WEFT_START,     /* weft_message_start, the first of the payload */
 	WEFT_PART,      /* more of it */
-	WEFT_OFFER,     /* weft_offer: the payload stays with the sender */
-	WEFT_PULL,      /* weft_pull_request: send it in packets */
-	WEFT_DATA,      /* payload for the oldest unfinished WEFT_PULL */
-	WEFT_FINISH,    /* uint64_t id of an offer that the receiver has done with */
-	WEFT_UNMATCHED, /* uint64_t id of an `ordered` offer that found no receive */
+	WEFT_RTS,       /* weft_rts, ready to send: the payload stays with the sender */
+	WEFT_CTS,       /* weft_cts, clear to send: send it in packets */
+	WEFT_DATA,      /* payload for the oldest unfinished WEFT_CTS */
+	WEFT_FIN,       /* uint64_t id of an RTS that the receiver has done with */
+	WEFT_UNMATCHED, /* uint64_t id of an `ordered` RTS that found no receive */
 	WEFT_FLOW,      /* uint64_t set of enum weft_flow */
 
 	/* RMA and atomics. Each request gets one answer, in order. */
@@ -27,11 +27,11 @@ enum weft_kind {
 	WEFT_RESULT,  /* more of the oldest request's result */
 	WEFT_REFUSAL, /* uint64_t enum weft_refusal */
 
-	/* Windows, through which an initiator reaches a region without the target. */
-	WEFT_ASK,     /* weft_window_name */
+	/* Grants, through which an initiator reaches a region without the target. */
+	WEFT_ASK,     /* weft_grant_name */
 	WEFT_GRANT,   /* weft_grant_packet */
-	WEFT_REVOKE,  /* weft_window_name */
-	WEFT_RELEASE, /* weft_window_name */
+	WEFT_REVOKE,  /* weft_grant_name */
+	WEFT_RELEASE, /* weft_grant_name */
 
 	WEFT_KINDS,
 };
@@ -52,29 +52,28 @@ struct weft_message_start {
 	uint64_t length;
 };
 
-struct weft_offer_part {
+struct weft_rts_part {
 	uint64_t length;
 	struct weft_descriptor descriptor;
 };
 
 /* Ends after `part_count` parts, of which there are none if the payload is not exposed. */
-struct weft_offer {
+struct weft_rts {
 	struct weft_message_header header;
 	uint64_t length;
 	uint64_t id;
 	uint32_t part_count;
 	uint16_t small; /* the sender expects to finish without a match, memory allowing */
-	uint16_t
-		ordered; /* RMA waits until the payload is in place, or is known to have no place */
-	struct weft_offer_part parts[WEFT_IOV_LIMIT];
+	uint16_t ordered; /* RMA waits until the payload is in place, or has found no receive */
+	struct weft_rts_part parts[WEFT_IOV_LIMIT];
 };
 
-weft_inline size_t weft_offer_size(size_t part_count)
+weft_inline size_t weft_rts_size(size_t part_count)
 {
-	return offsetof(struct weft_offer, parts) + part_count * sizeof(struct weft_offer_part);
+	return offsetof(struct weft_rts, parts) + part_count * sizeof(struct weft_rts_part);
 }
 
-struct weft_pull_request {
+struct weft_cts {
 	uint64_t id;
 	uint64_t length;
 };
@@ -127,9 +126,9 @@ enum weft_refusal {
 	WEFT_REFUSALS,
 };
 
-struct weft_window_name {
+struct weft_grant_name {
 	uint64_t key;
-	uint64_t index; /* address >> window_shift */
+	uint64_t index; /* address >> grant_shift */
 	uint64_t id;    /* of the grant; 0 in an ask and in a denial */
 };
 
@@ -146,14 +145,14 @@ weft_inline bool weft_extent_holds(const struct weft_extent *extent, uint64_t ad
 }
 
 struct weft_grant_packet {
-	struct weft_window_name name;
+	struct weft_grant_name name;
 	struct weft_extent region;
-	struct weft_extent window;
+	struct weft_extent extent; /* the part of it that is granted */
 	struct weft_descriptor descriptor;
 	uint16_t access;  /* enum weft_access */
 	uint8_t notify;   /* the target counts accesses, so it must hear of each */
-	uint8_t final;    /* in a denial: no region of the target's will have a window */
-	uint32_t refusal; /* in a denial; WEFT_ACCEPTED if only the window could not be had */
+	uint8_t final;    /* in a denial: no region of the target's will have a grant */
+	uint32_t refusal; /* in a denial; WEFT_ACCEPTED if only the grant could not be had */
 };
 
 /* What handlers return for a packet that no weft endpoint would send. */

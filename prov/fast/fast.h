@@ -17,17 +17,17 @@
 #define WEFT_LINE_PAYLOAD (WEFT_LINE - WEFT_RING_STAMP - sizeof(struct weft_message_header))
 
 /* The connection at an index of the AV, if it has been used before. */
-weft_inline struct weft_peer *weft_fast_route(const struct weft_endpoint *endpoint,
-					      fi_addr_t address)
+weft_inline struct weft_connection *weft_fast_route(const struct weft_endpoint *endpoint,
+						    fi_addr_t address)
 {
-	return WEFT_INLINE_PATHS ? weft_peer_routed(endpoint, address) : NULL;
+	return WEFT_INLINE_PATHS ? weft_connection_routed(endpoint, address) : NULL;
 }
 
-/* Stands for weft_peer_commit, but for the alert. */
-weft_inline void weft_fast_publish(struct weft_peer *peer, struct weft_ring_link *rings,
+/* Stands for weft_connection_commit, but for the alert. */
+weft_inline void weft_fast_publish(struct weft_connection *connection, struct weft_ring_link *rings,
 				   uint16_t kind, size_t length)
 {
-	weft_order_note(peer, kind);
+	weft_order_note(connection, kind);
 	weft_ring_publish(&rings->writer, kind, length);
 }
 

@@ -4,15 +4,16 @@
 weft_inline unsigned take_lines(struct weft_link *link, uint16_t kind, unsigned most)
 {
 	struct weft_ring_reader *ring = &weft_ring_link_of(link)->reader;
-	struct weft_peer *peer = link->owner;
-	struct weft_rx *rx = peer->rx;
-	struct weft_match_queue *queue = weft_queue_of(peer->matcher, kind & WEFT_KIND_TAGGED);
-	struct weft_pool *pool = &peer->matcher->domain->receives;
+	struct weft_connection *connection = link->owner;
+	struct weft_rx *rx = connection->rx;
+	struct weft_match_queue *queue =
+		weft_queue_of(connection->matcher, kind & WEFT_KIND_TAGGED);
+	struct weft_pool *pool = &connection->matcher->domain->receives;
 	const char *line = ring->lines + ring->tail;
 	uint64_t empty_stamp = weft_stamp(kind, sizeof(struct weft_message_header), ring->sequence);
 	unsigned count = 0;
 
-	if (weft_unlikely(!weft_rx_is_simple(rx, peer) || !weft_list_empty(&queue->hashed)))
+	if (weft_unlikely(!weft_rx_is_simple(rx, connection) || !weft_list_empty(&queue->hashed)))
 		return 0;
 	/* The stamps that follow are found by counting, which must not carry into the length. */
 	if (most > 1)
@@ -25,19 +26,19 @@ weft_inline unsigned take_lines(struct weft_link *link, uint16_t kind, unsigned 
 			weft_list_first(&queue->posted, struct weft_receive, posted.entry);
 
 		if (length > WEFT_LINE_PAYLOAD || weft_list_empty(&queue->posted) ||
-		    !weft_pattern_matches(&receive->posted.pattern, header->tag, peer) ||
+		    !weft_pattern_matches(&receive->posted.pattern, header->tag, connection) ||
 		    !weft_receive_is_simple(rx, receive, length))
 			break;
-		weft_receive_fill_simple(
-			rx, queue, pool, receive,
-			(struct weft_envelope){ peer, header->tag, header->data, length, kind },
-			header + 1);
+		weft_receive_fill_simple(rx, queue, pool, receive,
+					 (struct weft_envelope){ connection, header->tag,
+								 header->data, length, kind },
+					 header + 1);
 	}
 	if (!count)
 		return 0;
 	ring->tail += count * WEFT_LINE;
 	ring->sequence += count;
-	peer->endpoint->stats.packets_received += count;
+	connection->endpoint->stats.packets_received += count;
 	weft_rx_announce(rx, count);
 	return count;
 }

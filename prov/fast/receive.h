@@ -14,15 +14,15 @@ weft_inline bool weft_fast_post_receive(struct weft_matcher *matcher, const stru
 	struct weft_receive *receive;
 
 	if (source != FI_ADDR_UNSPEC) {
-		struct weft_peer *peer = weft_fast_route(rx->endpoint, source);
+		struct weft_connection *connection = weft_fast_route(rx->endpoint, source);
 
-		if (weft_unlikely(!peer || !peer->link))
+		if (weft_unlikely(!connection || !connection->link))
 			return false;
-		pattern.source = peer;
+		pattern.source = connection;
 	}
 	if (weft_unlikely(!WEFT_INLINE_PATHS || !weft_list_empty(&queue->arrived) ||
 			  (flags & (FI_MULTI_RECV | FI_TRIGGER)) ||
-			  matcher->domain->swollen_queues || !matcher->domain->receives.spare))
+			  matcher->domain->oversized_queues || !matcher->domain->receives.spare))
 		return false;
 	receive = weft_receive_new(matcher, pattern, context, flags);
 	weft_buffer_set(&receive->buffer, buffer.iov_base, buffer.iov_len);

@@ -11,20 +11,20 @@
 #include "weft/nontemporal.h"
 
 /* Starts as zeroes. */
-struct shm_detour {
+struct shm_bypass {
 	uint64_t bytes; /* of the sample under way, and its time */
 	uint64_t time;
 	uint64_t cost; /* of the last sample, in nanoseconds a mebibyte */
 	unsigned slow_samples;
-	uint64_t length; /* of the last detour, in bytes */
+	uint64_t length; /* of the last bypass, in bytes */
 	uint64_t left;   /* of them, until cross-memory attach is tried again */
 };
 
 /* Notes a sender's help with a copy, which also shows that it has time to fill a ring. */
-void shm_detour_note_help(struct shm_detour *detour, struct weft_nontemporal *filler, size_t bytes,
+void shm_bypass_note_help(struct shm_bypass *bypass, struct weft_nontemporal *trials, size_t bytes,
 			  uint64_t time);
 /* Whether a message of `length` bytes should go through the ring. */
-bool shm_detour_takes(struct shm_detour *detour, const struct weft_nontemporal *filler,
+bool shm_bypass_takes(struct shm_bypass *bypass, const struct weft_nontemporal *trials,
 		      size_t length);
 
 #endif

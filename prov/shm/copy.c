@@ -86,7 +86,7 @@ void shm_copy_set_peer(struct shm_link *link, pid_t pid)
 
 static void begin_batch(struct shm_link *link, struct batch *batch)
 {
-	struct shm_home *own = link->device->home;
+	struct shm_control *own = link->device->control;
 
 	batch->count = 0;
 	batch->bytes = 0;
@@ -94,8 +94,8 @@ static void begin_batch(struct shm_link *link, struct batch *batch)
 	batch->local[0] = (struct iovec){ &batch->guard_byte, 1 };
 	/* Read before anything is checked, so that a peer that gives up on us can void the call. */
 	batch->remote[0] =
-		(struct iovec){ (void *)(uintptr_t)weft_load_acquire(&link->home->guard), 1 };
-	/* Partner: the fence in begin_vigil. */
+		(struct iovec){ (void *)(uintptr_t)weft_load_acquire(&link->control->guard), 1 };
+	/* Partner: the fence in begin_quiescing. */
 	atomic_fetch_add(&own->accesses, 1);
 }
 
@@ -131,7 +131,7 @@ static bool run_batch(struct shm_link *link, struct batch *batch)
 		if (copied < 0 && errno != EFAULT && errno != ENOMEM)
 			shm_copy_set_peer(link, 0);
 	}
-	atomic_fetch_add(&link->device->home->accesses, 1);
+	atomic_fetch_add(&link->device->control->accesses, 1);
 	return copied == (ssize_t)batch->bytes + 1;
 }
 
@@ -139,17 +139,17 @@ static bool is_live(const struct shm_link *link, const struct weft_copy *copy)
 {
 	const uint64_t *words = copy->remote.words;
 
-	return atomic_load(&link->home->live[words[SHM_SLOT]]) == words[SHM_GENERATION];
+	return atomic_load(&link->control->live[words[SHM_SLOT]]) == words[SHM_GENERATION];
 }
 
 static void ask_for_help(struct shm_link *link, struct weft_copy *copy)
 {
-	bool lone = link->copies.next == link->copies.previous;
+	bool single = link->copies.next == link->copies.previous;
 	struct shm_help *help;
 	unsigned job;
 
-	if (copy->length < (lone ? WEFT_SINGLE_HELP_THRESHOLD : WEFT_HELP_THRESHOLD) ||
-	    copy->scratch[JOB] || copy->alone || copy->scratch[SOLO] || !~link->jobs_in_use)
+	if (copy->length < (single ? WEFT_SINGLE_HELP_THRESHOLD : WEFT_HELP_THRESHOLD) ||
+	    copy->scratch[JOB] || copy->unaided || copy->scratch[SOLO] || !~link->jobs_in_use)
 		return;
 	help = shm_reserve(&link->base, sizeof(*help));
 	if (!help)
@@ -177,7 +177,7 @@ int shm_copy(struct weft_link *base, struct weft_copy *copy)
 {
 	struct shm_link *link = shm_link_of(base);
 
-	if (!link->pid || !weft_load_relaxed(&link->home->guard) ||
+	if (!link->pid || !weft_load_relaxed(&link->control->guard) ||
 	    copy->remote.words[SHM_SLOT] >= SHM_EXPOSURES)
 		return -FI_EOPNOTSUPP;
 	memset(copy->scratch, 0, sizeof(copy->scratch));
@@ -273,7 +273,7 @@ static unsigned finish_own(struct shm_link *link)
 		if (settle(link, copy)) {
 			weft_list_unlink(&copy->entry);
 			weft_list_append(&finished, &copy->entry);
-		} else if (copy->alone || copy->scratch[SOLO]) {
+		} else if (copy->unaided || copy->scratch[SOLO]) {
 			work++;
 		}
 	}
@@ -402,12 +402,12 @@ static unsigned work_as_helper(struct shm_link *link)
 				   (weft_load_relaxed(helped) + batch.pieces[i].units) | failed);
 	}
 	if (!failed && batch.to_peer)
-		shm_detour_note_help(&link->detour, &link->rings.trials, batch.bytes,
+		shm_bypass_note_help(&link->bypass, &link->rings.trials, batch.bytes,
 				     weft_now() - start);
 	if (batch.count && failed)
 		link->help_wanted = 0;
 	if (batch.count && link->help_wanted != wanted)
-		shm_ring_bell(link, WEFT_PACKET_URGENT);
+		shm_wake(link, WEFT_PACKET_URGENT);
 	return batch.count;
 }
 

@@ -1,4 +1,5 @@
-/* A letter's files are opened as it is sent, so that a queue of letters holds no descriptors. */
+/* A datagram's files are opened as it is sent, so that a queue of datagrams holds no descriptors.
+ */
 #include "shm/datagram.h"
 
 #include "base/fork.h"
@@ -15,13 +16,13 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* What holds up one letter mostly holds up the rest. */
+/* What holds up one datagram mostly holds up the rest. */
 #define RETRY_FAILURES 8
 
 struct queued {
 	struct weft_list entry;
 	struct shm_link *link;
-	struct shm_letter letter;
+	struct shm_datagram datagram;
 };
 
 /*
@@ -36,16 +37,16 @@ static bool must_knock(const struct shm_link *link, int connection)
 		return false;
 	getrlimit(RLIMIT_NOFILE, &limit);
 	return link->device->hellos_in_flight >=
-		       limit.rlim_cur / WEFT_IN_FLIGHT_PARTS / SHM_LETTER_FDS ||
+		       limit.rlim_cur / WEFT_IN_FLIGHT_PARTS / SHM_DATAGRAM_FDS ||
 	       shm_process_is_stopped(shm_socket_owner(connection));
 }
 
-static int knock(struct shm_link *link, int connection, struct shm_letter letter)
+static int knock(struct shm_link *link, int connection, struct shm_datagram datagram)
 {
 	int error;
 
-	letter.type = SHM_KNOCK;
-	error = shm_socket_send(connection, &letter, NULL, 0);
+	datagram.type = SHM_KNOCK;
+	error = shm_socket_send(connection, &datagram, NULL, 0);
 	if (!error) {
 		link->hello = SHM_HELLO_KNOCKED;
 		link->base.takes_early_injects = true;
@@ -53,20 +54,20 @@ static int knock(struct shm_link *link, int connection, struct shm_letter letter
 	return error;
 }
 
-static int send_hello(struct shm_link *link, int connection, const struct shm_letter *letter)
+static int send_hello(struct shm_link *link, int connection, const struct shm_datagram *datagram)
 {
-	int fds[SHM_LETTER_FDS] = { -1, link->device->home_fd };
+	int fds[SHM_DATAGRAM_FDS] = { -1, link->device->control_fd };
 	struct shm_channel *channel;
 	int error;
 
 	if (!link->base.process)
 		link->base.process = shm_socket_owner(connection);
 	if (must_knock(link, connection))
-		return knock(link, connection, *letter);
+		return knock(link, connection, *datagram);
 	channel = shm_segment_create("weft-ring", sizeof(*channel), &fds[0]);
 	if (!channel)
 		return -errno;
-	error = shm_socket_send(connection, letter, fds, SHM_LETTER_FDS);
+	error = shm_socket_send(connection, datagram, fds, SHM_DATAGRAM_FDS);
 	close(fds[0]);
 	if (error) {
 		munmap(channel, sizeof(*channel));
@@ -79,39 +80,40 @@ static int send_hello(struct shm_link *link, int connection, const struct shm_le
 	return 0;
 }
 
-void shm_mail_note_hello_taken(struct shm_link *link)
+void shm_datagram_note_hello_taken(struct shm_link *link)
 {
 	link->device->hellos_in_flight -= link->hello == SHM_HELLO_IN_FLIGHT;
 	link->hello = SHM_HELLO_TAKEN;
 }
 
 /* The next tick sends another. */
-static bool is_repeated(const struct shm_letter *letter)
+static bool is_repeated(const struct shm_datagram *datagram)
 {
-	return letter->type == SHM_PROBE || letter->type == SHM_KNOCK;
+	return datagram->type == SHM_PROBE || datagram->type == SHM_KNOCK;
 }
 
-/* Sends the letter on a connection of its own. */
-static int dial_and_send(struct shm_link *link, const struct shm_letter *letter, const int *file)
+/* Sends the datagram on a connection of its own. */
+static int dial_and_send(struct shm_link *link, const struct shm_datagram *datagram,
+			 const int *file)
 {
 	int connection = shm_socket_dial(&link->address);
 	int error;
 
 	if (connection < 0)
 		return connection;
-	if (letter->type == SHM_HELLO)
-		error = send_hello(link, connection, letter);
-	else if (is_repeated(letter) && shm_socket_is_orphaned(connection))
+	if (datagram->type == SHM_HELLO)
+		error = send_hello(link, connection, datagram);
+	else if (is_repeated(datagram) && shm_socket_is_orphaned(connection))
 		error = -ECONNREFUSED;
 	else
-		error = shm_socket_send(connection, letter, file, !!file);
+		error = shm_socket_send(connection, datagram, file, !!file);
 	weft_fork_close(connection);
 	return error;
 }
 
-static int send_mapped(struct shm_link *link, struct shm_letter *letter)
+static int send_mapped(struct shm_link *link, struct shm_datagram *datagram)
 {
-	const uint64_t *words = letter->descriptor.words;
+	const uint64_t *words = datagram->descriptor.words;
 	struct weft_exposure *exposure =
 		shm_exposure_find(link, words[SHM_SLOT], words[SHM_GENERATION]);
 	struct shm_backing backing;
@@ -122,64 +124,64 @@ static int send_mapped(struct shm_link *link, struct shm_letter *letter)
 					 exposure->address, exposure->length,
 					 exposure->access & WEFT_ACCESS_WRITE, &backing);
 	if (error)
-		return error == -EAGAIN ? error : dial_and_send(link, letter, NULL);
+		return error == -EAGAIN ? error : dial_and_send(link, datagram, NULL);
 	exposure->shared = true;
-	letter->length = exposure->length;
-	letter->writable = exposure->access & WEFT_ACCESS_WRITE;
-	letter->file_offset = backing.offset;
-	letter->file_inode = backing.inode;
-	error = dial_and_send(link, letter, &backing.fd);
+	datagram->length = exposure->length;
+	datagram->writable = exposure->access & WEFT_ACCESS_WRITE;
+	datagram->file_offset = backing.offset;
+	datagram->file_inode = backing.inode;
+	error = dial_and_send(link, datagram, &backing.fd);
 	if (backing.opened)
 		close(backing.fd);
 	/* The application may have closed its descriptor just now. */
 	return error == -EBADF ? -EAGAIN : error;
 }
 
-static int try_to_send(struct shm_link *link, struct shm_letter *letter)
+static int try_to_send(struct shm_link *link, struct shm_datagram *datagram)
 {
 	int error;
 
-	letter->from = link->port->address;
-	letter->token = link->address.token;
-	letter->link_id = link->id;
-	letter->peer_link_id = link->peer_id;
-	error = letter->type == SHM_MAPPED ? send_mapped(link, letter)
-					   : dial_and_send(link, letter, NULL);
+	datagram->from = link->port->address;
+	datagram->token = link->address.token;
+	datagram->link_id = link->id;
+	datagram->peer_link_id = link->peer_id;
+	error = datagram->type == SHM_MAPPED ? send_mapped(link, datagram)
+					     : dial_and_send(link, datagram, NULL);
 	return shm_shortage_may_pass(&link->shortage, error) ? -EAGAIN : error;
 }
 
-int shm_mail_send(struct shm_link *link, const struct shm_letter *letter)
+int shm_datagram_send(struct shm_link *link, const struct shm_datagram *datagram)
 {
-	struct shm_letter copy = *letter;
+	struct shm_datagram copy = *datagram;
 	int error = try_to_send(link, &copy);
 	struct queued *queued;
 
-	if (error != -EAGAIN || is_repeated(letter))
+	if (error != -EAGAIN || is_repeated(datagram))
 		return error == -EAGAIN ? 0 : error;
 	queued = malloc(sizeof(*queued));
 	if (!queued)
 		return -ENOMEM;
-	*queued = (struct queued){ .link = link, .letter = copy };
+	*queued = (struct queued){ .link = link, .datagram = copy };
 	weft_list_append(&link->device->outgoing, &queued->entry);
 	shm_retry_soon(link->device);
 	return 0;
 }
 
-void shm_mail_answer(struct shm_port *port, const struct shm_letter *cause,
-		     enum shm_letter_type type, int error)
+void shm_datagram_answer(struct shm_port *port, const struct shm_datagram *cause,
+			 enum shm_datagram_type type, int error)
 {
-	struct shm_letter letter = { .from = port->address,
-				     .token = cause->from.token,
-				     .peer_link_id = cause->link_id,
-				     .type = type,
-				     .cookie = -error };
+	struct shm_datagram datagram = { .from = port->address,
+					 .token = cause->from.token,
+					 .peer_link_id = cause->link_id,
+					 .type = type,
+					 .cookie = -error };
 
 	/* The sender knows us by the token that it used, and must not learn the right one. */
-	letter.from.token = weft_address_is_well_known(&port->address) ? 0 : cause->token;
-	shm_socket_post(&cause->from, &letter);
+	datagram.from.token = weft_address_is_well_known(&port->address) ? 0 : cause->token;
+	shm_socket_post(&cause->from, &datagram);
 }
 
-void shm_mail_retry(struct shm_device *device, void (*fail)(struct shm_link *link, int error))
+void shm_datagram_retry(struct shm_device *device, void (*fail)(struct shm_link *link, int error))
 {
 	struct weft_list postponed;
 	struct queued *queued;
@@ -187,7 +189,7 @@ void shm_mail_retry(struct shm_device *device, void (*fail)(struct shm_link *lin
 
 	weft_list_init(&postponed);
 	weft_list_drain(queued, &device->outgoing, entry) {
-		int error = try_to_send(queued->link, &queued->letter);
+		int error = try_to_send(queued->link, &queued->datagram);
 
 		if (error == -EAGAIN) {
 			weft_list_append(&postponed, &queued->entry);
@@ -204,11 +206,11 @@ void shm_mail_retry(struct shm_device *device, void (*fail)(struct shm_link *lin
 		shm_retry_soon(device);
 }
 
-void shm_mail_forget(struct shm_link *link)
+void shm_datagram_forget(struct shm_link *link)
 {
 	struct queued *queued;
 
-	shm_mail_note_hello_taken(link);
+	shm_datagram_note_hello_taken(link);
 	weft_list_for_each_safe(queued, &link->device->outgoing, entry) {
 		if (queued->link == link) {
 			weft_list_unlink(&queued->entry);

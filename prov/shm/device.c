@@ -27,36 +27,36 @@
 static void close_device(struct weft_device *base)
 {
 	struct shm_device *device = shm_device_of(base);
-	int fds[] = { device->home_fd, device->bell_fd, device->timer_fd, base->wait_fd };
+	int fds[] = { device->control_fd, device->wake_fd, device->timer_fd, base->wait_fd };
 
 	shm_release_spare_fds(device);
 	for (size_t i = 0; i < weft_array_size(fds); i++)
 		weft_fork_close(fds[i]);
 	shm_exposures_destroy(device);
-	if (device->home)
-		munmap(device->home, sizeof(*device->home));
+	if (device->control)
+		munmap(device->control, sizeof(*device->control));
 	free(device->links);
 	free(device);
 }
 
 static int open_descriptors(struct shm_device *device)
 {
-	int home_fd;
+	int control_fd;
 	int error;
 
-	device->home = shm_segment_create("weft-home", sizeof(*device->home), &home_fd);
-	if (!device->home)
+	device->control = shm_segment_create("weft-control", sizeof(*device->control), &control_fd);
+	if (!device->control)
 		return -errno;
-	device->home_fd = weft_fork_guard(home_fd);
+	device->control_fd = weft_fork_guard(control_fd);
 	device->base.wait_fd = weft_fork_guard(epoll_create1(EPOLL_CLOEXEC));
 	device->timer_fd =
 		weft_fork_guard(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
-	if (device->home_fd < 0 || device->base.wait_fd < 0 || device->timer_fd < 0)
+	if (device->control_fd < 0 || device->base.wait_fd < 0 || device->timer_fd < 0)
 		return -errno;
-	device->bell_fd = shm_socket_open_bell(&device->home->bell_id);
-	if (device->bell_fd < 0)
-		return device->bell_fd;
-	error = shm_watch(device, device->bell_fd, EPOLLIN, &device->bell_fd);
+	device->wake_fd = shm_socket_open_wake(&device->control->wake_id);
+	if (device->wake_fd < 0)
+		return device->wake_fd;
+	error = shm_watch(device, device->wake_fd, EPOLLIN, &device->wake_fd);
 	return error ? error : shm_watch(device, device->timer_fd, EPOLLIN, &device->timer_fd);
 }
 
@@ -68,8 +68,8 @@ static int open_device(struct weft_device **opened)
 	if (!device)
 		return -FI_ENOMEM;
 	*device = (struct shm_device){ .base = { .transport = &weft_shm_transport, .wait_fd = -1 },
-				       .home_fd = -1,
-				       .bell_fd = -1,
+				       .control_fd = -1,
+				       .wake_fd = -1,
 				       .timer_fd = -1 };
 	weft_list_init(&device->active);
 	weft_list_init(&device->unadopted);
@@ -109,10 +109,10 @@ static void attach(struct weft_device *base)
 	device->robust_entry.next = &device->robust_head.list;
 	device->robust_head.list.next = &device->robust_entry;
 	device->robust_head.futex_offset =
-		(long)((uintptr_t)&device->home->life - (uintptr_t)&device->robust_entry);
-	atomic_store(&device->home->life, (uint32_t)gettid());
+		(long)((uintptr_t)&device->control->life - (uintptr_t)&device->robust_entry);
+	atomic_store(&device->control->life, (uint32_t)gettid());
 	if (syscall(SYS_set_robust_list, &device->robust_head, sizeof(device->robust_head)))
-		atomic_store(&device->home->life, SHM_LIFE_UNMARKED);
+		atomic_store(&device->control->life, SHM_LIFE_UNMARKED);
 }
 
 static struct shm_link *first_troubled(const struct weft_list *links)
@@ -121,7 +121,7 @@ static struct shm_link *first_troubled(const struct weft_list *links)
 				      : weft_list_first(links, struct shm_link, troubled_entry);
 }
 
-/* A peer that is gone may have left a hello, and messages with it, so letters come first. */
+/* A peer that is gone may have left a hello, and messages with it, so datagrams come first. */
 static void report_errors(struct shm_device *device)
 {
 	struct weft_list parting;
@@ -155,7 +155,7 @@ static void retry(struct shm_device *device)
 
 	if (read(device->timer_fd, &expirations, sizeof(expirations)) <= 0)
 		return;
-	shm_mail_retry(device, shm_link_postpone_error);
+	shm_datagram_retry(device, shm_link_postpone_error);
 	weft_list_init(&stalled);
 	weft_list_splice(&stalled, &device->stalled_ports);
 	weft_list_drain(port, &stalled, stalled_entry)
@@ -173,8 +173,8 @@ static void attend(struct weft_device *base)
 		for (int i = 0; i < count; i++) {
 			void *source = events[i].data.ptr;
 
-			if (source == &device->bell_fd) {
-				shm_socket_silence_bell(device->bell_fd);
+			if (source == &device->wake_fd) {
+				shm_socket_clear_wake(device->wake_fd);
 				continue;
 			}
 			shm_release_spare_fds(device);
@@ -193,14 +193,14 @@ static void arm(struct weft_device *base, unsigned flags)
 	struct shm_link *link;
 
 	/* Partner: weft_ring_link_needs_alert. */
-	atomic_store(&device->home->bell, flags);
+	atomic_store(&device->control->wake_mask, flags);
 	if (flags)
 		weft_list_drain(link, &device->refused, refused_entry)
 			shm_writer_await_room(link);
 }
 
 /*
- * The last resort against a writer that neither rang the doorbell nor was seen in time. Where a
+ * The last resort against a writer that neither set its ready bit nor was seen in time. Where a
  * record is yet to come, the ring holds zero or a recent stamp; any other word would never change.
  */
 static void check_ring(struct shm_link *link)
@@ -215,9 +215,9 @@ static void check_ring(struct shm_link *link)
 }
 
 /* With nothing shared to watch yet, only the socket shows that the peer lives. */
-static void probe(struct shm_link *link, enum shm_letter_type type)
+static void probe(struct shm_link *link, enum shm_datagram_type type)
 {
-	int error = shm_mail_send(link, &(struct shm_letter){ .type = type });
+	int error = shm_datagram_send(link, &(struct shm_datagram){ .type = type });
 
 	if (error == -ECONNREFUSED || error == -EACCES)
 		shm_link_postpone_error(link, error);
@@ -226,8 +226,9 @@ static void probe(struct shm_link *link, enum shm_letter_type type)
 /* A port is closed after its links, so a refusal on a link that is open means death. */
 static bool is_found_dead(struct shm_link *link)
 {
-	return link->in && weft_load_relaxed(&link->home->life) == SHM_LIFE_UNMARKED &&
-	       shm_mail_send(link, &(struct shm_letter){ .type = SHM_PROBE }) == -ECONNREFUSED &&
+	return link->in && weft_load_relaxed(&link->control->life) == SHM_LIFE_UNMARKED &&
+	       shm_datagram_send(link, &(struct shm_datagram){ .type = SHM_PROBE }) ==
+		       -ECONNREFUSED &&
 	       !weft_load_acquire(&link->in->closed);
 }
 

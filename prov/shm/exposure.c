@@ -1,6 +1,7 @@
 /*
- * A peer announces an access in its home, checks that the exposure is live, copies, and withdraws
- * the announcement. So once an exposure is dead, only an access under way can still touch it.
+ * A peer announces an access in its control segment, checks that the exposure is live, copies, and
+ * withdraws the announcement. So once an exposure is dead, only an access under way can still touch
+ * it.
  */
 #include "shm/exposure.h"
 
@@ -54,7 +55,7 @@ int shm_expose(struct weft_link *base, void *address, size_t length, unsigned ac
 	struct weft_exposure *made;
 
 	if ((access & WEFT_ACCESS_ONCE) &&
-	    shm_detour_takes(&link->detour, &link->rings.trials, length))
+	    shm_bypass_takes(&link->bypass, &link->rings.trials, length))
 		return -FI_EAGAIN;
 	if (link->parting ||
 	    (!(access & WEFT_ACCESS_ONCE) && device->exposure_count >= REGION_SLOTS))
@@ -71,7 +72,7 @@ int shm_expose(struct weft_link *base, void *address, size_t length, unsigned ac
 					.generation = ++device->last_generation };
 	weft_list_append(&link->exposures, &made->entry);
 	device->exposure_count++;
-	weft_store_release(&device->home->live[made->slot], made->generation);
+	weft_store_release(&device->control->live[made->slot], made->generation);
 	descriptor->words[SHM_ADDRESS] = (uintptr_t)address;
 	descriptor->words[SHM_SLOT] = made->slot;
 	descriptor->words[SHM_GENERATION] = made->generation;
@@ -85,7 +86,7 @@ struct weft_exposure *shm_exposure_find(const struct shm_link *link, uint64_t sl
 	struct weft_exposure *exposure =
 		slot < link->device->exposure_slots ? link->device->exposures[slot] : NULL;
 
-	return exposure && exposure->link == link && !exposure->vigil.since &&
+	return exposure && exposure->link == link && !exposure->quiescence.since &&
 			       exposure->generation == generation
 		       ? exposure
 		       : NULL;
@@ -97,56 +98,57 @@ bool shm_peer_is_gone(struct shm_link *link)
 		return false;
 	if (!link->seen_dead)
 		link->seen_dead = weft_now();
-	return !(weft_load_acquire(&link->home->accesses) & 1 ||
-		 weft_load_acquire(&link->home->mapping_in_use)) ||
+	return !(weft_load_acquire(&link->control->accesses) & 1 ||
+		 weft_load_acquire(&link->control->mapping_in_use)) ||
 	       weft_now() - link->seen_dead >= WEFT_TICK / 2;
 }
 
 /* Follows the stores that bar the memory. */
-static void begin_vigil(const struct shm_link *link, struct shm_vigil *vigil, bool mapped)
+static void begin_quiescing(const struct shm_link *link, struct shm_quiescence *quiescence,
+			    bool mapped)
 {
 	/* Partner: weft_mapping_enter, which has no fence of its own. */
 	if (mapped && syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL_EXPEDITED, 0, 0))
 		weft_nap();
 	/* Partner: the fence with which a copy begins. */
 	atomic_thread_fence(memory_order_seq_cst);
-	vigil->access = link->home ? weft_load_acquire(&link->home->accesses) : 0;
-	vigil->since = weft_now();
-	vigil->next_look = vigil->since + WEFT_ACCESS_PATIENCE;
+	quiescence->access = link->control ? weft_load_acquire(&link->control->accesses) : 0;
+	quiescence->since = weft_now();
+	quiescence->next_look = quiescence->since + WEFT_ACCESS_PATIENCE;
 }
 
 /*
  * The call that a stopped peer is about to make names the old guard, and will fail. A call that is
  * under way has passed the guard, and no thread stops until its call has returned.
  */
-static bool void_access(struct shm_link *link, struct shm_vigil *vigil)
+static bool void_access(struct shm_link *link, struct shm_quiescence *quiescence)
 {
 	WEFT_NO_CANCELLATION;
 
-	if (weft_now() < vigil->next_look)
+	if (weft_now() < quiescence->next_look)
 		return false;
-	vigil->next_look = weft_now() + WEFT_TICK;
+	quiescence->next_look = weft_now() + WEFT_TICK;
 	if (!shm_process_is_stopped(link->base.process))
 		return false;
 	shm_guard_renew(link->device);
 	if (!shm_process_is_stopped(link->base.process))
 		return false;
-	link->abandoned_access = vigil->access;
+	link->abandoned_access = quiescence->access;
 	return true;
 }
 
-static bool copy_has_ended(struct shm_link *link, struct shm_vigil *vigil)
+static bool copy_has_ended(struct shm_link *link, struct shm_quiescence *quiescence)
 {
-	return !(vigil->access & 1) || vigil->access == link->abandoned_access ||
-	       weft_load_acquire(&link->home->accesses) != vigil->access ||
-	       void_access(link, vigil);
+	return !(quiescence->access & 1) || quiescence->access == link->abandoned_access ||
+	       weft_load_acquire(&link->control->accesses) != quiescence->access ||
+	       void_access(link, quiescence);
 }
 
 /* Nothing can void a store, so a peer that is stopped just before one is waited for. */
 static bool is_being_stored_to(const struct weft_exposure *exposure)
 {
 	return exposure->shared &&
-	       weft_load_acquire(&exposure->link->home->mapping_in_use) == exposure->generation;
+	       weft_load_acquire(&exposure->link->control->mapping_in_use) == exposure->generation;
 }
 
 /* A peer closes its end between two accesses. */
@@ -158,19 +160,19 @@ static bool has_left(struct shm_link *link)
 
 static void end_generation(const struct weft_exposure *exposure)
 {
-	weft_store_release(&exposure->link->device->home->live[exposure->slot], 0);
+	weft_store_release(&exposure->link->device->control->live[exposure->slot], 0);
 }
 
 bool shm_bar(struct weft_link *base, struct weft_exposure *exposure)
 {
 	struct shm_link *link = shm_link_of(base);
 
-	if (!exposure->vigil.since) {
+	if (!exposure->quiescence.since) {
 		end_generation(exposure);
-		begin_vigil(link, &exposure->vigil, exposure->shared);
+		begin_quiescing(link, &exposure->quiescence, exposure->shared);
 	}
 	return has_left(link) ||
-	       (!is_being_stored_to(exposure) && copy_has_ended(link, &exposure->vigil));
+	       (!is_being_stored_to(exposure) && copy_has_ended(link, &exposure->quiescence));
 }
 
 bool shm_bar_all(struct shm_link *link)
@@ -186,12 +188,12 @@ bool shm_bar_all(struct shm_link *link)
 	}
 	if (has_left(link))
 		return true;
-	if (!link->vigil.since)
-		begin_vigil(link, &link->vigil, mapped);
+	if (!link->quiescence.since)
+		begin_quiescing(link, &link->quiescence, mapped);
 	weft_list_for_each(exposure, &link->exposures, entry)
 		if (is_being_stored_to(exposure))
 			return false;
-	return copy_has_ended(link, &link->vigil);
+	return copy_has_ended(link, &link->quiescence);
 }
 
 void shm_conceal(struct weft_link *base, struct weft_exposure *exposure, weft_unused bool idle)
@@ -231,5 +233,5 @@ void shm_guard_renew(struct shm_device *device)
 	device->guard = page == MAP_FAILED ? NULL : page;
 	if (device->guard)
 		madvise(device->guard, SHM_PAGE, MADV_DONTFORK);
-	atomic_store(&device->home->guard, (uintptr_t)device->guard);
+	atomic_store(&device->control->guard, (uintptr_t)device->guard);
 }

@@ -14,7 +14,7 @@ struct weft_exposure {
 	uint32_t slot;
 	uint64_t generation;
 	bool shared; /* the peer may have mapped it */
-	struct shm_vigil vigil;
+	struct shm_quiescence quiescence;
 };
 
 int shm_expose(struct weft_link *base, void *address, size_t length, unsigned access,

@@ -1,4 +1,4 @@
-/* What each letter means. */
+/* What each datagram means. */
 #include "shm/handshake.h"
 
 #include "base/log.h"
@@ -29,7 +29,8 @@ int shm_connect(struct weft_port *base, const struct weft_address *peer, struct 
 	if (!weft_address_is_local(peer))
 		return -FI_EHOSTUNREACH;
 	made = shm_link_create(shm_port_of(base), peer);
-	error = made ? shm_mail_send(made, &(struct shm_letter){ .type = SHM_HELLO }) : -ENOMEM;
+	error = made ? shm_datagram_send(made, &(struct shm_datagram){ .type = SHM_HELLO })
+		     : -ENOMEM;
 	if (!error) {
 		*link = &made->base;
 		return 0;
@@ -48,27 +49,27 @@ void shm_handshake_fail(struct shm_link *link, int error)
 	}
 	/* Only this side knows the cause. */
 	if (link->peer_id)
-		shm_mail_answer(link->port,
-				&(struct shm_letter){ .from = link->address,
-						      .token = link->port->address.token,
-						      .link_id = link->peer_id },
-				SHM_RESET, error);
+		shm_datagram_answer(link->port,
+				    &(struct shm_datagram){ .from = link->address,
+							    .token = link->port->address.token,
+							    .link_id = link->peer_id },
+				    SHM_RESET, error);
 	shm_reader_finish(link, error, explain(error));
 }
 
-/* Takes the peer's ring and home. Returns 0 or a negative errno. */
+/* Takes the peer's ring and control segment. Returns 0 or a negative errno. */
 static int adopt(struct shm_link *link, const struct shm_delivery *delivery)
 {
 	struct shm_channel *channel;
 
-	link->peer_id = delivery->letter.link_id;
-	if (delivery->fd_count != SHM_LETTER_FDS)
+	link->peer_id = delivery->datagram.link_id;
+	if (delivery->fd_count != SHM_DATAGRAM_FDS)
 		return delivery->truncated ? -EMFILE : -EPROTO;
 	channel = shm_segment_attach(delivery->fds[0], sizeof(*channel), sizeof(*channel));
-	link->home = channel ? shm_segment_attach(delivery->fds[1], sizeof(*link->home),
-						  SHM_HOME_OPEN_BYTES)
-			     : NULL;
-	if (!link->home) {
+	link->control = channel ? shm_segment_attach(delivery->fds[1], sizeof(*link->control),
+						     SHM_CONTROL_OPEN_BYTES)
+				: NULL;
+	if (!link->control) {
 		int error = -errno;
 
 		if (channel)
@@ -77,9 +78,9 @@ static int adopt(struct shm_link *link, const struct shm_delivery *delivery)
 	}
 	link->in = channel;
 	link->base.process = delivery->pid;
-	link->rings.wake_mask = &link->home->bell;
+	link->rings.wake_mask = &link->control->wake_mask;
 	weft_ring_reader_init(&link->rings.reader, channel->lines);
-	shm_copy_set_peer(link, weft_load_relaxed(&link->home->guard) ? delivery->pid : 0);
+	shm_copy_set_peer(link, weft_load_relaxed(&link->control->guard) ? delivery->pid : 0);
 	shm_link_activate(link);
 	return 0;
 }
@@ -94,12 +95,12 @@ static void acknowledge_hello(struct shm_link *link)
 	/* Alerts have been missed until now, and a peer that has sent may be waiting for this. */
 	if (link->out && (link->rings.writer.head != weft_load_acquire(&link->out->tail) ||
 			  weft_ring_peek(&link->rings.reader, &stamp)))
-		weft_ring_link_alert(&link->rings, WEFT_PACKET_PLAIN | WEFT_PACKET_URGENT);
+		weft_ring_link_alert(&link->rings, WEFT_PACKET_ORDINARY | WEFT_PACKET_URGENT);
 }
 
 static int accept_link(struct shm_port *port, const struct shm_delivery *delivery)
 {
-	struct shm_link *link = shm_link_create(port, &delivery->letter.from);
+	struct shm_link *link = shm_link_create(port, &delivery->datagram.from);
 	int error = link ? adopt(link, delivery) : -ENOMEM;
 
 	if (!error)
@@ -110,8 +111,8 @@ static int accept_link(struct shm_port *port, const struct shm_delivery *deliver
 		return error;
 	}
 	acknowledge_hello(link);
-	shm_link_postpone_error(link,
-				shm_mail_send(link, &(struct shm_letter){ .type = SHM_HELLO }));
+	shm_link_postpone_error(
+		link, shm_datagram_send(link, &(struct shm_datagram){ .type = SHM_HELLO }));
 	return 0;
 }
 
@@ -121,8 +122,8 @@ static void follow_knock(struct shm_link *link)
 	if (link->hello != SHM_HELLO_KNOCKED)
 		return;
 	link->hello = SHM_HELLO_INVITED;
-	shm_link_postpone_error(link,
-				shm_mail_send(link, &(struct shm_letter){ .type = SHM_HELLO }));
+	shm_link_postpone_error(
+		link, shm_datagram_send(link, &(struct shm_datagram){ .type = SHM_HELLO }));
 }
 
 static bool complete_link(struct shm_link *link, const struct shm_delivery *delivery)
@@ -142,7 +143,7 @@ static bool complete_link(struct shm_link *link, const struct shm_delivery *deli
 static bool on_hello(struct shm_port *port, struct shm_link *link,
 		     const struct shm_delivery *delivery)
 {
-	uint64_t answers = delivery->letter.peer_link_id;
+	uint64_t answers = delivery->datagram.peer_link_id;
 	int error;
 
 	/* An answer to a link that is gone. */
@@ -159,7 +160,7 @@ static bool on_hello(struct shm_port *port, struct shm_link *link,
 	if (error && error != -FI_ESHUTDOWN)
 		weft_warn("cannot accept a peer: %s", weft_errno_text(-error));
 	if (error)
-		shm_mail_answer(port, &delivery->letter, SHM_RESET, error);
+		shm_datagram_answer(port, &delivery->datagram, SHM_RESET, error);
 	return true;
 }
 
@@ -172,53 +173,54 @@ static void on_reset(struct shm_link *link, uint64_t cause)
 }
 
 /* Returns false if the sender's link is another transport's. */
-static bool find_link(struct shm_port *port, const struct shm_letter *letter,
+static bool find_link(struct shm_port *port, const struct shm_datagram *datagram,
 		      struct shm_link **link)
 {
-	struct weft_link *found = port->base.upcalls->find_link(&port->base, &letter->from);
+	struct weft_link *found = port->base.upcalls->find_link(&port->base, &datagram->from);
 	bool ours = !found || found->transport == port->base.device->transport;
 
 	*link = found && ours ? shm_link_of(found) : NULL;
 	return ours;
 }
 
-static void on_link_letter(struct shm_link *link, const struct shm_delivery *delivery, bool paired)
+static void on_link_datagram(struct shm_link *link, const struct shm_delivery *delivery,
+			     bool paired)
 {
-	const struct shm_letter *letter = &delivery->letter;
-	struct shm_letter answer = *letter;
+	const struct shm_datagram *datagram = &delivery->datagram;
+	struct shm_datagram answer = *datagram;
 	struct weft_mapping mapping;
 
-	if (letter->type == SHM_RESET && link->id == letter->peer_link_id) {
-		on_reset(link, letter->cookie);
-	} else if (letter->type == SHM_INVITE && link->id == letter->peer_link_id) {
+	if (datagram->type == SHM_RESET && link->id == datagram->peer_link_id) {
+		on_reset(link, datagram->cookie);
+	} else if (datagram->type == SHM_INVITE && link->id == datagram->peer_link_id) {
 		follow_knock(link);
-	} else if (letter->type == SHM_MAP && paired) {
+	} else if (datagram->type == SHM_MAP && paired) {
 		answer.type = SHM_MAPPED;
-		shm_link_postpone_error(link, shm_mail_send(link, &answer));
-	} else if (letter->type == SHM_MAPPED && paired) {
-		link->base.upcalls->mapped(&link->base, letter->cookie, &letter->descriptor,
+		shm_link_postpone_error(link, shm_datagram_send(link, &answer));
+	} else if (datagram->type == SHM_MAPPED && paired) {
+		link->base.upcalls->mapped(&link->base, datagram->cookie, &datagram->descriptor,
 					   shm_map_file(link, delivery, &mapping) ? &mapping
 										  : NULL);
 	}
 }
 
-bool shm_handshake_on_letter(struct shm_port *port, const struct shm_delivery *delivery)
+bool shm_handshake_on_datagram(struct shm_port *port, const struct shm_delivery *delivery)
 {
-	const struct shm_letter *letter = &delivery->letter;
+	const struct shm_datagram *datagram = &delivery->datagram;
 	struct shm_link *link;
-	bool ours = find_link(port, letter, &link);
-	bool paired = link && link->in && link->peer_id == letter->link_id;
+	bool ours = find_link(port, datagram, &link);
+	bool paired = link && link->in && link->peer_id == datagram->link_id;
 
-	if (letter->token != port->address.token || !ours ||
-	    (letter->type == SHM_PROBE && !paired)) {
-		if (letter->type != SHM_RESET)
-			shm_mail_answer(port, letter, SHM_RESET, 0);
-	} else if (letter->type == SHM_HELLO) {
+	if (datagram->token != port->address.token || !ours ||
+	    (datagram->type == SHM_PROBE && !paired)) {
+		if (datagram->type != SHM_RESET)
+			shm_datagram_answer(port, datagram, SHM_RESET, 0);
+	} else if (datagram->type == SHM_HELLO) {
 		return on_hello(port, link, delivery);
-	} else if (letter->type == SHM_KNOCK) {
-		shm_mail_answer(port, letter, SHM_INVITE, 0);
+	} else if (datagram->type == SHM_KNOCK) {
+		shm_datagram_answer(port, datagram, SHM_INVITE, 0);
 	} else if (link && !link->parting) {
-		on_link_letter(link, delivery, paired);
+		on_link_datagram(link, delivery, paired);
 	}
 	return true;
 }
@@ -227,14 +229,14 @@ bool shm_handshake_on_letter(struct shm_port *port, const struct shm_delivery *d
  * A caller checks the user that opened the listener, who may have become another since. Only one
  * that was given our address is answered, and only one that we have called knows a link's id.
  */
-void shm_handshake_on_foreign_letter(struct shm_port *port, const struct shm_letter *letter)
+void shm_handshake_on_foreign_datagram(struct shm_port *port, const struct shm_datagram *datagram)
 {
 	struct shm_link *link;
 
-	if (!weft_address_is_valid(&letter->from) || letter->token != port->address.token)
+	if (!weft_address_is_valid(&datagram->from) || datagram->token != port->address.token)
 		return;
-	if (letter->type != SHM_RESET)
-		shm_mail_answer(port, letter, SHM_RESET, -EACCES);
-	else if (find_link(port, letter, &link) && link && link->id == letter->peer_link_id)
+	if (datagram->type != SHM_RESET)
+		shm_datagram_answer(port, datagram, SHM_RESET, -EACCES);
+	else if (find_link(port, datagram, &link) && link && link->id == datagram->peer_link_id)
 		on_reset(link, EACCES);
 }

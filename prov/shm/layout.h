@@ -9,37 +9,36 @@
 #define SHM_APART (2 * WEFT_LINE)
 #define SHM_PAGE 4096
 #define SHM_RING_BYTES (WEFT_RING_LINES * WEFT_LINE)
-#define SHM_DOORBELL_WORDS 64
-#define SHM_DOORBELL_BITS (SHM_DOORBELL_WORDS * 64)
+#define SHM_READY_WORDS 64
+#define SHM_READY_BITS (SHM_READY_WORDS * 64)
 #define SHM_EXPOSURES 65536
 #define SHM_JOBS 64
 /* The `life` of a process that may not set a robust list. No thread has this id. */
 #define SHM_LIFE_UNMARKED 0x3fffffff
 
 /* A whole number of pages on any processor. */
-#define SHM_HOME_OPEN_BYTES 65536
+#define SHM_CONTROL_OPEN_BYTES 65536
 
 /*
  * One for each domain, mapped by all its peers. They can write only the hints at its start, and
  * the tick makes up for any that are lost, so a stray store there harms no other link.
  */
-struct shm_home {
+struct shm_control {
 	union {
 		struct {
-			_Alignas(SHM_APART) _Atomic uint32_t
-				bell; /* the packet flags to be woken for */
-			_Alignas(SHM_APART) _Atomic uint64_t doorbell_summary; /* a bit a word */
-			_Atomic uint64_t doorbell[SHM_DOORBELL_WORDS];
+			/* The flags of the packets for which to wake the service thread. */
+			_Alignas(SHM_APART) _Atomic uint32_t wake_mask;
+			_Alignas(SHM_APART) _Atomic uint64_t ready_summary; /* a bit a word */
+			_Atomic uint64_t ready[SHM_READY_WORDS];
 		};
-		char open[SHM_HOME_OPEN_BYTES];
+		char open[SHM_CONTROL_OPEN_BYTES];
 	};
 	/* A robust futex of the service thread, which the kernel marks when the process dies. */
 	_Alignas(SHM_APART) _Atomic uint32_t life;
-	uint32_t bell_id; /* names the socket that wakes the service thread */
+	uint32_t wake_id; /* names the socket that wakes the service thread */
 	/* A page that only this process has, which cross-memory attach touches first, or 0. */
 	_Atomic uint64_t guard;
-	_Atomic uint32_t
-		processor;        /* on which the application last polled, plus 1; 0 if it sleeps */
+	_Atomic uint32_t processor; /* where the application last polled, plus 1; 0 if asleep */
 	_Atomic uint32_t crowded; /* it has seen two processes on one */
 	_Alignas(SHM_APART) _Atomic uint64_t accesses; /* odd during a cross-memory call */
 	_Atomic uint64_t mapping_in_use;               /* the generation of the exposure, or 0 */
@@ -56,8 +55,8 @@ struct shm_job {
 struct shm_channel {
 	_Alignas(SHM_APART) _Atomic uint32_t tail;
 
-	_Alignas(
-		SHM_APART) _Atomic uint32_t parked; /* not polled: ring doorbell bit `parked` - 1 */
+	/* Not 0 while the ring is not polled: its writer then sets the ready bit `parked` - 1. */
+	_Alignas(SHM_APART) _Atomic uint32_t parked;
 	_Atomic uint32_t adopted;                   /* the reader has mapped the channel */
 	_Atomic uint32_t stalled;                   /* the writer sleeps until there is room */
 	_Atomic uint32_t closed;                    /* enum shm_closure, and a cause */
@@ -76,7 +75,7 @@ enum shm_closure {
 	SHM_CLOSED_ON_ERROR,
 };
 
-/* A closure carries its errno too, since the peer may see it before the letter that says why. */
+/* A closure carries its errno too, since the peer may see it before the datagram that says why. */
 #define SHM_CAUSE_SHIFT 8
 
 enum shm_record {
@@ -101,8 +100,8 @@ struct shm_help {
 	uint8_t to_helper;
 };
 
-enum shm_letter_type {
-	SHM_HELLO,  /* with the sender's channel and home */
+enum shm_datagram_type {
+	SHM_HELLO,  /* with the sender's channel and control segment */
 	SHM_KNOCK,  /* in place of a hello whose descriptors might stay in flight for long */
 	SHM_INVITE, /* answers a knock */
 	SHM_PROBE,  /* asks whether a hello arrived */
@@ -112,7 +111,7 @@ enum shm_letter_type {
 };
 
 /* The one message of a connection to an endpoint's socket. */
-struct shm_letter {
+struct shm_datagram {
 	struct weft_address from;
 	uint64_t token;        /* the recipient's */
 	uint64_t link_id;      /* of the sender's end */

@@ -52,7 +52,7 @@ struct shm_link *shm_link_create(struct shm_port *port, const struct weft_addres
 	weft_list_init(&link->exposures);
 	weft_list_init(&link->troubled_entry);
 	shm_writer_init(link);
-	/* Until the peer's hello says otherwise, a large operation had better wait for a window. */
+	/* Until the peer's hello says otherwise, a large operation had better wait for a grant. */
 	shm_copy_set_peer(link, -1);
 	return link;
 }
@@ -79,7 +79,7 @@ bool shm_link_establish(struct shm_link *link)
 	    !weft_load_acquire(&link->out->adopted))
 		return false;
 	weft_list_remove(&link->unadopted_entry);
-	shm_mail_note_hello_taken(link);
+	shm_datagram_note_hello_taken(link);
 	link->base.upcalls->established(&link->base);
 	return true;
 }
@@ -87,15 +87,15 @@ bool shm_link_establish(struct shm_link *link)
 void shm_link_destroy(struct shm_link *link, uint32_t closure)
 {
 	shm_copy_abandon(link);
-	shm_mail_forget(link);
+	shm_datagram_forget(link);
 	shm_writer_close(link, closure);
 	shm_link_deactivate(link);
 	weft_list_remove(&link->unadopted_entry);
 	weft_list_remove(&link->troubled_entry);
 	if (link->in)
 		munmap(link->in, sizeof(*link->in));
-	if (link->home)
-		munmap(link->home, sizeof(*link->home));
+	if (link->control)
+		munmap(link->control, sizeof(*link->control));
 	link->device->links[link->slot] = NULL;
 	link->device->link_count--;
 	link->device->first_free_slot = weft_min(link->device->first_free_slot, link->slot);
@@ -128,7 +128,7 @@ static bool part(struct shm_link *link)
 		link->parting = true;
 		shm_link_deactivate(link);
 		shm_copy_abandon(link);
-		shm_mail_forget(link);
+		shm_datagram_forget(link);
 	}
 	return shm_bar_all(link);
 }

@@ -11,7 +11,7 @@ bool shm_link_part(struct weft_link *base, bool orderly);
 /* Tells core and destroys the link: at once, or by a later call if the peer is at our memory. */
 void shm_link_fail(struct shm_link *link, int error, const char *why);
 
-/* Has the link failed once the peer's own letters have been read. `error` may be 0. */
+/* Has the link failed once the peer's own datagrams have been read. `error` may be 0. */
 void shm_link_postpone_error(struct shm_link *link, int error);
 
 /* Puts the link among those that are polled. */

@@ -1,4 +1,4 @@
-/* Accepts connections and hands their letters to the handshake. */
+/* Accepts connections and hands their datagrams to the handshake. */
 #include "shm/listener.h"
 
 #include "base/fork.h"
@@ -11,7 +11,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-/* Connections that may stay open without having sent their letter. */
+/* Connections that may stay open without having sent their datagram. */
 #define CALLER_LIMIT 32
 
 struct caller {
@@ -117,10 +117,10 @@ static void stall(struct shm_port *port)
 }
 
 /*
- * Returns false if the letter is yet to come, or to be read. With `last`, it can no longer come.
+ * Returns false if the datagram is yet to come, or to be read. With `last`, it can no longer come.
  * One that cannot be taken now becomes the port's `postponed`, and all others wait behind it.
  */
-static bool read_letter(struct shm_port *port, int connection, bool last)
+static bool read_datagram(struct shm_port *port, int connection, bool last)
 {
 	struct shm_delivery delivery;
 	int error;
@@ -132,7 +132,7 @@ static bool read_letter(struct shm_port *port, int connection, bool last)
 	error = shm_socket_receive(connection, &delivery);
 	if (error)
 		return error != -EAGAIN || last;
-	if (!shm_handshake_on_letter(port, &delivery)) {
+	if (!shm_handshake_on_datagram(port, &delivery)) {
 		port->postponed = connection;
 		stall(port);
 	}
@@ -147,8 +147,8 @@ static void read_callers(struct shm_device *device)
 
 	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that unlinking moves the head. */
 	weft_list_for_each_safe(caller, &device->callers, entry)
-		if (read_letter(caller->port, caller->connection,
-				device->caller_count > CALLER_LIMIT))
+		if (read_datagram(caller->port, caller->connection,
+				  device->caller_count > CALLER_LIMIT))
 			dismiss(device, caller);
 }
 
@@ -162,15 +162,15 @@ static void take_call(struct shm_device *device, struct shm_port *port, int conn
 {
 	struct caller *caller;
 
-	/* One sender's letters are read in the order of their sending. */
+	/* One sender's datagrams are read in the order of their sending. */
 	read_callers(device);
-	if (read_letter(port, connection, false)) {
+	if (read_datagram(port, connection, false)) {
 		hang_up(port, connection);
 		return;
 	}
 	caller = malloc(sizeof(*caller));
 	if (!caller || shm_watch(device, connection, EPOLLIN | EPOLLET, port)) {
-		read_letter(port, connection, true);
+		read_datagram(port, connection, true);
 		hang_up(port, connection);
 		free(caller);
 		return;
@@ -187,7 +187,7 @@ static void retry_postponed(struct shm_device *device, struct shm_port *port)
 	if (connection < 0)
 		return;
 	port->postponed = -1;
-	read_letter(port, connection, true);
+	read_datagram(port, connection, true);
 	if (connection != port->postponed)
 		unwatch(device, connection);
 }
@@ -195,7 +195,7 @@ static void retry_postponed(struct shm_device *device, struct shm_port *port)
 void shm_listen(struct shm_port *port)
 {
 	struct shm_device *device = shm_device_of(port->base.device);
-	struct shm_letter foreign;
+	struct shm_datagram foreign;
 
 	weft_list_remove(&port->stalled_entry);
 	retry_postponed(device, port);
@@ -208,7 +208,7 @@ void shm_listen(struct shm_port *port)
 		if (connection >= 0)
 			take_call(device, port, connection);
 		else if (connection == -EACCES)
-			shm_handshake_on_foreign_letter(port, &foreign);
+			shm_handshake_on_foreign_datagram(port, &foreign);
 		else
 			break;
 	}

@@ -8,7 +8,7 @@ int shm_open_port(struct weft_device *base, struct weft_address *address, struct
 int shm_start_port(struct weft_port *base, const struct weft_address *address);
 void shm_close_port(struct weft_port *base);
 
-/* Reads every letter that has arrived at the port. The spare descriptors have been released. */
+/* Reads every datagram that has arrived at the port. The spare descriptors have been released. */
 void shm_listen(struct shm_port *port);
 
 /* Makes the device's `wait_fd` report `source` when `fd` is readable. 0 or a negative errno. */

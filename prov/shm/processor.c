@@ -22,23 +22,25 @@ bool shm_share_processor(struct weft_device *base, int processor)
 	bool seen = false;
 	bool heard = false;
 
-	publish(&device->home->processor, processor + 1);
+	publish(&device->control->processor, processor + 1);
 	occupants[(uint32_t)(processor + 1) % CPU_SETSIZE] = self;
 	for (size_t slot = 0; processor >= 0 && slot < device->link_slots && !seen; slot++) {
 		const struct shm_link *link = device->links[slot];
-		uint32_t place = link && link->home ? weft_load_relaxed(&link->home->processor) : 0;
+		uint32_t place =
+			link && link->control ? weft_load_relaxed(&link->control->processor) : 0;
 		uint32_t *occupant = &occupants[place % CPU_SETSIZE];
 		uint32_t process;
 
 		if (!place || shm_peer_is_dead(link))
 			continue;
-		process = link->base.process ? (uint32_t)link->base.process : link->home->bell_id;
+		process =
+			link->base.process ? (uint32_t)link->base.process : link->control->wake_id;
 		if (process == self)
 			continue;
 		seen = *occupant && *occupant != process;
-		heard |= weft_load_relaxed(&link->home->crowded);
+		heard |= weft_load_relaxed(&link->control->crowded);
 		*occupant = process;
 	}
-	publish(&device->home->crowded, seen);
+	publish(&device->control->crowded, seen);
 	return seen || heard;
 }

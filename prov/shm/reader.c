@@ -92,7 +92,7 @@ void shm_reader_finish(struct shm_link *link, int error, const char *why)
 static weft_noinline void wake_writer(struct shm_link *link)
 {
 	atomic_store(&link->in->stalled, 0);
-	shm_ring_bell(link, WEFT_PACKET_URGENT);
+	shm_wake(link, WEFT_PACKET_URGENT);
 }
 
 /* A record that found no memory stays in the ring. Returns the work that has been done. */
@@ -111,7 +111,7 @@ static weft_noinline unsigned interrupt(struct shm_link *link, uint64_t stamp, i
 }
 
 /*
- * After a lone record, the next line is likely to be on the writer's core, and looking at it
+ * After a single record, the next line is likely to be on the writer's core, and looking at it
  * would only delay the answer. It takes two polls in a row with a record to start a batch.
  */
 weft_inline unsigned drain(struct shm_link *link, uint64_t stamp)
@@ -148,18 +148,18 @@ weft_inline unsigned drain(struct shm_link *link, uint64_t stamp)
 	return count;
 }
 
-static weft_noinline void answer_doorbell(struct shm_device *device)
+static weft_noinline void activate_ready(struct shm_device *device)
 {
-	struct shm_home *home = device->home;
+	struct shm_control *control = device->control;
 
-	for (uint64_t words = atomic_exchange(&home->doorbell_summary, 0); words;
+	for (uint64_t words = atomic_exchange(&control->ready_summary, 0); words;
 	     words &= words - 1) {
 		size_t word = __builtin_ctzll(words);
 
-		for (uint64_t bits = atomic_exchange(&home->doorbell[word], 0); bits;
+		for (uint64_t bits = atomic_exchange(&control->ready[word], 0); bits;
 		     bits &= bits - 1)
 			for (size_t slot = word * 64 + __builtin_ctzll(bits);
-			     slot < device->link_slots; slot += SHM_DOORBELL_BITS)
+			     slot < device->link_slots; slot += SHM_READY_BITS)
 				if (device->links[slot] && device->links[slot]->in)
 					shm_link_activate(device->links[slot]);
 	}
@@ -178,7 +178,7 @@ static weft_noinline void sweep(struct shm_device *device)
 			link->poll_state = SHM_QUIET;
 		} else if (link->poll_state == SHM_QUIET) {
 			link->poll_state = SHM_PARKING;
-			atomic_store(&link->in->parked, link->slot % SHM_DOORBELL_BITS + 1);
+			atomic_store(&link->in->parked, link->slot % SHM_READY_BITS + 1);
 		} else {
 			shm_link_deactivate(link);
 		}
@@ -212,8 +212,8 @@ unsigned shm_progress(struct weft_device *base, bool background)
 	unsigned work = 0;
 	uint64_t stamp;
 
-	if (weft_unlikely(weft_load_relaxed(&device->home->doorbell_summary)))
-		answer_doorbell(device);
+	if (weft_unlikely(weft_load_relaxed(&device->control->ready_summary)))
+		activate_ready(device);
 	if (weft_unlikely(!weft_list_empty(&device->unadopted)))
 		work = establish_links(device);
 	weft_list_for_each_safe(link, &device->active, active_entry) {

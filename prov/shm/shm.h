@@ -17,14 +17,14 @@
 
 struct shm_device {
 	struct weft_device base; /* `wait_fd` is an epoll set */
-	struct shm_home *home;
+	struct shm_control *control;
 	struct weft_list active;    /* links that are polled */
 	struct weft_list unadopted; /* links whose peer has said hello, but has yet to take ours */
 	struct weft_list copying;   /* links with copies to make or to help with */
 	struct weft_list refused; /* links that have had no room since the device was last armed */
 	long polls_to_sweep;
 
-	struct shm_link **links; /* by slot, which is also a doorbell bit; NULL where free */
+	struct shm_link **links; /* by slot, which is also its ready bit; NULL where free */
 	size_t link_slots;
 	size_t link_count;
 	size_t first_free_slot; /* none below it is free */
@@ -38,13 +38,13 @@ struct shm_device {
 	void *guard;
 
 	struct weft_list stalled_ports; /* that have a connection to try again */
-	struct weft_list outgoing;      /* letters that could not be sent yet */
-	struct weft_list callers;       /* connections whose letter has not come yet */
+	struct weft_list outgoing;      /* datagrams that could not be sent yet */
+	struct weft_list callers;       /* connections whose datagram has not come yet */
 	size_t caller_count;
 	struct weft_list troubled; /* links with an `error`, or a `failure` */
 	size_t hellos_in_flight;
-	int home_fd;
-	int bell_fd;
+	int control_fd;
+	int wake_fd;
 	int timer_fd;
 	int spare_fds[SHM_SPARE_FDS];
 	struct robust_list_head robust_head;
@@ -58,7 +58,7 @@ struct shm_port {
 	struct weft_address address;
 	int listener;
 	bool started;
-	int postponed; /* the connection whose letter could not be taken yet, or -1 */
+	int postponed; /* the connection whose datagram could not be taken yet, or -1 */
 	struct shm_shortage shortage;
 };
 
@@ -69,7 +69,7 @@ enum shm_poll_state {
 };
 
 /* The wait for a peer's accesses to memory that has just been barred. Starts as zeroes. */
-struct shm_vigil {
+struct shm_quiescence {
 	uint64_t since;
 	uint64_t access;    /* the peer's count of them then */
 	uint64_t next_look; /* at whether the peer is stopped */
@@ -89,13 +89,13 @@ struct shm_link {
 		struct weft_ring_link rings;
 	};
 	struct weft_list active_entry;
-	struct shm_channel *in; /* NULL until the peer's hello, as is `home` */
+	struct shm_channel *in; /* NULL until the peer's hello, as is `control` */
 	enum shm_poll_state poll_state;
 	uint32_t watched_span; /* that the next record is likely to have, or 0 */
 	bool streaming;        /* the last poll found a record */
 
-	struct shm_channel *out; /* NULL until our hello has gone */
-	struct shm_home *home;   /* the peer's */
+	struct shm_channel *out;     /* NULL until our hello has gone */
+	struct shm_control *control; /* the peer's */
 	struct shm_device *device;
 	struct shm_port *port;
 	unsigned refusals; /* of room, since the reader last moved */
@@ -112,7 +112,7 @@ struct shm_link {
 	uint64_t help_wanted;  /* a bit for each entry of `help` */
 	struct shm_help *help; /* SHM_JOBS of them */
 
-	struct shm_detour detour;
+	struct shm_bypass bypass;
 	unsigned copies_unprobed;
 
 	struct weft_list unadopted_entry;
@@ -120,14 +120,14 @@ struct shm_link {
 	uint64_t peer_id;
 	size_t slot;
 	enum shm_hello_state hello;
-	int error; /* of a letter, to be reported once the peer's own letters have been read */
+	int error; /* of a datagram, to be reported once the peer's own datagrams have been read */
 	struct shm_shortage shortage;
 	struct weft_list exposures;
-	bool parting;           /* it delivers and exposes nothing more */
-	bool dismissed;         /* core is closing it, and hears of no failure */
-	bool found_dead;        /* by a probe, where the kernel does not mark its home */
-	int failure;            /* to be reported once it has parted */
-	struct shm_vigil vigil; /* of the parting */
+	bool parting;    /* it delivers and exposes nothing more */
+	bool dismissed;  /* core is closing it, and hears of no failure */
+	bool found_dead; /* by a probe, where the kernel does not mark its control segment */
+	int failure;     /* to be reported once it has parted */
+	struct shm_quiescence quiescence; /* of the parting */
 	const char *why;
 	struct weft_list troubled_entry;
 	uint64_t seen_dead;        /* when, or 0 */
@@ -166,7 +166,7 @@ static inline void shm_retry_soon(struct shm_device *device)
 static inline bool shm_peer_is_dead(const struct shm_link *link)
 {
 	return link->found_dead ||
-	       (link->home && (weft_load_acquire(&link->home->life) & FUTEX_OWNER_DIED));
+	       (link->control && (weft_load_acquire(&link->control->life) & FUTEX_OWNER_DIED));
 }
 
 #endif

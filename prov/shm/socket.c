@@ -1,4 +1,4 @@
-/* The system calls behind letters and bells. */
+/* The system calls behind datagrams and wake-ups. */
 #include "shm/socket.h"
 
 #include "base/fork.h"
@@ -22,7 +22,7 @@ struct name {
 
 union control {
 	struct cmsghdr header;
-	char bytes[CMSG_SPACE(SHM_LETTER_FDS * sizeof(int))];
+	char bytes[CMSG_SPACE(SHM_DATAGRAM_FDS * sizeof(int))];
 };
 
 static struct name make_name(const char *kind, uint32_t number)
@@ -65,13 +65,13 @@ int shm_socket_listen(const struct weft_address *address)
 	return fd >= 0 && listen(fd, SOMAXCONN) ? abandon(fd) : fd;
 }
 
-int shm_socket_open_bell(uint32_t *id)
+int shm_socket_open_wake(uint32_t *id)
 {
 	int fd;
 
 	do {
 		*id = (uint32_t)weft_random();
-		fd = open_bound(SOCK_DGRAM, make_name("bell", *id));
+		fd = open_bound(SOCK_DGRAM, make_name("wake", *id));
 	} while (fd == -EADDRINUSE);
 	return fd;
 }
@@ -132,16 +132,16 @@ int shm_socket_dial(const struct weft_address *address)
 	return -EACCES;
 }
 
-void shm_socket_post(const struct weft_address *address, const struct shm_letter *letter)
+void shm_socket_post(const struct weft_address *address, const struct shm_datagram *datagram)
 {
 	int fd = dial(address);
 
 	if (fd >= 0)
-		shm_socket_send(fd, letter, NULL, 0);
+		shm_socket_send(fd, datagram, NULL, 0);
 	weft_fork_close(fd);
 }
 
-int shm_socket_accept(int listener, struct shm_letter *foreign)
+int shm_socket_accept(int listener, struct shm_datagram *foreign)
 {
 	int fd = weft_fork_guard(accept4(listener, NULL, NULL, SOCKET_FLAGS));
 	pid_t pid;
@@ -152,14 +152,15 @@ int shm_socket_accept(int listener, struct shm_letter *foreign)
 		return fd;
 	/* Without room for them, its descriptors are dropped. */
 	if (recv(fd, foreign, sizeof(*foreign), MSG_TRUNC) != sizeof(*foreign))
-		*foreign = (struct shm_letter){ 0 };
+		*foreign = (struct shm_datagram){ 0 };
 	weft_fork_close(fd);
 	return -EACCES;
 }
 
-int shm_socket_send(int connection, const struct shm_letter *letter, const int *fds, size_t count)
+int shm_socket_send(int connection, const struct shm_datagram *datagram, const int *fds,
+		    size_t count)
 {
-	struct iovec body = { (void *)letter, sizeof(*letter) };
+	struct iovec body = { (void *)datagram, sizeof(*datagram) };
 	struct msghdr message = { .msg_iov = &body, .msg_iovlen = 1 };
 	union control control;
 
@@ -181,7 +182,7 @@ int shm_socket_send(int connection, const struct shm_letter *letter, const int *
 
 int shm_socket_receive(int connection, struct shm_delivery *delivery)
 {
-	struct iovec body = { &delivery->letter, sizeof(delivery->letter) };
+	struct iovec body = { &delivery->datagram, sizeof(delivery->datagram) };
 	union control control;
 	struct msghdr message = { .msg_iov = &body,
 				  .msg_iovlen = 1,
@@ -192,7 +193,7 @@ int shm_socket_receive(int connection, struct shm_delivery *delivery)
 
 	/*
 	 * Linux looks for a message and then for a hang-up, so it reports the end of a connection
-	 * whose sender did both in between. The letter is there all the same.
+	 * whose sender did both in between. The datagram is there all the same.
 	 */
 	if (!length && !message.msg_controllen) {
 		message.msg_controllen = sizeof(control);
@@ -207,8 +208,8 @@ int shm_socket_receive(int connection, struct shm_delivery *delivery)
 		delivery->fd_count = (header->cmsg_len - CMSG_LEN(0)) / sizeof(int);
 		memcpy(delivery->fds, CMSG_DATA(header), delivery->fd_count * sizeof(int));
 	}
-	if (length == sizeof(delivery->letter) && !(message.msg_flags & MSG_TRUNC) &&
-	    weft_address_is_valid(&delivery->letter.from) &&
+	if (length == sizeof(delivery->datagram) && !(message.msg_flags & MSG_TRUNC) &&
+	    weft_address_is_valid(&delivery->datagram.from) &&
 	    is_same_user(connection, &delivery->pid))
 		return 0;
 	while (delivery->fd_count)
@@ -216,20 +217,20 @@ int shm_socket_receive(int connection, struct shm_delivery *delivery)
 	return -EPROTO;
 }
 
-bool shm_socket_ring_bell(int own_bell, uint32_t id)
+bool shm_socket_wake(int wake_fd, uint32_t id)
 {
-	struct name name = make_name("bell", id);
+	struct name name = make_name("wake", id);
 	WEFT_NO_CANCELLATION;
 
-	return sendto(own_bell, "", 1, MSG_NOSIGNAL, (struct sockaddr *)&name.address,
+	return sendto(wake_fd, "", 1, MSG_NOSIGNAL, (struct sockaddr *)&name.address,
 		      name.length) == 1;
 }
 
-void shm_socket_silence_bell(int bell)
+void shm_socket_clear_wake(int wake_fd)
 {
 	char bytes[1];
 
-	/* More rings leave the socket readable. */
-	for (int i = 0; i < 8 && recv(bell, bytes, sizeof(bytes), 0) >= 0; i++)
+	/* Any more leave the socket readable. */
+	for (int i = 0; i < 8 && recv(wake_fd, bytes, sizeof(bytes), 0) >= 0; i++)
 		continue;
 }

@@ -1,5 +1,5 @@
 /*
- * Abstract Unix sockets. Each letter has a connection of its own, so that the user at the other
+ * Abstract Unix sockets. Each datagram has a connection of its own, so that the user at the other
  * end is known before anything is sent, and no descriptor is kept for a peer.
  */
 #ifndef WEFT_SHM_SOCKET_H
@@ -9,11 +9,11 @@
 
 #include <sys/types.h>
 
-#define SHM_LETTER_FDS 2
+#define SHM_DATAGRAM_FDS 2
 
 struct shm_delivery {
-	struct shm_letter letter;
-	int fds[SHM_LETTER_FDS];
+	struct shm_datagram datagram;
+	int fds[SHM_DATAGRAM_FDS];
 	size_t fd_count;
 	bool truncated; /* we had no room for some descriptors */
 	pid_t pid;      /* in our namespace; 0 if it has none there */
@@ -25,10 +25,10 @@ int shm_socket_listen(const struct weft_address *address);
 int shm_socket_dial(const struct weft_address *address);
 /* -EACCES: the caller is another user. It has been hung up on, and has left `foreign` if it could.
  */
-int shm_socket_accept(int listener, struct shm_letter *foreign);
-/* Dials and sends a letter without descriptors, to any user. One attempt. */
-void shm_socket_post(const struct weft_address *address, const struct shm_letter *letter);
-int shm_socket_open_bell(uint32_t *id);
+int shm_socket_accept(int listener, struct shm_datagram *foreign);
+/* Dials and sends a datagram without descriptors, to any user. One attempt. */
+void shm_socket_post(const struct weft_address *address, const struct shm_datagram *datagram);
+int shm_socket_open_wake(uint32_t *id);
 
 /* The process that opened the listener at the other end, or 0. */
 pid_t shm_socket_owner(int connection);
@@ -36,14 +36,15 @@ pid_t shm_socket_owner(int connection);
 bool shm_socket_is_orphaned(int connection);
 
 /* -EAGAIN: try a new connection later. */
-int shm_socket_send(int connection, const struct shm_letter *letter, const int *fds, size_t count);
+int shm_socket_send(int connection, const struct shm_datagram *datagram, const int *fds,
+		    size_t count);
 /*
  * -EAGAIN: nothing has come yet. On success the caller closes the delivery's descriptors. The
- * letter can be read again until the connection is closed.
+ * datagram can be read again until the connection is closed.
  */
 int shm_socket_receive(int connection, struct shm_delivery *delivery);
 
-bool shm_socket_ring_bell(int own_bell, uint32_t id);
-void shm_socket_silence_bell(int bell);
+bool shm_socket_wake(int wake_fd, uint32_t id);
+void shm_socket_clear_wake(int wake_fd);
 
 #endif

@@ -51,7 +51,7 @@ void shm_writer_close(struct shm_link *link, uint32_t closure)
 	weft_list_remove(&link->refused_entry);
 	weft_store_release(&link->out->closed, closure);
 	if (weft_ring_find_room(ring, 0, weft_load_acquire(&link->out->tail)))
-		shm_commit(&link->base, SHM_RECORD_CLOSED, 0, WEFT_PACKET_PLAIN);
+		shm_commit(&link->base, SHM_RECORD_CLOSED, 0, WEFT_PACKET_ORDINARY);
 	link->device->ring_growth -= ring->size + SHM_HEADER_BYTES - SHM_PAGE;
 	munmap(link->out, sizeof(*link->out));
 }
@@ -147,17 +147,17 @@ void shm_writer_await_room(struct shm_link *link)
 	weft_ring_link_alert(&link->rings, WEFT_PACKET_URGENT);
 }
 
-void shm_ring_bell(struct shm_link *link, unsigned flags)
+void shm_wake(struct shm_link *link, unsigned flags)
 {
 	uint32_t armed = atomic_load(link->rings.wake_mask);
 
 	do {
 		if (!(armed & flags))
 			return;
-	} while (!atomic_compare_exchange_weak(&link->home->bell, &armed, 0));
-	/* Our socket may be too full of rings that stopped peers have not taken. */
-	if (!shm_socket_ring_bell(link->device->bell_fd, link->home->bell_id))
-		atomic_fetch_or(&link->home->bell, armed);
+	} while (!atomic_compare_exchange_weak(&link->control->wake_mask, &armed, 0));
+	/* Our socket may be too full of wake-ups that stopped peers have not taken. */
+	if (!shm_socket_wake(link->device->wake_fd, link->control->wake_id))
+		atomic_fetch_or(&link->control->wake_mask, armed);
 }
 
 void weft_ring_link_alert(struct weft_ring_link *rings, unsigned flags)
@@ -165,14 +165,15 @@ void weft_ring_link_alert(struct weft_ring_link *rings, unsigned flags)
 	struct shm_link *link = shm_link_of(&rings->link);
 	uint32_t bit;
 
-	/* The peer's hello brings its home, and makes up for the alerts missed until then. */
-	if (!link->home)
+	/* The peer's hello brings its control segment, and makes up for the alerts missed until
+	 * then. */
+	if (!link->control)
 		return;
 	bit = weft_load_relaxed(rings->parked) ? atomic_exchange(&link->out->parked, 0) : 0;
 	if (bit--) {
-		bit %= SHM_DOORBELL_BITS;
-		atomic_fetch_or(&link->home->doorbell[bit / 64], 1ULL << bit % 64);
-		atomic_fetch_or(&link->home->doorbell_summary, 1ULL << bit / 64);
+		bit %= SHM_READY_BITS;
+		atomic_fetch_or(&link->control->ready[bit / 64], 1ULL << bit % 64);
+		atomic_fetch_or(&link->control->ready_summary, 1ULL << bit / 64);
 	}
-	shm_ring_bell(link, flags);
+	shm_wake(link, flags);
 }

@@ -15,8 +15,8 @@ void shm_commit(struct weft_link *base, uint16_t kind, size_t length, unsigned f
 void shm_write(struct weft_link *base, void *to, const void *from, size_t length);
 
 /* Wakes the peer's service thread if it is armed for one of `flags`. */
-void shm_ring_bell(struct shm_link *link, unsigned flags);
-/* Has the reader ring our bell when it makes room, if the link has lately had none. */
+void shm_wake(struct shm_link *link, unsigned flags);
+/* Has the reader wake us when it makes room, if the link has lately had none. */
 void shm_writer_await_room(struct shm_link *link);
 
 #endif

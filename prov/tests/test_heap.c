@@ -1,4 +1,4 @@
-/* The heap against a plain search. */
+/* The heap against a walk of the list. */
 #include "base/heap.h"
 
 #include <criterion/criterion.h>
@@ -9,7 +9,7 @@
 static struct weft_heap_node nodes[NODES];
 static unsigned ages[NODES]; /* 0 if the node is out */
 
-static struct weft_heap_node *search_plainly(void)
+static struct weft_heap_node *search_by_walking(void)
 {
 	int least = -1;
 
@@ -37,7 +37,7 @@ Test(heap, gives_the_oldest_of_the_least)
 			weft_heap_insert(&heap, &nodes[index]);
 		}
 		ages[index] = ages[index] ? 0 : step;
-		if (heap.least != search_plainly())
+		if (heap.least != search_by_walking())
 			cr_assert_fail("wrong at step %u", step);
 	}
 	cr_assert(heap.least);

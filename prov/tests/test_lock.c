@@ -17,11 +17,11 @@ static void *enter_in_bursts(weft_unused void *argument)
 {
 	for (int burst = 0; burst < BURSTS; burst++) {
 		for (int i = 0; i < BURST; i++) {
-			struct weft_seat *seat = weft_lock_enter(&lock);
+			struct weft_bias *bias = weft_lock_enter(&lock);
 
 			entries++;
-			biased_entries += !!seat;
-			weft_lock_leave(&lock, seat);
+			biased_entries += !!bias;
+			weft_lock_leave(&lock, bias);
 		}
 		weft_lock_enter_as_guest(&lock);
 		entries++;
@@ -31,7 +31,7 @@ static void *enter_in_bursts(weft_unused void *argument)
 	return NULL;
 }
 
-Test(lock, no_update_is_lost)
+static void run_threads(void)
 {
 	pthread_t threads[THREADS];
 
@@ -41,6 +41,18 @@ Test(lock, no_update_is_lost)
 	for (int i = 0; i < THREADS; i++)
 		pthread_join(threads[i], NULL);
 	cr_assert_eq(entries, (uint64_t)THREADS * BURSTS * (BURST + 1));
-	cr_assert(biased_entries || !lock.can_bias);
 	weft_lock_destroy(&lock);
+}
+
+Test(lock, no_update_is_lost)
+{
+	run_threads();
+}
+
+Test(lock, a_thread_that_has_it_to_itself_earns_the_bias)
+{
+	run_threads();
+	if (!lock.can_bias)
+		cr_skip_test("membarrier is refused");
+	cr_assert_gt(biased_entries, 0);
 }

@@ -1,4 +1,4 @@
-/* The match queues against a plain search, with more kinds of wildcard than they can hash. */
+/* The match queues against a walk of the list, with more kinds of wildcard than they can hash. */
 #include "core/message/match.h"
 
 #include <criterion/criterion.h>
@@ -17,7 +17,7 @@ static struct entry entries[DEPTH];
 static char sources[3];
 
 /* The oldest entry of the other kind that goes with `entry`. */
-static struct entry *search_plainly(const struct entry *entry)
+static struct entry *search_by_walking(const struct entry *entry)
 {
 	struct entry *oldest = NULL;
 
@@ -73,7 +73,7 @@ static void exercise(unsigned masks)
 		entry->arrived = (struct weft_arrived){ .tag = tag, .source = source };
 		entry->posted.pattern = (struct weft_pattern){ tag, rand_r(&seed) % masks,
 							       rand_r(&seed) % 2 ? source : NULL };
-		expected = search_plainly(entry);
+		expected = search_by_walking(entry);
 		if (!agrees(&queue, entry, expected))
 			cr_assert_fail("step %u found another entry than the oldest", step);
 		matches += !!expected;

@@ -1,57 +1,47 @@
-/* A letter is not lost when its sender hangs up just as the recipient looks for it. */
+/* A datagram is not lost when its sender hangs up just as the recipient looks for it. */
 #include "shm/socket.h"
 
 #include <criterion/criterion.h>
 #include <errno.h>
-#include <pthread.h>
-#include <sched.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-#define LETTERS 20000
+static unsigned early_ends;
 
-static _Atomic int handed_over = -1;
-static _Atomic bool finished;
-
-static void *send_and_hang_up(weft_unused void *argument)
+/* The kernel loses this race too seldom for a test, so this gives the answer that it then gives. */
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): it replaces glibc's
+ssize_t recvmsg(int fd, struct msghdr *message, int flags)
 {
-	struct shm_letter letter = { .from = { .version = WEFT_WIRE_VERSION, .id = 1 } };
-
-	while (!finished) {
-		int connection = atomic_exchange(&handed_over, -1);
-
-		if (connection < 0) {
-			sched_yield();
-			continue;
-		}
-		shm_socket_send(connection, &letter, NULL, 0);
-		close(connection);
-	}
-	return NULL;
+	if (!early_ends)
+		return syscall(SYS_recvmsg, fd, message, flags);
+	early_ends--;
+	message->msg_controllen = 0;
+	return 0;
 }
 
-Test(socket, a_letter_outlasts_the_hang_up)
+static int receive_after_hang_up(const struct shm_datagram *sent, struct shm_delivery *delivery)
 {
-	uint64_t deadline = weft_now() + 2 * WEFT_SECOND;
+	int ends[2];
+
+	cr_assert_eq(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, ends), 0);
+	cr_assert(!sent || !shm_socket_send(ends[1], sent, NULL, 0));
+	close(ends[1]);
+	return shm_socket_receive(ends[0], delivery);
+}
+
+Test(socket, a_datagram_outlasts_the_hang_up)
+{
+	struct shm_datagram sent = { .from = { .version = WEFT_WIRE_VERSION, .id = 1 }, .cookie = 7 };
 	struct shm_delivery delivery;
-	unsigned lost = 0;
-	pthread_t sender;
 
-	cr_assert_eq(pthread_create(&sender, NULL, send_and_hang_up, NULL), 0);
-	for (int i = 0; i < LETTERS && weft_now() < deadline; i++) {
-		int ends[2];
-		int error;
+	early_ends = 1;
+	cr_assert_eq(receive_after_hang_up(&sent, &delivery), 0);
+	cr_assert_eq(early_ends, 0);
+	cr_assert_eq(delivery.datagram.cookie, 7);
+}
 
-		if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, ends))
-			cr_assert_fail("no socket pair");
-		handed_over = ends[1];
-		do
-			error = shm_socket_receive(ends[0], &delivery);
-		while (error == -EAGAIN);
-		lost += error != 0;
-		close(ends[0]);
-	}
-	finished = true;
-	pthread_join(sender, NULL);
-	cr_assert_eq(lost, 0, "%u letters were lost", lost);
+Test(socket, a_hang_up_without_a_datagram_is_an_error)
+{
+	cr_assert_eq(receive_after_hang_up(NULL, &(struct shm_delivery){ 0 }), -EPROTO);
 }

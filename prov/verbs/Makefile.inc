@@ -5,7 +5,7 @@ prov_sources += \
 	prov/verbs/copy.c prov/verbs/copy.h \
 	prov/verbs/expose.c prov/verbs/expose.h \
 	prov/verbs/interface.c prov/verbs/interface.h \
-	prov/verbs/knock.c prov/verbs/knock.h \
+	prov/verbs/ping.c prov/verbs/ping.h \
 	prov/verbs/link.c prov/verbs/link.h \
 	prov/verbs/pin.c prov/verbs/pin.h \
 	prov/verbs/progress.c prov/verbs/progress.h \

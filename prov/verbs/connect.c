@@ -5,7 +5,7 @@
 #include "verbs/connect.h"
 
 #include "base/log.h"
-#include "verbs/knock.h"
+#include "verbs/ping.h"
 #include "verbs/send.h"
 #include "verbs/settings.h"
 
@@ -62,7 +62,7 @@ static void become_ready(struct verbs_link *link)
 {
 	link->state = VERBS_READY;
 	link->heard = true;
-	weft_verbs_drop_id(&link->knock);
+	weft_verbs_drop_id(&link->ping);
 	weft_verbs_make_due(link);
 }
 
@@ -140,7 +140,7 @@ static void take_acceptance(struct verbs_link *link, const struct message *messa
 	int error;
 
 	if (message->reply.verdict != VERBS_ACCEPTED ||
-	    !(message->reply.terms & VERBS_WINDOW_MASK)) {
+	    !(message->reply.terms & VERBS_CREDIT_LIMIT_MASK)) {
 		weft_verbs_break_link(link, -FI_ECONNREFUSED,
 				      "what listens at the peer's address is no weft endpoint");
 		return;
@@ -287,8 +287,8 @@ void weft_verbs_read_channel(struct verbs_domain *domain)
 		rdma_ack_cm_event(event);
 		if (message.type == RDMA_CM_EVENT_CONNECT_REQUEST)
 			keep_call(port_of_listener(domain, listener), &message);
-		else if (link && message.id == link->knock)
-			weft_verbs_advance_knock(link, message.type);
+		else if (link && message.id == link->ping)
+			weft_verbs_advance_ping(link, message.type);
 		else if (link && link->state != VERBS_BROKEN)
 			advance(link, &message);
 	}
@@ -307,7 +307,7 @@ static enum verbs_verdict vet(const struct verbs_port *port, const struct messag
 {
 	const struct verbs_request *request = &message->request;
 
-	if (!weft_address_is_valid(caller) || !(request->terms & VERBS_WINDOW_MASK))
+	if (!weft_address_is_valid(caller) || !(request->terms & VERBS_CREDIT_LIMIT_MASK))
 		return VERBS_WRONG_VERSION;
 	if (request->token != port->address.token || request->id != port->address.id ||
 	    (port->host_only && !is_from_this_host(message->id)))

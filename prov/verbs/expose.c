@@ -18,7 +18,7 @@ int weft_verbs_expose(struct weft_link *link, void *address, size_t length, unsi
 		rights |= IBV_ACCESS_REMOTE_READ;
 	if (access & WEFT_ACCESS_WRITE)
 		rights |= IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_LOCAL_WRITE;
-	hold->pin_flags = access & WEFT_ACCESS_FIXED ? VERBS_PIN_VOUCHED : 0;
+	hold->pin_flags = access & WEFT_ACCESS_FIXED ? VERBS_PIN_REGISTERED : 0;
 	error = weft_verbs_pin(&domain->adapter->pins, address, length, rights, hold->pin_flags,
 			       &hold->pin);
 	if (error) {

@@ -21,7 +21,7 @@
 #define STOP_PATIENCE (200 * WEFT_MILLISECOND)
 #define SOFT_ROCE_STOP_PATIENCE (5 * WEFT_MILLISECOND)
 
-_Static_assert(WEFT_VERBS_CREDITS <= VERBS_WINDOW_MASK, "the window fits into the terms");
+_Static_assert(WEFT_VERBS_CREDITS <= VERBS_CREDIT_LIMIT_MASK, "the credits fit into the terms");
 
 struct disconnection {
 	struct rdma_cm_id *id;
@@ -36,9 +36,9 @@ int weft_verbs_watch(struct verbs_domain *domain, int fd)
 	return epoll_ctl(domain->base.wait_fd, EPOLL_CTL_ADD, fd, &event) ? -errno : 0;
 }
 
-void weft_verbs_ring(struct verbs_domain *domain)
+void weft_verbs_wake(struct verbs_domain *domain)
 {
-	weft_event_signal(domain->doorbell);
+	weft_event_signal(domain->wake_fd);
 }
 
 struct verbs_link *weft_verbs_look_up_link(struct verbs_domain *domain, uint32_t number)
@@ -213,7 +213,7 @@ int weft_verbs_start_link(struct verbs_link *link, struct rdma_cm_id *id,
 	struct ibv_port_attr port;
 	int error = -ibv_query_port(link->qp->context, id->port_num, &port);
 
-	link->credits = link->window = terms & VERBS_WINDOW_MASK;
+	link->credits = link->credit_limit = terms & VERBS_CREDIT_LIMIT_MASK;
 	if (!pulse)
 		weft_verbs_close_pulse(&link->pulse);
 	if (!error && link->pulse.qp)
@@ -270,7 +270,7 @@ void weft_verbs_break_link(struct verbs_link *link, int error, const char *why)
 	link->error = error;
 	link->why = why;
 	weft_verbs_make_due(link);
-	weft_verbs_ring(link->domain);
+	weft_verbs_wake(link->domain);
 }
 
 void weft_verbs_break_on_status(struct verbs_link *link, enum ibv_wc_status status)
@@ -339,7 +339,7 @@ void weft_verbs_stop_link(struct verbs_link *link)
 	weft_verbs_break_link(link, -FI_ECONNABORTED, "the connection was closed from this side");
 	ibv_modify_qp(link->qp, &attributes, IBV_QP_STATE);
 	weft_verbs_close_pulse(&link->pulse);
-	weft_verbs_drop_id(&link->knock);
+	weft_verbs_drop_id(&link->ping);
 	disconnect(link);
 	link->stopped_at = weft_now();
 }

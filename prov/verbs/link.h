@@ -28,7 +28,7 @@ struct verbs_domain {
 
 	struct verbs_adapter *adapter; /* NULL until the first port */
 	struct rdma_event_channel *channel;
-	int doorbell;
+	int wake_fd;
 	unsigned armed;
 	struct weft_list ports;
 	struct weft_list links;
@@ -98,15 +98,15 @@ struct verbs_link {
 	uint32_t inline_limit;
 	uint32_t buffers; /* held by requests */
 
-	uint32_t credits; /* packets that the peer has room for */
-	uint32_t window;  /* its credits when nothing is under way */
-	uint32_t owed;    /* credits that the peer has yet to get back */
-	uint32_t granted; /* the peer's window */
-	bool peer_waits;  /* it has used its last credit */
-	bool heard;       /* from the peer's device, since the last tick */
-	bool deaf;        /* packets are dropped */
-	bool parting;     /* core is letting go of it, and hears of no failure */
-	bool closed;      /* core has let go of it */
+	uint32_t credits;      /* packets that the peer has room for */
+	uint32_t credit_limit; /* its credits when nothing is under way */
+	uint32_t owed;         /* credits that the peer has yet to get back */
+	uint32_t granted;      /* the peer's `credit_limit` */
+	bool peer_waits;       /* it has used its last credit */
+	bool heard;            /* from the peer's device, since the last tick */
+	bool deaf;             /* packets are dropped */
+	bool parting;          /* core is letting go of it, and hears of no failure */
+	bool closed;           /* core has let go of it */
 	bool said_goodbye;
 
 	struct weft_list due;    /* on the domain's `due` or `starved` */
@@ -115,7 +115,7 @@ struct verbs_link {
 
 	struct verbs_port *port; /* NULL once that is closed */
 	struct rdma_cm_id *id;
-	struct rdma_cm_id *knock;
+	struct rdma_cm_id *ping;
 	struct verbs_pulse pulse;
 	struct weft_address peer;
 	uint8_t port_number;
@@ -165,13 +165,13 @@ weft_inline void weft_verbs_make_due(struct verbs_link *link)
 /* Makes `wait_fd` readable when `fd` is. */
 int weft_verbs_watch(struct verbs_domain *domain, int fd);
 /* Makes `wait_fd` readable now, for work that needs upcalls. */
-void weft_verbs_ring(struct verbs_domain *domain);
+void weft_verbs_wake(struct verbs_domain *domain);
 
 /* Has send completions wake the service thread, which comes to arm their queue. */
 weft_inline void weft_verbs_await_sends(struct verbs_domain *domain)
 {
 	if (!domain->queues.sends_matter && domain->armed)
-		weft_verbs_ring(domain);
+		weft_verbs_wake(domain);
 	domain->queues.sends_matter = true;
 }
 

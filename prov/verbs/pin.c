@@ -217,22 +217,23 @@ static struct ibv_mr *register_range(struct verbs_pin_cache *cache, struct verbs
 }
 
 static int create(struct verbs_pin_cache *cache, struct verbs_range range, unsigned access,
-		  bool vouched, struct verbs_pin **created)
+		  bool registered, struct verbs_pin **created)
 {
-	bool lasting = vouched || cache->unmaps.log;
+	bool lasting = registered || cache->unmaps.log;
 	struct verbs_pin *pin;
 
 	if (!lasting && range.end - range.start < WEFT_VERBS_LEAST_UNCACHED)
 		return -FI_EOPNOTSUPP;
-	/* Windows are held until their peers are asked for them, so they must leave room. */
-	if (vouched && cache->pinned - cache->idle_bytes + cost_of(range) > cache->budget / 8 * 7)
+	/* Grants last until they are revoked, so they must leave room. */
+	if (registered &&
+	    cache->pinned - cache->idle_bytes + cost_of(range) > cache->budget / 8 * 7)
 		return -FI_ENOMEM;
 	if (cache->pin_count == cache->most_pins && !evict_oldest(cache))
 		return -FI_ENOMEM;
 	pin = calloc(1, sizeof(*pin));
 	if (!pin)
 		return -FI_ENOMEM;
-	pin->range = vouched ? range : whole_pages(range);
+	pin->range = registered ? range : whole_pages(range);
 	/* A source is often a destination next, but it may also be read-only. */
 	pin->access = access | IBV_ACCESS_LOCAL_WRITE;
 	pin->mr = register_range(cache, pin->range, pin->access);
@@ -258,7 +259,7 @@ int weft_verbs_pin(struct verbs_pin_cache *cache, void *address, size_t length, 
 		   unsigned flags, struct verbs_pin **pin)
 {
 	struct verbs_range range = { (uintptr_t)address, (uintptr_t)address + length };
-	bool vouched = flags & VERBS_PIN_VOUCHED;
+	bool registered = flags & VERBS_PIN_REGISTERED;
 	struct verbs_pin *found;
 	int error = 0;
 
@@ -271,11 +272,11 @@ int weft_verbs_pin(struct verbs_pin_cache *cache, void *address, size_t length, 
 	forget_unmapped(cache);
 	found = find(cache, range, access);
 	if (!found)
-		error = create(cache, range, access, vouched, &found);
+		error = create(cache, range, access, registered, &found);
 	if (!error) {
 		leave_idle_list(cache, found);
 		found->users++;
-		found->vouchers += vouched;
+		found->registrations += registered;
 		*pin = found;
 	}
 	pthread_mutex_unlock(&cache->mutex);
@@ -288,12 +289,12 @@ bool weft_verbs_unpin(struct verbs_pin_cache *cache, struct verbs_pin *pin, unsi
 
 	pthread_mutex_lock(&cache->mutex);
 	pin->users--;
-	pin->vouchers -= !!(flags & VERBS_PIN_VOUCHED);
+	pin->registrations -= !!(flags & VERBS_PIN_REGISTERED);
 	if (flags & VERBS_PIN_REVOKE && !pin->revoked) {
 		pin->revoked = true;
 		cache->revoked_count++;
 	}
-	if (pin->revoked || (!pin->vouchers && !cache->unmaps.log))
+	if (pin->revoked || (!pin->registrations && !cache->unmaps.log))
 		remove_from_index(cache, pin);
 	gone = !pin->users && !pin->indexed;
 	if (gone) {

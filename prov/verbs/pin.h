@@ -13,10 +13,10 @@ struct verbs_pin {
 	struct verbs_range range;
 	unsigned access; /* IBV_ACCESS_* */
 	unsigned users;
-	unsigned vouchers;     /* users who know that the range stays mapped */
-	bool indexed;          /* later users may find it */
-	bool revoked;          /* a peer that has no right to it may still know its key */
-	struct weft_list idle; /* in the cache while it has no user */
+	unsigned registrations; /* users who know that the range stays mapped */
+	bool indexed;           /* later users may find it */
+	bool revoked;           /* a peer that has no right to it may still know its key */
+	struct weft_list idle;  /* in the cache while it has no user */
 };
 
 struct verbs_pin_cache {
@@ -40,8 +40,8 @@ struct verbs_pin_cache {
 };
 
 enum verbs_pin_flags {
-	VERBS_PIN_VOUCHED = 1 << 0, /* the application has promised to keep the pages */
-	VERBS_PIN_REVOKE = 1 << 1,  /* on release: deregister as soon as no one else uses it */
+	VERBS_PIN_REGISTERED = 1 << 0, /* the application has promised to keep the pages */
+	VERBS_PIN_REVOKE = 1 << 1,     /* on release: deregister as soon as no one else uses it */
 };
 
 int weft_verbs_pins_init(struct verbs_pin_cache *cache, struct ibv_pd *pd,

@@ -5,7 +5,7 @@
 #include "verbs/connect.h"
 #include "verbs/copy.h"
 #include "verbs/expose.h"
-#include "verbs/knock.h"
+#include "verbs/ping.h"
 #include "verbs/receive.h"
 #include "verbs/send.h"
 #include "verbs/settings.h"
@@ -15,7 +15,7 @@
 
 #define GOODBYE_PATIENCE WEFT_SECOND
 /* In one timeout. rdma_cm repeats a lost request only after seconds. */
-#define KNOCKS 8
+#define PINGS 8
 
 #define LINK_FAULTS                                                                                \
 	(VERBS_EVENT(IBV_EVENT_QP_FATAL) | VERBS_EVENT(IBV_EVENT_QP_REQ_ERR) |                     \
@@ -114,7 +114,7 @@ void weft_verbs_attend(struct weft_device *device)
 	struct verbs_domain *domain = verbs_domain_of(device);
 	eventfd_t rings;
 
-	eventfd_read(domain->doorbell, &rings);
+	eventfd_read(domain->wake_fd, &rings);
 	if (!domain->adapter)
 		return;
 	weft_verbs_collect_events(domain->adapter);
@@ -171,14 +171,14 @@ static void check_silence(struct verbs_link *link)
 
 static void check_handshake(struct verbs_link *link)
 {
-	uint64_t interval = weft_max(weft_verbs_timeout() / KNOCKS, 2 * WEFT_TICK);
+	uint64_t interval = weft_max(weft_verbs_timeout() / PINGS, 2 * WEFT_TICK);
 
 	if (!is_quiet(link))
 		return;
 	if (has_had_its_time(link))
 		weft_verbs_give_up_calling(link);
-	else if (!link->knock || link->silence % interval < WEFT_TICK)
-		weft_verbs_knock(link);
+	else if (!link->ping || link->silence % interval < WEFT_TICK)
+		weft_verbs_ping(link);
 }
 
 static void check_health(struct verbs_link *link, uint64_t now)
@@ -264,5 +264,5 @@ void weft_verbs_close_link(struct weft_link *base, weft_unused bool orderly)
 		weft_verbs_abandon_works(link);
 	}
 	weft_verbs_make_due(link);
-	weft_verbs_ring(link->domain);
+	weft_verbs_wake(link->domain);
 }

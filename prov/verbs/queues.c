@@ -57,7 +57,7 @@ void weft_verbs_repost(struct verbs_queues *queues)
 }
 
 /*
- * Many senders can fill the queue with plain packets while the application computes, and so hold
+ * Many senders can fill the queue with ordinary packets while the application computes, and so hold
  * up an urgent one. Where a device lacks this warning, the next tick empties the queue.
  */
 static void ask_for_warning(struct verbs_queues *queues)
@@ -176,8 +176,8 @@ void weft_verbs_arm_queues(struct verbs_queues *queues, unsigned flags)
 {
 	if (!flags || !queues->receive_cq)
 		return;
-	ibv_req_notify_cq(queues->receive_cq, !(flags & WEFT_PACKET_PLAIN));
-	if (flags & WEFT_PACKET_PLAIN || queues->sends_matter)
+	ibv_req_notify_cq(queues->receive_cq, !(flags & WEFT_PACKET_ORDINARY));
+	if (flags & WEFT_PACKET_ORDINARY || queues->sends_matter)
 		ibv_req_notify_cq(queues->send_cq, 0);
 }
 

@@ -45,8 +45,8 @@ weft_inline void take_packet(struct verbs_link *link, const struct ibv_wc *compl
 	int error;
 
 	if (weft_unlikely(completion->opcode != IBV_WC_RECV ||
-			  !(completion->wc_flags & IBV_WC_WITH_IMM) || credits > link->window ||
-			  link->owed > link->granted)) {
+			  !(completion->wc_flags & IBV_WC_WITH_IMM) ||
+			  credits > link->credit_limit || link->owed > link->granted)) {
 		refuse(link, -EPROTO);
 		return;
 	}

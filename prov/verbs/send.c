@@ -229,7 +229,7 @@ void weft_verbs_retire_works(struct verbs_link *link)
 /* A packet whose credit came back has arrived, even if its acknowledgement was lost. */
 void weft_verbs_abandon_works(struct verbs_link *link)
 {
-	uint32_t in_doubt = link->window - link->credits;
+	uint32_t in_doubt = link->credit_limit - link->credits;
 	uint32_t packets = 0;
 
 	weft_verbs_retire_works(link);

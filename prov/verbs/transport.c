@@ -33,7 +33,7 @@ static void close_device(struct weft_device *device)
 		domain->channel->fd = -1;
 		rdma_destroy_event_channel(domain->channel);
 	}
-	weft_fork_close(domain->doorbell);
+	weft_fork_close(domain->wake_fd);
 	weft_fork_close(device->wait_fd);
 	weft_hash_destroy(&domain->links_by_number);
 	weft_pool_destroy(&domain->exposures);
@@ -46,8 +46,8 @@ static int open_descriptors(struct verbs_domain *domain)
 	int error;
 
 	domain->base.wait_fd = weft_fork_guard(epoll_create1(EPOLL_CLOEXEC));
-	domain->doorbell = weft_fork_guard(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
-	if (domain->base.wait_fd < 0 || domain->doorbell < 0)
+	domain->wake_fd = weft_fork_guard(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+	if (domain->base.wait_fd < 0 || domain->wake_fd < 0)
 		return -errno;
 	domain->channel = rdma_create_event_channel();
 	if (!domain->channel)
@@ -56,7 +56,7 @@ static int open_descriptors(struct verbs_domain *domain)
 	error = weft_verbs_set_nonblocking(domain->channel->fd);
 	if (!error)
 		error = weft_verbs_watch(domain, domain->channel->fd);
-	return error ? error : weft_verbs_watch(domain, domain->doorbell);
+	return error ? error : weft_verbs_watch(domain, domain->wake_fd);
 }
 
 static int open_device(struct weft_device **device)
@@ -170,7 +170,7 @@ static int start_port(struct weft_port *base, const struct weft_address *address
 	port->address = *address;
 	port->started = true;
 	if (!weft_list_empty(&port->domain->calls))
-		weft_verbs_ring(port->domain);
+		weft_verbs_wake(port->domain);
 	return 0;
 }
 
@@ -186,7 +186,7 @@ static void close_port(struct weft_port *base)
 
 const struct weft_transport weft_verbs_transport = {
 	.id = WEFT_VERBS,
-	.window_shift = WEFT_VERBS_GRANT_SHIFT,
+	.grant_shift = WEFT_VERBS_GRANT_SHIFT,
 	.load_settings = weft_verbs_load_settings,
 	.reaches_other_hosts = weft_verbs_has_interface,
 	.open_device = open_device,

@@ -33,7 +33,7 @@ enum verbs_descriptor_word {
 
 /* Each end's terms: the credits that it grants, under the number of its pulse or 0. */
 #define VERBS_PULSE_SHIFT 8
-#define VERBS_WINDOW_MASK 0xffU
+#define VERBS_CREDIT_LIMIT_MASK 0xffU
 
 /* The private data of a connection request. */
 struct verbs_request {

@@ -52,7 +52,7 @@ weft_inline void weft_counter_count(struct weft_counter *counter, bool failed)
 }
 
 /* Whether a change is no more than a store. */
-weft_inline bool weft_counter_is_plain(const struct weft_counter *counter)
+weft_inline bool weft_counter_counts_inline(const struct weft_counter *counter)
 {
 	return !counter->triggers.least && !counter->waiter.armed;
 }

@@ -21,7 +21,7 @@ void weft_cq_destroy(struct weft_cq *cq)
 
 	weft_list_drain(error, &cq->errors, entry)
 		free(error);
-	cq->waiter.domain->swollen_queues -= cq->swollen;
+	cq->waiter.domain->oversized_queues -= cq->oversized;
 	weft_waiter_destroy(&cq->waiter);
 	free(cq->ring);
 }
@@ -35,7 +35,7 @@ static void overrun(struct weft_cq *cq)
 static bool resize(struct weft_cq *cq, size_t size)
 {
 	struct weft_completion *ring = aligned_alloc(WEFT_LINE, size * sizeof(*ring));
-	bool swollen = size > cq->backlog_limit;
+	bool oversized = size > cq->backlog_limit;
 
 	if (!ring)
 		return false;
@@ -44,9 +44,9 @@ static bool resize(struct weft_cq *cq, size_t size)
 	free(cq->ring);
 	cq->ring = ring;
 	cq->mask = size - 1;
-	cq->waiter.domain->swollen_queues += (int)swollen - (int)cq->swollen;
-	cq->swollen = swollen;
-	cq->untidy |= swollen;
+	cq->waiter.domain->oversized_queues += (int)oversized - (int)cq->oversized;
+	cq->oversized = oversized;
+	cq->untidy |= oversized;
 	return true;
 }
 
@@ -72,9 +72,9 @@ void weft_cq_tally(struct weft_cq *cq, struct fi_cq_tagged_entry entry)
 
 void weft_cq_tidy(struct weft_cq *cq)
 {
-	if (cq->swollen && cq->head == cq->tail)
+	if (cq->oversized && cq->head == cq->tail)
 		resize(cq, WEFT_CQ_FIRST_SIZE);
-	cq->untidy = cq->swollen;
+	cq->untidy = cq->oversized;
 	for (struct weft_tally *tally = cq->tallies; tally < cq->tallies + WEFT_TALLIES; tally++) {
 		struct fi_cq_tagged_entry entry = { .flags = tally->flags };
 

@@ -33,8 +33,8 @@ struct weft_cq {
 	struct weft_list errors;
 	struct weft_waiter waiter;
 	bool overrun;         /* an entry was lost for want of memory */
-	bool untidy;          /* it is `swollen`, or has tallies */
-	bool swollen;         /* the ring has grown past `backlog_limit` */
+	bool untidy;          /* it is `oversized`, or has tallies */
+	bool oversized;       /* the ring has grown past `backlog_limit` */
 	size_t backlog_limit; /* unread entries beyond which posts are refused */
 	size_t error_count;
 	unsigned full_reads; /* that found entries without making progress */
@@ -77,7 +77,7 @@ weft_inline bool weft_cq_is_tallying(const struct weft_cq *cq)
 }
 
 /* Whether weft_cq_append is all that a write takes. */
-weft_inline bool weft_cq_is_plain(const struct weft_cq *cq)
+weft_inline bool weft_cq_writes_inline(const struct weft_cq *cq)
 {
 	return weft_cq_has_room(cq) && !cq->waiter.armed;
 }

@@ -38,14 +38,14 @@ uint32_t weft_waiter_arm(struct weft_waiter *waiter)
 		waiter->armed = true;
 		weft_list_append(&domain->sleepers, &waiter->entry);
 	}
-	if (!(domain->armed & WEFT_PACKET_PLAIN)) {
+	if (!(domain->armed & WEFT_PACKET_ORDINARY)) {
 		domain->about_to_sleep = true;
 		weft_domain_wake_service(domain);
 	}
-	return weft_load_relaxed(&waiter->epoch);
+	return weft_load_relaxed(&waiter->wakeups);
 }
 
-bool weft_waiter_sleep(struct weft_waiter *waiter, uint32_t epoch, uint64_t deadline)
+bool weft_waiter_sleep(struct weft_waiter *waiter, uint32_t wakeups, uint64_t deadline)
 {
 	struct timespec until = weft_timespec(deadline);
 	long failed;
@@ -53,7 +53,7 @@ bool weft_waiter_sleep(struct weft_waiter *waiter, uint32_t epoch, uint64_t dead
 
 	/* NOLINTNEXTLINE(cert-pos47-c): this makes the bare system call a cancellation point. */
 	pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
-	failed = syscall(SYS_futex, &waiter->epoch, FUTEX_WAIT_BITSET_PRIVATE, epoch,
+	failed = syscall(SYS_futex, &waiter->wakeups, FUTEX_WAIT_BITSET_PRIVATE, wakeups,
 			 deadline == WEFT_NEVER ? NULL : &until, NULL, FUTEX_BITSET_MATCH_ANY);
 	pthread_setcanceltype(type, NULL);
 	return !failed || errno != EINTR;
@@ -63,8 +63,8 @@ void weft_waiter_wake(struct weft_waiter *waiter)
 {
 	weft_list_remove(&waiter->entry);
 	waiter->armed = false;
-	atomic_fetch_add(&waiter->epoch, 1);
-	syscall(SYS_futex, &waiter->epoch, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+	atomic_fetch_add(&waiter->wakeups, 1);
+	syscall(SYS_futex, &waiter->wakeups, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
 	if (waiter->fd >= 0)
 		weft_event_signal(waiter->fd);
 }

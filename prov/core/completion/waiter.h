@@ -7,9 +7,9 @@
 struct weft_waiter {
 	struct weft_domain *domain;
 	bool armed;
-	struct weft_list entry; /* on the domain's `sleepers` while armed */
-	_Atomic uint32_t epoch; /* a futex */
-	int fd;                 /* an eventfd, or -1 until the application asks for it */
+	struct weft_list entry;   /* on the domain's `sleepers` while armed */
+	_Atomic uint32_t wakeups; /* a futex */
+	int fd;                   /* an eventfd, or -1 until the application asks for it */
 };
 
 void weft_waiter_init(struct weft_waiter *waiter, struct weft_domain *domain);
@@ -17,15 +17,15 @@ int weft_waiter_open_fd(struct weft_waiter *waiter);
 void weft_waiter_destroy(struct weft_waiter *waiter);
 
 /*
- * Hands progress to the service thread until the next signal, and returns the epoch to sleep on.
- * The caller has just found nothing to read, under the lock that it still holds.
+ * Hands progress to the service thread until the next signal, and returns the count of wake-ups to
+ * sleep on. The caller has just found nothing to read, under the lock that it still holds.
  */
 uint32_t weft_waiter_arm(struct weft_waiter *waiter);
 /*
  * A cancellation point, without the lock. May return early, and returns false if a signal handler
  * was the cause.
  */
-bool weft_waiter_sleep(struct weft_waiter *waiter, uint32_t epoch, uint64_t deadline);
+bool weft_waiter_sleep(struct weft_waiter *waiter, uint32_t wakeups, uint64_t deadline);
 void weft_waiter_wake(struct weft_waiter *waiter);
 /* Those who really wait then poll again, which tells them from those who have given up. */
 void weft_waiters_wake_all(struct weft_domain *domain);

@@ -70,11 +70,11 @@ struct weft_requests {
 	struct weft_incoming *incoming; /* the peer's, while its body is arriving */
 };
 
-#define WEFT_RECENT_WINDOWS 4
+#define WEFT_RECENT_IMPORTS 4
 
 /* rma/import.c */
 struct weft_imports {
-	struct weft_window *recent[WEFT_RECENT_WINDOWS]; /* settled ones, for the inline paths */
+	struct weft_import *recent[WEFT_RECENT_IMPORTS]; /* settled ones, for the inline paths */
 	struct weft_list live;
 	struct weft_list kept; /* revoked, but the application has a pointer into them */
 	struct weft_hash index;
@@ -99,7 +99,7 @@ struct weft_failure {
 	uint64_t give_up_time;
 };
 
-struct weft_peer {
+struct weft_connection {
 	/* `link`, while that is `inlined` and durable and no new operation has to queue. */
 	struct weft_link *inline_link;
 	struct weft_link *link;
@@ -133,78 +133,85 @@ struct weft_peer {
 	struct weft_address address;
 };
 
-struct weft_peer *weft_peer_find(struct weft_endpoint *endpoint,
-				 const struct weft_address *address);
+struct weft_connection *weft_connection_find(struct weft_endpoint *endpoint,
+					     const struct weft_address *address);
 /* Finds or makes the peer. NULL when memory is out. */
-struct weft_peer *weft_peer_get(struct weft_endpoint *endpoint, const struct weft_address *address);
+struct weft_connection *weft_connection_get(struct weft_endpoint *endpoint,
+					    const struct weft_address *address);
 /* Frees the peer if nothing refers to it. */
-void weft_peer_release(struct weft_peer *peer);
+void weft_connection_release(struct weft_connection *connection);
 
-int weft_peer_route_slowly(struct weft_endpoint *endpoint, fi_addr_t address,
-			   struct weft_peer **peer);
+int weft_connection_route_slowly(struct weft_endpoint *endpoint, fi_addr_t address,
+				 struct weft_connection **connection);
 /* The peer's place in the AV, or FI_ADDR_NOTAVAIL. */
-fi_addr_t weft_peer_source(struct weft_peer *peer);
+fi_addr_t weft_connection_source(struct weft_connection *connection);
 
-weft_inline struct weft_peer *weft_peer_routed(const struct weft_endpoint *endpoint,
-					       fi_addr_t address)
+weft_inline struct weft_connection *weft_connection_routed(const struct weft_endpoint *endpoint,
+							   fi_addr_t address)
 {
 	return weft_likely(address < endpoint->route_count) ? endpoint->routes[address] : NULL;
 }
 
 /* Also under a named AV, where the route may be out of date. */
-weft_inline struct weft_peer *weft_peer_at(const struct weft_endpoint *endpoint, fi_addr_t index)
+weft_inline struct weft_connection *weft_connection_at(const struct weft_endpoint *endpoint,
+						       fi_addr_t index)
 {
 	return index < endpoint->route_room ? endpoint->routes[index] : NULL;
 }
 
-#define WEFT_PEER_NAME_SIZE 96
+#define WEFT_CONNECTION_NAME_SIZE 96
 
 /* Writes words for the log into `name`, and returns that. */
-const char *weft_peer_name(const struct weft_peer *peer, char name[WEFT_PEER_NAME_SIZE]);
+const char *weft_connection_name(const struct weft_connection *connection,
+				 char name[WEFT_CONNECTION_NAME_SIZE]);
 
 /* Starts a link. If that cannot be done, the connection is broken afterwards. */
-void weft_peer_connect(struct weft_peer *peer);
-void weft_peer_adopt_link(struct weft_peer *peer, struct weft_link *link);
+void weft_connection_open_link(struct weft_connection *connection);
+void weft_connection_adopt_link(struct weft_connection *connection, struct weft_link *link);
 /* Has the next progress close the link and fail the peer's operations. */
-void weft_peer_doom(struct weft_peer *peer, int error, const char *why);
+void weft_connection_break(struct weft_connection *connection, int error, const char *why);
 
 /* Whether progress has yet to settle its error. */
-weft_inline bool weft_peer_is_failing(const struct weft_peer *peer)
+weft_inline bool weft_connection_is_failing(const struct weft_connection *connection)
 {
-	return peer->state >= WEFT_BROKEN;
+	return connection->state >= WEFT_BROKEN;
 }
 
 /* A service may come back at its address; a private endpoint cannot. */
-weft_inline bool weft_peer_may_connect(const struct weft_peer *peer)
+weft_inline bool weft_connection_may_connect(const struct weft_connection *connection)
 {
-	return peer->state == WEFT_IDLE ||
-	       (peer->state == WEFT_FAILED && weft_address_is_well_known(&peer->address));
+	return connection->state == WEFT_IDLE || (connection->state == WEFT_FAILED &&
+						  weft_address_is_well_known(&connection->address));
 }
 
-weft_inline struct weft_rx *weft_rx_of(const struct weft_peer *peer, uint16_t kind)
+weft_inline struct weft_rx *weft_rx_of(const struct weft_connection *connection, uint16_t kind)
 {
-	return &peer->endpoint->rx[kind >> WEFT_KIND_CONTEXT_SHIFT];
+	return &connection->endpoint->rx[kind >> WEFT_KIND_CONTEXT_SHIFT];
 }
 
-weft_inline void weft_peer_mark_busy(struct weft_peer *peer)
+weft_inline void weft_connection_mark_busy(struct weft_connection *connection)
 {
-	weft_list_enlist(&peer->endpoint->domain->busy_peers, &peer->busy_entry);
+	weft_list_enlist(&connection->endpoint->domain->busy_connections, &connection->busy_entry);
 }
 
 /* Whether nothing stands before a new operation. */
-weft_inline bool weft_peer_is_clear(const struct weft_peer *peer)
+weft_inline bool weft_connection_is_clear(const struct weft_connection *connection)
 {
-	return weft_list_empty(&peer->backlog.queue) && weft_list_empty(&peer->backlog.withheld) &&
-	       peer->flow.obeyed == WEFT_FLOW_OPEN && !peer->order.unplaced &&
-	       !(peer->order.unordered && (peer->endpoint->orders & WEFT_ORDERS_AFTER_RMA));
+	return weft_list_empty(&connection->backlog.queue) &&
+	       weft_list_empty(&connection->backlog.withheld) &&
+	       connection->flow.obeyed == WEFT_FLOW_OPEN && !connection->order.unplaced &&
+	       !(connection->order.unordered &&
+		 (connection->endpoint->orders & WEFT_ORDERS_AFTER_RMA));
 }
 
 /* Follows any change to what `inline_link` depends on. */
-weft_inline void weft_peer_refresh(struct weft_peer *peer)
+weft_inline void weft_connection_refresh(struct weft_connection *connection)
 {
-	bool open = peer->state == WEFT_LINKED && peer->link->inlined && peer->link->durable;
+	bool open = connection->state == WEFT_LINKED && connection->link->inlined &&
+		    connection->link->durable;
 
-	peer->inline_link = open && weft_peer_is_clear(peer) ? peer->link : NULL;
+	connection->inline_link =
+		open && weft_connection_is_clear(connection) ? connection->link : NULL;
 }
 
 #endif

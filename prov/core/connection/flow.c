@@ -49,37 +49,39 @@ static void watch(struct weft_endpoint *endpoint)
 	weft_list_enlist(&endpoint->domain->throttling, &endpoint->throttling_entry);
 }
 
-static void impose(struct weft_peer *peer, unsigned flow)
+static void impose(struct weft_connection *connection, unsigned flow)
 {
-	if (peer->flow.imposed == flow || (peer->flow.imposed & WEFT_FLOW_CEILING) || !peer->link)
+	if (connection->flow.imposed == flow || (connection->flow.imposed & WEFT_FLOW_CEILING) ||
+	    !connection->link)
 		return;
-	peer->flow.imposed = flow;
-	weft_outbox_send_word(peer, WEFT_FLOW, flow, WEFT_PACKET_URGENT);
+	connection->flow.imposed = flow;
+	weft_outbox_send_word(connection, WEFT_FLOW, flow, WEFT_PACKET_URGENT);
 	if (flow == WEFT_FLOW_OPEN) {
-		weft_list_remove(&peer->flow.throttled_entry);
+		weft_list_remove(&connection->flow.throttled_entry);
 		return;
 	}
-	weft_list_enlist(&peer->endpoint->throttled, &peer->flow.throttled_entry);
-	watch(peer->endpoint);
+	weft_list_enlist(&connection->endpoint->throttled, &connection->flow.throttled_entry);
+	watch(connection->endpoint);
 }
 
 /* A peer that holds little goes on, so that one sender's flood does not stop the others. */
-static bool holds_its_share(const struct weft_peer *peer)
+static bool holds_its_share(const struct weft_connection *connection)
 {
-	size_t share = weft_flow_least_header_room() / peer->endpoint->domain->links;
+	size_t share = weft_flow_least_header_room() / connection->endpoint->domain->links;
 
-	return peer->flow.unexpected_bytes > (peer->flow.imposed ? share / 2 : share);
+	return connection->flow.unexpected_bytes > (connection->flow.imposed ? share / 2 : share);
 }
 
-void weft_flow_review_peer(struct weft_peer *peer)
+void weft_flow_review_connection(struct weft_connection *connection)
 {
-	const struct weft_endpoint *endpoint = peer->endpoint;
-	unsigned flow = peer->link && holds_its_share(peer) ? endpoint->message_flow : 0;
+	const struct weft_endpoint *endpoint = connection->endpoint;
+	unsigned flow =
+		connection->link && holds_its_share(connection) ? endpoint->message_flow : 0;
 
 	if (weft_flow_used(endpoint, WEFT_ACCOUNT_EVENTS) >=
 	    endpoint->accounts[WEFT_ACCOUNT_EVENTS].allowance)
 		flow |= WEFT_KEEP_MESSAGES | WEFT_KEEP_CQ_DATA;
-	impose(peer, flow);
+	impose(connection, flow);
 }
 
 /* What the unmatched messages would call for if there were `more` bytes of them. */
@@ -94,75 +96,75 @@ static unsigned message_flow(const struct weft_endpoint *endpoint, size_t more)
 
 void weft_flow_review(struct weft_endpoint *endpoint)
 {
-	struct weft_peer *peer;
+	struct weft_connection *connection;
 
 	endpoint->message_flow = message_flow(endpoint, 0);
-	weft_list_for_each_safe(peer, &endpoint->throttled, flow.throttled_entry)
-		weft_flow_review_peer(peer);
+	weft_list_for_each_safe(connection, &endpoint->throttled, flow.throttled_entry)
+		weft_flow_review_connection(connection);
 }
 
 void weft_flow_give_up(struct weft_endpoint *endpoint)
 {
-	struct weft_peer *peer;
+	struct weft_connection *connection;
 
-	weft_list_for_each(peer, &endpoint->throttled, flow.throttled_entry)
-		impose(peer, WEFT_FLOW_ALL);
+	weft_list_for_each(connection, &endpoint->throttled, flow.throttled_entry)
+		impose(connection, WEFT_FLOW_ALL);
 }
 
-void weft_flow_obey(struct weft_peer *peer, unsigned flow)
+void weft_flow_obey(struct weft_connection *connection, unsigned flow)
 {
-	peer->flow.obeyed = flow;
-	weft_peer_refresh(peer);
+	connection->flow.obeyed = flow;
+	weft_connection_refresh(connection);
 	if (flow & WEFT_FLOW_CEILING)
-		weft_peer_doom(peer, -FI_ENOBUFS, WEFT_RECEIVER_AT_CEILING);
+		weft_connection_break(connection, -FI_ENOBUFS, WEFT_RECEIVER_AT_CEILING);
 }
 
-void weft_flow_forget(struct weft_peer *peer)
+void weft_flow_forget(struct weft_connection *connection)
 {
-	peer->flow.obeyed = WEFT_FLOW_OPEN;
-	peer->flow.imposed = WEFT_FLOW_OPEN;
-	weft_list_remove(&peer->flow.throttled_entry);
+	connection->flow.obeyed = WEFT_FLOW_OPEN;
+	connection->flow.imposed = WEFT_FLOW_OPEN;
+	weft_list_remove(&connection->flow.throttled_entry);
 }
 
-void weft_flow_charge(struct weft_peer *peer, size_t bytes)
+void weft_flow_charge(struct weft_connection *connection, size_t bytes)
 {
-	struct weft_endpoint *endpoint = peer->endpoint;
+	struct weft_endpoint *endpoint = connection->endpoint;
 
-	peer->flow.unexpected_bytes += bytes;
+	connection->flow.unexpected_bytes += bytes;
 	endpoint->unexpected_bytes += bytes;
 	endpoint->message_flow |= message_flow(endpoint, 0);
 	if (weft_likely(!endpoint->message_flow))
 		return;
 	watch(endpoint);
-	weft_flow_review_peer(peer);
+	weft_flow_review_connection(connection);
 }
 
-void weft_flow_refund(struct weft_peer *peer, size_t bytes)
+void weft_flow_refund(struct weft_connection *connection, size_t bytes)
 {
-	struct weft_endpoint *endpoint = peer->endpoint;
+	struct weft_endpoint *endpoint = connection->endpoint;
 
-	peer->flow.unexpected_bytes -= bytes;
+	connection->flow.unexpected_bytes -= bytes;
 	endpoint->unexpected_bytes -= bytes;
 	if (weft_likely(!endpoint->message_flow))
 		return;
 	/* Taking what passes the flood brings nobody who is held back any nearer. */
-	if ((peer->flow.imposed & WEFT_KEEP_MESSAGES) ||
-	    (peer->flow.imposed && bytes > LARGEST_HEADER))
+	if ((connection->flow.imposed & WEFT_KEEP_MESSAGES) ||
+	    (connection->flow.imposed && bytes > LARGEST_HEADER))
 		endpoint->accounts[WEFT_ACCOUNT_MESSAGES].relieved = true;
 	if (endpoint->message_flow &
 	    ~message_flow(endpoint, weft_settings.unexpected_limit / WEFT_SLACK_PARTS))
 		weft_flow_review(endpoint);
-	else if (peer->flow.imposed)
-		weft_flow_review_peer(peer);
+	else if (connection->flow.imposed)
+		weft_flow_review_connection(connection);
 }
 
 void weft_flow_tidy_queue(struct weft_cq *cq)
 {
 	struct weft_endpoint *endpoint;
-	bool was_swollen = cq->swollen;
+	bool was_oversized = cq->oversized;
 
 	weft_cq_tidy(cq);
-	if (was_swollen == cq->swollen)
+	if (was_oversized == cq->oversized)
 		return;
 	weft_list_for_each(endpoint, &cq->waiter.domain->throttling, throttling_entry)
 		weft_flow_review(endpoint);

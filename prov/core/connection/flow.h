@@ -27,19 +27,19 @@ size_t weft_flow_least_header_room(void);
 size_t weft_flow_used(const struct weft_endpoint *endpoint, enum weft_account_kind kind);
 
 /* Tells the peer what to keep, if that has changed. */
-void weft_flow_review_peer(struct weft_peer *peer);
+void weft_flow_review_connection(struct weft_connection *connection);
 /* Follows a change of an allowance, or of the unread completions. */
 void weft_flow_review(struct weft_endpoint *endpoint);
 /* Tells the peers that are held back to give up. */
 void weft_flow_give_up(struct weft_endpoint *endpoint);
 /* Takes what the peer has told us to keep. */
-void weft_flow_obey(struct weft_peer *peer, unsigned flow);
+void weft_flow_obey(struct weft_connection *connection, unsigned flow);
 /* For a peer whose link is ending. */
-void weft_flow_forget(struct weft_peer *peer);
+void weft_flow_forget(struct weft_connection *connection);
 
 /* Follow a change of the bytes of unmatched messages. */
-void weft_flow_charge(struct weft_peer *peer, size_t bytes);
-void weft_flow_refund(struct weft_peer *peer, size_t bytes);
+void weft_flow_charge(struct weft_connection *connection, size_t bytes);
+void weft_flow_refund(struct weft_connection *connection, size_t bytes);
 
 /* weft_cq_tidy, for a queue whose reader may have made room for a sender. */
 void weft_flow_tidy_queue(struct weft_cq *cq);
@@ -73,10 +73,10 @@ weft_inline bool weft_flow_queue_is_full(const struct weft_rx *rx)
 }
 
 /* Follows a completion for which the application has posted nothing of its own. */
-weft_inline void weft_flow_after_event(struct weft_peer *peer, const struct weft_rx *rx)
+weft_inline void weft_flow_after_event(struct weft_connection *connection, const struct weft_rx *rx)
 {
 	if (weft_unlikely(weft_flow_queue_is_full(rx)))
-		weft_flow_review_peer(peer);
+		weft_flow_review_connection(connection);
 }
 
 #endif

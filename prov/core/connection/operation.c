@@ -51,13 +51,13 @@ bool weft_operation_keep_body(struct weft_operation *operation)
 	       weft_operation_join_body(operation, &(struct weft_buffer){ 0 });
 }
 
-void weft_operation_set_loose(struct weft_operation *operation, bool loose)
+void weft_operation_set_unordered(struct weft_operation *operation, bool unordered)
 {
-	struct weft_peer *peer = operation->peer;
+	struct weft_connection *connection = operation->connection;
 
-	peer->order.unordered += (int)loose - (int)operation->marks.loose;
-	operation->marks.loose = loose;
-	weft_peer_refresh(peer);
+	connection->order.unordered += (int)unordered - (int)operation->marks.unordered;
+	operation->marks.unordered = unordered;
+	weft_connection_refresh(connection);
 }
 
 void weft_operation_set_waiting(struct weft_operation *operation, bool waiting)
@@ -72,8 +72,8 @@ void weft_operation_set_waiting(struct weft_operation *operation, bool waiting)
 
 weft_inline void release(struct weft_operation *operation)
 {
-	if (weft_unlikely(operation->marks.loose))
-		weft_operation_set_loose(operation, false);
+	if (weft_unlikely(operation->marks.unordered))
+		weft_operation_set_unordered(operation, false);
 	if (weft_unlikely(operation->marks.owns_body))
 		free(operation->body.parts[0].iov_base);
 	if (weft_unlikely(operation->marks.waiting)) {

@@ -7,7 +7,7 @@
 #include "core/connection/outbox.h"
 
 /* Marks the fi_inject calls, which report errors only. libfabric leaves this bit to providers. */
-#define WEFT_SILENT (1ULL << 60)
+#define WEFT_INJECT_CALL (1ULL << 60)
 /* The bits of an operation's flags that its completion repeats. */
 #define WEFT_TX_CLASS (FI_MSG | FI_TAGGED | FI_RMA | FI_ATOMIC | FI_SEND | FI_READ | FI_WRITE)
 
@@ -19,14 +19,14 @@ struct weft_operation {
 	struct weft_marks {
 		bool counted;   /* in its context's `under_way` */
 		bool announced; /* its first packet has gone */
-		bool loose;
+		bool unordered;
 		bool in_packets; /* other ways have been ruled out */
 		bool waiting;    /* in its endpoint's `waiting_sends` */
 		bool owns_body;  /* as `body.parts[0]`, since the caller's could not be kept */
 		uint8_t rx_index;
 		uint8_t padding;
 	} marks;
-	struct weft_peer *peer;
+	struct weft_connection *connection;
 
 	/* What it takes to send it. One that an inline path has sent has no need of these. */
 	uint64_t data;
@@ -36,12 +36,12 @@ struct weft_operation {
 	union {
 		struct {
 			uint64_t tag;
-			struct weft_offer offer;
+			struct weft_rts rts;
 			struct weft_exposure *exposures[WEFT_IOV_LIMIT];
 			struct weft_hash_node node;
-			struct weft_parcel parcel;
+			struct weft_outbox_item item;
 			size_t pull_end;
-			bool in_doubt; /* in its peer's `offers_in_doubt` */
+			bool unplaced; /* counted in `order.unplaced` */
 		} send;
 		struct {
 			struct weft_request request;
@@ -50,14 +50,15 @@ struct weft_operation {
 			struct weft_span spans[WEFT_IOV_LIMIT];
 			struct weft_buffer result;
 			size_t received;            /* of the result */
-			struct weft_window *window; /* of the copy that is running */
+			struct weft_import *import; /* of the copy that is running */
 			struct weft_copy copy;
 		} rma;
 	};
 };
 
 /* Returns NULL when memory is out. */
-weft_inline struct weft_operation *weft_operation_new(struct weft_tx *tx, struct weft_peer *peer,
+weft_inline struct weft_operation *weft_operation_new(struct weft_tx *tx,
+						      struct weft_connection *connection,
 						      uint64_t flags, void *context)
 {
 	struct weft_operation *operation = weft_pool_get(&tx->domain->operations);
@@ -68,7 +69,7 @@ weft_inline struct weft_operation *weft_operation_new(struct weft_tx *tx, struct
 	operation->context = context;
 	operation->flags = flags;
 	operation->marks = (struct weft_marks){ 0 };
-	operation->peer = peer;
+	operation->connection = connection;
 	return operation;
 }
 
@@ -121,16 +122,16 @@ weft_inline void weft_tx_succeed(struct weft_tx *tx, uint64_t flags, void *conte
 	weft_counter_count(weft_tx_counter(tx, flags), false);
 }
 
-/* Whether weft_tx_succeed would take no call, so that weft_tx_succeed_plainly can stand for it. */
-weft_inline bool weft_tx_is_plain(const struct weft_tx *tx, uint64_t flags)
+/* Whether weft_tx_succeed would take no call, so that weft_tx_succeed_inline can stand for it. */
+weft_inline bool weft_tx_succeeds_inline(const struct weft_tx *tx, uint64_t flags)
 {
 	const struct weft_counter *counter = weft_tx_counter(tx, flags);
 
-	return (weft_likely(!counter) || weft_counter_is_plain(counter)) &&
-	       (!(flags & FI_COMPLETION) || (tx->cq && weft_cq_is_plain(tx->cq)));
+	return (weft_likely(!counter) || weft_counter_counts_inline(counter)) &&
+	       (!(flags & FI_COMPLETION) || (tx->cq && weft_cq_writes_inline(tx->cq)));
 }
 
-weft_inline void weft_tx_succeed_plainly(struct weft_tx *tx, uint64_t flags, void *context)
+weft_inline void weft_tx_succeed_inline(struct weft_tx *tx, uint64_t flags, void *context)
 {
 	struct weft_counter *counter = weft_tx_counter(tx, flags);
 
@@ -170,7 +171,7 @@ bool weft_operation_join_body(struct weft_operation *operation, const struct wef
 bool weft_operation_keep_body(struct weft_operation *operation);
 /* Comes when a trigger fires, before which the data of a join is not read. */
 void weft_operation_finish_join(struct weft_operation *operation);
-void weft_operation_set_loose(struct weft_operation *operation, bool loose);
+void weft_operation_set_unordered(struct weft_operation *operation, bool unordered);
 /* Takes an operation that waits for its receiver out of the queue, which others must get through.
  */
 void weft_operation_set_waiting(struct weft_operation *operation, bool waiting);

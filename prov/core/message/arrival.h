@@ -10,15 +10,17 @@ struct weft_receive *weft_arrival_find_receive(const struct weft_envelope *envel
 /* Delivers or queues a whole message, and acknowledges it. */
 int weft_arrival_deliver(const struct weft_envelope *envelope, const void *payload);
 
-weft_inline void weft_arrival_acknowledge(struct weft_peer *peer, uint16_t kind)
+weft_inline void weft_arrival_acknowledge(struct weft_connection *connection, uint16_t kind)
 {
 	if (weft_unlikely(kind & WEFT_KIND_WANTS_ACK)) {
-		weft_count(&peer->endpoint->domain->urgent_work);
-		weft_outbox_owe_ack(peer);
+		weft_count(&connection->endpoint->domain->urgent_work);
+		weft_outbox_owe_ack(connection);
 	}
 }
 
-int weft_arrival_on_message(struct weft_peer *peer, uint16_t kind, const void *packet, size_t size);
-int weft_arrival_on_offer(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length);
+int weft_arrival_on_message(struct weft_connection *connection, uint16_t kind, const void *packet,
+			    size_t size);
+int weft_arrival_on_rts(struct weft_connection *connection, uint16_t kind, const void *packet,
+			size_t length);
 
 #endif

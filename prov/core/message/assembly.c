@@ -16,10 +16,10 @@ struct weft_assembly {
 	size_t done;
 };
 
-int weft_assembly_on_part(struct weft_peer *peer, weft_unused uint16_t kind, const void *packet,
-			  size_t length)
+int weft_assembly_on_part(struct weft_connection *connection, weft_unused uint16_t kind,
+			  const void *packet, size_t length)
 {
-	struct weft_assembly *assembly = peer->arrivals.assembly;
+	struct weft_assembly *assembly = connection->arrivals.assembly;
 	size_t room;
 
 	if (!assembly || length > assembly->envelope.length - assembly->done)
@@ -34,17 +34,18 @@ int weft_assembly_on_part(struct weft_peer *peer, weft_unused uint16_t kind, con
 
 	if (assembly->place.receive) {
 		weft_receive_complete(&assembly->place, &assembly->envelope, 0, NULL);
-		weft_arrival_acknowledge(peer, assembly->envelope.kind);
+		weft_arrival_acknowledge(connection, assembly->envelope.kind);
 	} else if (weft_arrival_deliver(&assembly->envelope, assembly + 1)) {
 		assembly->done -= length;
 		return -FI_ENOMEM;
 	}
-	peer->arrivals.assembly = NULL;
+	connection->arrivals.assembly = NULL;
 	free(assembly);
 	return 0;
 }
 
-int weft_assembly_on_start(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length)
+int weft_assembly_on_start(struct weft_connection *connection, uint16_t kind, const void *packet,
+			   size_t length)
 {
 	struct weft_envelope envelope;
 	struct weft_assembly *assembly;
@@ -52,13 +53,13 @@ int weft_assembly_on_start(struct weft_peer *peer, uint16_t kind, const void *pa
 	int error;
 	struct weft_receive *receive;
 
-	if (length < sizeof(start) || peer->arrivals.assembly)
+	if (length < sizeof(start) || connection->arrivals.assembly)
 		return WEFT_MALFORMED;
 	memcpy(&start, packet, sizeof(start));
 	if (start.length > WEFT_EAGER_LIMIT)
 		return WEFT_MALFORMED;
-	envelope = (struct weft_envelope){ peer, start.header.tag, start.header.data, start.length,
-					   (kind & ~WEFT_KIND_MASK) | WEFT_MESSAGE };
+	envelope = (struct weft_envelope){ connection, start.header.tag, start.header.data,
+					   start.length, (kind & ~WEFT_KIND_MASK) | WEFT_MESSAGE };
 	receive = weft_arrival_find_receive(&envelope);
 	assembly = malloc(sizeof(*assembly) + (receive ? 0 : start.length));
 	if (!assembly)
@@ -67,32 +68,32 @@ int weft_assembly_on_start(struct weft_peer *peer, uint16_t kind, const void *pa
 	assembly->done = 0;
 	assembly->place.receive = NULL;
 	if (receive)
-		weft_receive_place(weft_rx_of(peer, kind)->matcher, receive, start.length,
+		weft_receive_place(weft_rx_of(connection, kind)->matcher, receive, start.length,
 				   &assembly->place);
 	else
 		weft_buffer_set(&assembly->place.buffer, assembly + 1, start.length);
-	peer->arrivals.assembly = assembly;
-	error = weft_assembly_on_part(peer, kind, (const char *)packet + sizeof(start),
+	connection->arrivals.assembly = assembly;
+	error = weft_assembly_on_part(connection, kind, (const char *)packet + sizeof(start),
 				      length - sizeof(start));
 	if (error == -FI_ENOMEM)
-		weft_assembly_fail(peer, error, NULL);
+		weft_assembly_fail(connection, error, NULL);
 	return error;
 }
 
-void weft_assembly_fail(struct weft_peer *peer, int error, const char *why)
+void weft_assembly_fail(struct weft_connection *connection, int error, const char *why)
 {
-	struct weft_assembly *assembly = peer->arrivals.assembly;
+	struct weft_assembly *assembly = connection->arrivals.assembly;
 
 	if (assembly && assembly->place.receive)
 		weft_receive_complete(&assembly->place, &assembly->envelope, error, why);
 	free(assembly);
-	peer->arrivals.assembly = NULL;
+	connection->arrivals.assembly = NULL;
 }
 
-bool weft_assembly_fills(const struct weft_peer *peer, const struct weft_rx *rx)
+bool weft_assembly_fills(const struct weft_connection *connection, const struct weft_rx *rx)
 {
-	const struct weft_assembly *assembly = peer->arrivals.assembly;
+	const struct weft_assembly *assembly = connection->arrivals.assembly;
 
 	return assembly && assembly->place.receive &&
-	       weft_rx_of(peer, assembly->envelope.kind) == rx;
+	       weft_rx_of(connection, assembly->envelope.kind) == rx;
 }

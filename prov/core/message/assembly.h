@@ -4,12 +4,13 @@
 
 #include "core/connection/connection.h"
 
-int weft_assembly_on_start(struct weft_peer *peer, uint16_t kind, const void *packet,
+int weft_assembly_on_start(struct weft_connection *connection, uint16_t kind, const void *packet,
 			   size_t length);
-int weft_assembly_on_part(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length);
+int weft_assembly_on_part(struct weft_connection *connection, uint16_t kind, const void *packet,
+			  size_t length);
 /* For a peer whose link is gone. */
-void weft_assembly_fail(struct weft_peer *peer, int error, const char *why);
+void weft_assembly_fail(struct weft_connection *connection, int error, const char *why);
 /* Whether a message of the peer's is arriving in a receive of `rx`. */
-bool weft_assembly_fills(const struct weft_peer *peer, const struct weft_rx *rx);
+bool weft_assembly_fills(const struct weft_connection *connection, const struct weft_rx *rx);
 
 #endif

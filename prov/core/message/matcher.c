@@ -21,7 +21,7 @@ static struct weft_unexpected *message_of(struct weft_arrived *arrived)
 
 static bool came_to(const struct weft_unexpected *message, const struct weft_endpoint *endpoint)
 {
-	return weft_unexpected_envelope(message).peer->endpoint == endpoint;
+	return weft_unexpected_envelope(message).connection->endpoint == endpoint;
 }
 
 void weft_matcher_purge(struct weft_matcher *matcher, const struct weft_endpoint *endpoint)
@@ -48,7 +48,7 @@ void weft_matcher_purge(struct weft_matcher *matcher, const struct weft_endpoint
 
 void weft_matcher_destroy(struct weft_matcher *matcher)
 {
-	matcher->home = NULL;
+	matcher->default_rx = NULL;
 	weft_receive_cancel_all(matcher);
 	weft_match_destroy(&matcher->queues[0]);
 	weft_match_destroy(&matcher->queues[1]);
@@ -58,14 +58,17 @@ void weft_matcher_destroy(struct weft_matcher *matcher)
 /* A receive from one peer depends on it, so it needs a link that would tell of the peer's death. */
 static void watch_source(struct weft_matcher *matcher, struct weft_receive *receive)
 {
-	struct weft_peer *peer = (struct weft_peer *)receive->posted.pattern.source;
+	struct weft_connection *connection =
+		(struct weft_connection *)receive->posted.pattern.source;
 
-	if (!peer || peer->state > WEFT_FAILED || peer->failure.error == -FI_ESHUTDOWN)
+	if (!connection || connection->state > WEFT_FAILED ||
+	    connection->failure.error == -FI_ESHUTDOWN)
 		return;
-	if (weft_peer_may_connect(peer))
-		weft_peer_connect(peer);
+	if (weft_connection_may_connect(connection))
+		weft_connection_open_link(connection);
 	else
-		weft_receive_abort(matcher, receive, peer->failure.error, peer->failure.why);
+		weft_receive_abort(matcher, receive, connection->failure.error,
+				   connection->failure.why);
 }
 
 void weft_matcher_post(struct weft_matcher *matcher, struct weft_receive *receive)
@@ -100,8 +103,9 @@ static void report_miss(struct weft_matcher *matcher, const struct weft_pattern 
 					    .tag = pattern->tag };
 
 	matcher->peek_missed = true;
-	if (matcher->home && matcher->home->cq)
-		weft_cq_write_error(matcher->home->cq, &entry, -FI_ENOMSG, "no message matches");
+	if (matcher->default_rx && matcher->default_rx->cq)
+		weft_cq_write_error(matcher->default_rx->cq, &entry, -FI_ENOMSG,
+				    "no message matches");
 }
 
 void weft_matcher_peek(struct weft_matcher *matcher, const struct weft_pattern *pattern,

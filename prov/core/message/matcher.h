@@ -29,7 +29,7 @@ weft_inline struct weft_receive *weft_receive_new(struct weft_matcher *matcher,
 /* Whether the application has left so many completions unread that it may post no receive. */
 weft_inline bool weft_matcher_is_blocked(const struct weft_matcher *matcher)
 {
-	const struct weft_rx *rx = matcher->home;
+	const struct weft_rx *rx = matcher->default_rx;
 
 	return rx && rx->cq &&
 	       (rx->cq->error_count >= rx->cq->backlog_limit || weft_flow_queue_is_full(rx));

@@ -34,10 +34,10 @@ bool weft_receive_place(struct weft_matcher *matcher, struct weft_receive *recei
 	return receive->retired;
 }
 
-weft_inline void write_success(struct weft_rx *rx, struct weft_peer *peer,
+weft_inline void write_success(struct weft_rx *rx, struct weft_connection *connection,
 			       const struct fi_cq_tagged_entry *entry)
 {
-	fi_addr_t source = rx->source_caps ? weft_peer_source(peer) : FI_ADDR_NOTAVAIL;
+	fi_addr_t source = rx->source_caps ? weft_connection_source(connection) : FI_ADDR_NOTAVAIL;
 	struct weft_cq_error *error;
 
 	if (source != FI_ADDR_NOTAVAIL || !(rx->source_caps & FI_SOURCE_ERR)) {
@@ -47,18 +47,18 @@ weft_inline void write_success(struct weft_rx *rx, struct weft_peer *peer,
 	error = weft_cq_write_error(rx->cq, entry, -FI_EADDRNOTAVAIL,
 				    "the sender is not in the AV");
 	if (error)
-		error->address_size = rx->endpoint->export_address(rx->endpoint->domain,
-								   &peer->address, &error->address);
+		error->address_size = rx->endpoint->export_address(
+			rx->endpoint->domain, &connection->address, &error->address);
 }
 
 void weft_receive_report(const struct weft_envelope *envelope, void *context, uint64_t flags)
 {
-	struct weft_rx *rx = weft_rx_of(envelope->peer, envelope->kind);
+	struct weft_rx *rx = weft_rx_of(envelope->connection, envelope->kind);
 	struct fi_cq_tagged_entry entry = weft_receive_entry(envelope, context, NULL);
 
 	/* A peek is of no use without its answer, whatever the flags say. */
 	if (rx->cq && ((flags | rx->forced_flags) & (FI_COMPLETION | FI_PEEK)))
-		write_success(rx, envelope->peer, &entry);
+		write_success(rx, envelope->connection, &entry);
 }
 
 static struct weft_counter *counter_of(const struct weft_rx *rx, const struct weft_receive *receive)
@@ -71,7 +71,7 @@ static struct weft_counter *counter_of(const struct weft_rx *rx, const struct we
 void weft_receive_fail(struct weft_matcher *matcher, struct weft_receive *receive, int error,
 		       const char *why)
 {
-	struct weft_rx *rx = matcher->home;
+	struct weft_rx *rx = matcher->default_rx;
 	struct fi_cq_tagged_entry entry = {
 		.op_context = receive->posted.context,
 		.flags = FI_RECV | (receive->flags & (FI_MSG | FI_TAGGED | FI_MULTI_RECV)),
@@ -87,7 +87,7 @@ void weft_receive_fail(struct weft_matcher *matcher, struct weft_receive *receiv
 void weft_receive_complete(const struct weft_place *place, const struct weft_envelope *envelope,
 			   int error, const char *why)
 {
-	struct weft_rx *rx = weft_rx_of(envelope->peer, envelope->kind);
+	struct weft_rx *rx = weft_rx_of(envelope->connection, envelope->kind);
 	struct weft_receive *receive = place->receive;
 	struct fi_cq_tagged_entry entry = weft_receive_entry(envelope, receive->posted.context,
 							     place->buffer.parts[0].iov_base);
@@ -114,7 +114,7 @@ void weft_receive_complete(const struct weft_place *place, const struct weft_env
 		if (written)
 			written->excess = excess;
 	} else if (rx->cq && ((receive->flags | forced) & FI_COMPLETION)) {
-		write_success(rx, envelope->peer, &entry);
+		write_success(rx, envelope->connection, &entry);
 	} else if (rx->cq && (entry.flags & FI_MULTI_RECV)) {
 		weft_cq_write(rx->cq,
 			      (struct fi_cq_tagged_entry){ .op_context = receive->posted.context,
@@ -123,7 +123,7 @@ void weft_receive_complete(const struct weft_place *place, const struct weft_env
 	}
 	weft_counter_count(counter_of(rx, receive), error);
 	if (multi)
-		weft_flow_after_event(envelope->peer, rx);
+		weft_flow_after_event(envelope->connection, rx);
 
 	if (aborted)
 		weft_receive_fail(rx->matcher, receive, receive->retire_error, receive->retire_why);
@@ -189,13 +189,13 @@ void weft_receive_cancel_all(struct weft_matcher *matcher)
 	weft_receive_find(matcher, cancel, matcher);
 }
 
-void weft_receive_abort_directed(struct weft_peer *peer, int error, const char *why)
+void weft_receive_abort_directed(struct weft_connection *connection, int error, const char *why)
 {
-	for (size_t i = 0; i < peer->endpoint->rx_count; i++) {
-		struct weft_matcher *matcher = peer->endpoint->rx[i].matcher;
+	for (size_t i = 0; i < connection->endpoint->rx_count; i++) {
+		struct weft_matcher *matcher = connection->endpoint->rx[i].matcher;
 		struct weft_receive *receive;
 
-		while ((receive = weft_receive_find_named(matcher, WEFT_BY_SOURCE, peer)))
+		while ((receive = weft_receive_find_named(matcher, WEFT_BY_SOURCE, connection)))
 			weft_receive_abort(matcher, receive, error, why);
 	}
 }

@@ -31,12 +31,12 @@ struct weft_matcher {
 	struct weft_hash claimed;
 	size_t least_multi_receive;
 	bool peek_missed;
-	struct weft_rx *home; /* gets the completions that no message causes; may be NULL */
+	struct weft_rx *default_rx; /* gets the completions that no message causes; may be NULL */
 };
 
 /* What is known of a message before its payload. */
 struct weft_envelope {
-	struct weft_peer *peer;
+	struct weft_connection *connection;
 	uint64_t tag;
 	uint64_t data;
 	size_t length;
@@ -74,9 +74,10 @@ weft_inline struct fi_cq_tagged_entry weft_receive_entry(const struct weft_envel
  * Most receives are simple: one copy and one entry complete them, and nothing can go wrong. That
  * takes both of these, of which the first holds for a whole batch.
  */
-weft_inline bool weft_rx_is_simple(const struct weft_rx *rx, const struct weft_peer *peer)
+weft_inline bool weft_rx_is_simple(const struct weft_rx *rx,
+				   const struct weft_connection *connection)
 {
-	return rx->cq && (!rx->source_caps || peer->index != FI_ADDR_NOTAVAIL);
+	return rx->cq && (!rx->source_caps || connection->index != FI_ADDR_NOTAVAIL);
 }
 
 weft_inline bool weft_receive_is_simple(const struct weft_rx *rx,
@@ -97,7 +98,7 @@ weft_inline void weft_receive_fill_simple(struct weft_rx *rx, struct weft_match_
 	if (weft_likely((receive->flags | rx->forced_flags) & FI_COMPLETION))
 		weft_cq_append(rx->cq,
 			       weft_receive_entry(&envelope, receive->posted.context, buffer),
-			       rx->source_caps ? envelope.peer->index : FI_ADDR_NOTAVAIL);
+			       rx->source_caps ? envelope.connection->index : FI_ADDR_NOTAVAIL);
 	weft_match_remove_receive(queue, &receive->posted);
 	weft_pool_put(pool, receive);
 }
@@ -136,6 +137,6 @@ struct weft_receive *weft_receive_find(struct weft_matcher *matcher,
 struct weft_receive *weft_receive_find_named(struct weft_matcher *matcher,
 					     enum weft_posted_name name, const void *value);
 void weft_receive_cancel_all(struct weft_matcher *matcher);
-void weft_receive_abort_directed(struct weft_peer *peer, int error, const char *why);
+void weft_receive_abort_directed(struct weft_connection *connection, int error, const char *why);
 
 #endif

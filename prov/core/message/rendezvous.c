@@ -3,19 +3,18 @@
 
 static void conceal(struct weft_operation *operation, bool idle)
 {
-	struct weft_link *link = operation->peer->link;
-	struct weft_offer *offer = &operation->send.offer;
+	struct weft_link *link = operation->connection->link;
+	struct weft_rts *rts = &operation->send.rts;
 
-	while (offer->part_count)
-		link->transport->conceal(link, operation->send.exposures[--offer->part_count],
-					 idle);
+	while (rts->part_count)
+		link->transport->conceal(link, operation->send.exposures[--rts->part_count], idle);
 }
 
 /* Exposes all of the payload or none. */
 static void expose(struct weft_operation *operation)
 {
-	struct weft_link *link = operation->peer->link;
-	struct weft_offer *offer = &operation->send.offer;
+	struct weft_link *link = operation->connection->link;
+	struct weft_rts *rts = &operation->send.rts;
 
 	for (size_t i = 0; i < operation->body.count; i++) {
 		const struct iovec *part = &operation->body.parts[i];
@@ -24,157 +23,158 @@ static void expose(struct weft_operation *operation)
 			continue;
 		if (link->transport->expose(link, part->iov_base, part->iov_len,
 					    WEFT_ACCESS_READ | WEFT_ACCESS_ONCE, 0,
-					    &operation->send.exposures[offer->part_count],
-					    &offer->parts[offer->part_count].descriptor)) {
+					    &operation->send.exposures[rts->part_count],
+					    &rts->parts[rts->part_count].descriptor)) {
 			conceal(operation, true);
 			return;
 		}
-		offer->parts[offer->part_count++].length = part->iov_len;
+		rts->parts[rts->part_count++].length = part->iov_len;
 	}
 }
 
-static void set_in_doubt(struct weft_operation *operation, bool in_doubt)
+static void set_unplaced(struct weft_operation *operation, bool unplaced)
 {
-	if (in_doubt == operation->send.in_doubt)
+	if (unplaced == operation->send.unplaced)
 		return;
-	operation->send.in_doubt = in_doubt;
-	operation->peer->order.unplaced += in_doubt ? 1 : -1;
-	weft_peer_refresh(operation->peer);
+	operation->send.unplaced = unplaced;
+	operation->connection->order.unplaced += unplaced ? 1 : -1;
+	weft_connection_refresh(operation->connection);
 }
 
 bool weft_rendezvous_start(struct weft_operation *operation, bool small)
 {
-	struct weft_peer *peer = operation->peer;
-	struct weft_endpoint *endpoint = peer->endpoint;
-	struct weft_offer *offer = &operation->send.offer;
+	struct weft_connection *connection = operation->connection;
+	struct weft_endpoint *endpoint = connection->endpoint;
+	struct weft_rts *rts = &operation->send.rts;
 	void *packet;
 
 	if ((operation->flags & FI_INJECT) && !weft_operation_keep_body(operation))
 		return false;
-	offer->header = weft_operation_header(operation);
-	offer->length = operation->body.length;
-	offer->id = ++endpoint->domain->last_id;
-	offer->small = small;
-	offer->ordered = !!(endpoint->orders & WEFT_ORDERS_AFTER_SEND);
-	offer->part_count = 0;
-	if (offer->length > peer->link->eager_limit && peer->link->transport->expose)
+	rts->header = weft_operation_header(operation);
+	rts->length = operation->body.length;
+	rts->id = ++endpoint->domain->last_id;
+	rts->small = small;
+	rts->ordered = !!(endpoint->orders & WEFT_ORDERS_AFTER_SEND);
+	rts->part_count = 0;
+	if (rts->length > connection->link->eager_limit && connection->link->transport->expose)
 		expose(operation);
-	packet = weft_link_reserve(peer->link, weft_offer_size(offer->part_count));
+	packet = weft_link_reserve(connection->link, weft_rts_size(rts->part_count));
 	if (!packet) {
 		conceal(operation, true);
 		return false;
 	}
-	memcpy(packet, offer, weft_offer_size(offer->part_count));
-	weft_peer_commit(peer,
-			 weft_kind_of(WEFT_OFFER, operation->flags, operation->marks.rx_index),
-			 weft_offer_size(offer->part_count), WEFT_PACKET_URGENT);
+	memcpy(packet, rts, weft_rts_size(rts->part_count));
+	weft_connection_commit(connection,
+			       weft_kind_of(WEFT_RTS, operation->flags, operation->marks.rx_index),
+			       weft_rts_size(rts->part_count), WEFT_PACKET_URGENT);
 
-	operation->send.in_doubt = false;
-	set_in_doubt(operation, offer->ordered);
+	operation->send.unplaced = false;
+	set_unplaced(operation, rts->ordered);
 	weft_operation_set_waiting(operation, true);
-	weft_list_init(&operation->send.parcel.entry);
-	weft_list_append(&peer->sends.rendezvous, &operation->entry);
-	weft_hash_insert(&endpoint->offers, &operation->send.node, offer->id);
+	weft_list_init(&operation->send.item.entry);
+	weft_list_append(&connection->sends.rendezvous, &operation->entry);
+	weft_hash_insert(&endpoint->rendezvous, &operation->send.node, rts->id);
 	return true;
 }
 
-static struct weft_operation *find_offer(struct weft_peer *peer, uint64_t id)
+static struct weft_operation *find_rts(struct weft_connection *connection, uint64_t id)
 {
 	struct weft_operation *operation;
 
-	weft_hash_for_each(operation, &peer->endpoint->offers, id, send.node)
-		if (operation->peer == peer)
+	weft_hash_for_each(operation, &connection->endpoint->rendezvous, id, send.node)
+		if (operation->connection == connection)
 			return operation;
 	return NULL;
 }
 
-/* For a packet that is an offer's id. */
-static struct weft_operation *find_named_offer(struct weft_peer *peer, const void *packet,
-					       size_t length)
+/* For a packet that is an RTS's id. */
+static struct weft_operation *find_named_rts(struct weft_connection *connection, const void *packet,
+					     size_t length)
 {
 	uint64_t id;
 
-	return weft_packet_read(&id, sizeof(id), packet, length) ? find_offer(peer, id) : NULL;
+	return weft_packet_read(&id, sizeof(id), packet, length) ? find_rts(connection, id) : NULL;
 }
 
-static void end_offer(struct weft_operation *operation, bool idle)
+static void end_rts(struct weft_operation *operation, bool idle)
 {
 	conceal(operation, idle);
-	set_in_doubt(operation, false);
-	weft_list_remove(&operation->send.parcel.entry);
+	set_unplaced(operation, false);
+	weft_list_remove(&operation->send.item.entry);
 	weft_list_remove(&operation->entry);
-	weft_hash_remove(&operation->peer->endpoint->offers, &operation->send.node);
+	weft_hash_remove(&operation->connection->endpoint->rendezvous, &operation->send.node);
 }
 
-void weft_rendezvous_abandon(struct weft_peer *peer, struct weft_list *doomed)
+void weft_rendezvous_abandon(struct weft_connection *connection, struct weft_list *failed)
 {
 	struct weft_operation *operation;
 
-	weft_list_for_each_safe(operation, &peer->sends.rendezvous, entry) {
-		end_offer(operation, false);
-		weft_list_append(doomed, &operation->entry);
+	weft_list_for_each_safe(operation, &connection->sends.rendezvous, entry) {
+		end_rts(operation, false);
+		weft_list_append(failed, &operation->entry);
 	}
 }
 
-static bool send_pulled_data(struct weft_peer *peer, struct weft_parcel *parcel)
+static bool send_pulled_data(struct weft_connection *connection, struct weft_outbox_item *item)
 {
 	struct weft_operation *operation =
-		weft_container_of(parcel, struct weft_operation, send.parcel);
+		weft_container_of(item, struct weft_operation, send.item);
 
 	while (operation->sent < operation->send.pull_end) {
 		size_t length;
 		void *packet = weft_outbox_reserve_piece(
-			peer, operation->send.pull_end - operation->sent, &length);
+			connection, operation->send.pull_end - operation->sent, &length);
 
 		if (!packet)
 			return false;
-		weft_link_gather(peer->link, packet, &operation->body, operation->sent, length);
-		weft_peer_commit(peer, WEFT_DATA, length, WEFT_PACKET_URGENT);
+		weft_link_gather(connection->link, packet, &operation->body, operation->sent,
+				 length);
+		weft_connection_commit(connection, WEFT_DATA, length, WEFT_PACKET_URGENT);
 		operation->sent += length;
-		peer->endpoint->stats.streamed_bytes += length;
+		connection->endpoint->stats.streamed_bytes += length;
 	}
 	return true;
 }
 
-int weft_rendezvous_on_pull(struct weft_peer *peer, weft_unused uint16_t kind, const void *packet,
-			    size_t length)
+int weft_rendezvous_on_cts(struct weft_connection *connection, weft_unused uint16_t kind,
+			   const void *packet, size_t length)
 {
 	struct weft_operation *operation;
-	struct weft_pull_request pull;
+	struct weft_cts pull;
 
 	if (!weft_packet_read(&pull, sizeof(pull), packet, length))
 		return WEFT_MALFORMED;
-	operation = find_offer(peer, pull.id);
-	if (!operation || !weft_list_empty(&operation->send.parcel.entry) ||
+	operation = find_rts(connection, pull.id);
+	if (!operation || !weft_list_empty(&operation->send.item.entry) ||
 	    pull.length > operation->body.length)
 		return WEFT_MALFORMED;
 	operation->sent = 0;
 	operation->send.pull_end = pull.length;
-	operation->send.parcel.send = send_pulled_data;
-	operation->send.parcel.allocated = false;
-	weft_outbox_add(peer, &operation->send.parcel);
+	operation->send.item.send = send_pulled_data;
+	operation->send.item.allocated = false;
+	weft_outbox_add(connection, &operation->send.item);
 	return 0;
 }
 
-int weft_rendezvous_on_finish(struct weft_peer *peer, weft_unused uint16_t kind, const void *packet,
-			      size_t length)
+int weft_rendezvous_on_fin(struct weft_connection *connection, weft_unused uint16_t kind,
+			   const void *packet, size_t length)
 {
-	struct weft_operation *operation = find_named_offer(peer, packet, length);
+	struct weft_operation *operation = find_named_rts(connection, packet, length);
 
 	if (!operation)
 		return WEFT_MALFORMED;
-	end_offer(operation, true);
+	end_rts(operation, true);
 	weft_operation_succeed(operation);
 	return 0;
 }
 
-int weft_rendezvous_on_unmatched(struct weft_peer *peer, weft_unused uint16_t kind,
+int weft_rendezvous_on_unmatched(struct weft_connection *connection, weft_unused uint16_t kind,
 				 const void *packet, size_t length)
 {
-	struct weft_operation *operation = find_named_offer(peer, packet, length);
+	struct weft_operation *operation = find_named_rts(connection, packet, length);
 
 	if (!operation)
 		return WEFT_MALFORMED;
-	set_in_doubt(operation, false);
+	set_unplaced(operation, false);
 	return 0;
 }

@@ -7,14 +7,14 @@
 /* As weft_send_start. `small`: the receiver is to fetch it without a match, when it has the memory.
  */
 bool weft_rendezvous_start(struct weft_operation *operation, bool small);
-/* Takes back the payloads from a peer whose link is ending, and moves their sends to `doomed`. */
-void weft_rendezvous_abandon(struct weft_peer *peer, struct weft_list *doomed);
+/* Takes back the payloads from a peer whose link is ending, and moves their sends to `failed`. */
+void weft_rendezvous_abandon(struct weft_connection *connection, struct weft_list *failed);
 
-int weft_rendezvous_on_pull(struct weft_peer *peer, uint16_t kind, const void *packet,
-			    size_t length);
-int weft_rendezvous_on_finish(struct weft_peer *peer, uint16_t kind, const void *packet,
-			      size_t length);
-int weft_rendezvous_on_unmatched(struct weft_peer *peer, uint16_t kind, const void *packet,
-				 size_t length);
+int weft_rendezvous_on_cts(struct weft_connection *connection, uint16_t kind, const void *packet,
+			   size_t length);
+int weft_rendezvous_on_fin(struct weft_connection *connection, uint16_t kind, const void *packet,
+			   size_t length);
+int weft_rendezvous_on_unmatched(struct weft_connection *connection, uint16_t kind,
+				 const void *packet, size_t length);
 
 #endif

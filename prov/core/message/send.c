@@ -5,8 +5,8 @@
 
 static void commit_last(struct weft_operation *operation, uint16_t kind, size_t size)
 {
-	struct weft_list *waits =
-		weft_send_commit(operation->peer, operation->tx, operation->flags, kind, size);
+	struct weft_list *waits = weft_send_commit(operation->connection, operation->tx,
+						   operation->flags, kind, size);
 
 	if (waits)
 		weft_list_append(waits, &operation->entry);
@@ -23,11 +23,11 @@ static uint16_t first_kind(const struct weft_operation *operation, enum weft_kin
 static bool send_whole(struct weft_operation *operation)
 {
 	size_t size = sizeof(struct weft_message_header) + operation->body.length;
-	struct weft_message_header *header = weft_link_reserve(operation->peer->link, size);
+	struct weft_message_header *header = weft_link_reserve(operation->connection->link, size);
 
 	if (!header)
 		return false;
-	weft_link_gather(operation->peer->link, header + 1, &operation->body, 0,
+	weft_link_gather(operation->connection->link, header + 1, &operation->body, 0,
 			 operation->body.length);
 	*header = weft_operation_header(operation);
 	commit_last(operation, first_kind(operation, WEFT_MESSAGE), size);
@@ -36,18 +36,18 @@ static bool send_whole(struct weft_operation *operation)
 
 static bool send_in_pieces(struct weft_operation *operation, size_t piece)
 {
-	struct weft_peer *peer = operation->peer;
+	struct weft_connection *connection = operation->connection;
 
 	for (;;) {
 		size_t header = operation->marks.announced ? 0 : sizeof(struct weft_message_start);
 		size_t length = weft_min(operation->body.length - operation->sent, piece - header);
 		uint16_t kind = header ? first_kind(operation, WEFT_START) : WEFT_PART;
-		char *packet = weft_link_reserve(peer->link, header + length);
+		char *packet = weft_link_reserve(connection->link, header + length);
 
 		if (!packet)
 			return false;
-		weft_link_gather(peer->link, packet + header, &operation->body, operation->sent,
-				 length);
+		weft_link_gather(connection->link, packet + header, &operation->body,
+				 operation->sent, length);
 		if (header)
 			*(struct weft_message_start *)packet =
 				(struct weft_message_start){ weft_operation_header(operation),
@@ -59,62 +59,63 @@ static bool send_in_pieces(struct weft_operation *operation, size_t piece)
 			commit_last(operation, kind, header + length);
 			return true;
 		}
-		weft_peer_commit(peer, kind, header + length, WEFT_PACKET_PLAIN);
+		weft_connection_commit(connection, kind, header + length, WEFT_PACKET_ORDINARY);
 	}
 }
 
-void weft_send_confirmed(struct weft_peer *peer)
+void weft_send_confirmed(struct weft_connection *connection)
 {
-	struct weft_list *entry = weft_list_pop(&peer->sends.confirming);
+	struct weft_list *entry = weft_list_pop(&connection->sends.confirming);
 
 	if (entry)
 		weft_operation_succeed(weft_container_of(entry, struct weft_operation, entry));
 }
 
-void weft_send_all_confirmed(struct weft_peer *peer)
+void weft_send_all_confirmed(struct weft_connection *connection)
 {
-	peer->sends.unconfirmed_injects = 0;
-	while (!weft_list_empty(&peer->sends.confirming))
-		weft_send_confirmed(peer);
+	connection->sends.unconfirmed_injects = 0;
+	while (!weft_list_empty(&connection->sends.confirming))
+		weft_send_confirmed(connection);
 }
 
 /* Nothing waits for an injected message, so only this tells of its loss. */
-void weft_send_abandon(struct weft_peer *peer, size_t lost_packets, struct weft_list *doomed)
+void weft_send_abandon(struct weft_connection *connection, size_t lost_packets,
+		       struct weft_list *failed)
 {
-	struct weft_sends *sends = &peer->sends;
+	struct weft_sends *sends = &connection->sends;
 
 	for (size_t lost = weft_min(sends->unconfirmed_injects, lost_packets); lost; lost--)
-		weft_tx_fail(sends->injector, sends->injected_flags, NULL, peer->failure.error,
-			     peer->failure.why);
+		weft_tx_fail(sends->injector, sends->injected_flags, NULL,
+			     connection->failure.error, connection->failure.why);
 	sends->unconfirmed_injects = 0;
-	weft_list_splice(doomed, &sends->confirming);
+	weft_list_splice(failed, &sends->confirming);
 }
 
 /* Returns 0 for a rendezvous. */
-static size_t choose_packet_size(struct weft_peer *peer, size_t length)
+static size_t choose_packet_size(struct weft_connection *connection, size_t length)
 {
-	struct weft_link *link = peer->link;
+	struct weft_link *link = connection->link;
 
 	if (link->transport->choose_packet_size)
 		return link->transport->choose_packet_size(
-			link, length, !weft_list_empty(&peer->sends.rendezvous));
+			link, length, !weft_list_empty(&connection->sends.rendezvous));
 	return length <= link->eager_limit ? link->packet_limit : 0;
 }
 
 bool weft_send_start(struct weft_operation *operation)
 {
-	struct weft_peer *peer = operation->peer;
+	struct weft_connection *connection = operation->connection;
 	size_t length = operation->body.length;
 	size_t packet_size;
 
 	if (operation->marks.announced)
-		return send_in_pieces(operation, peer->link->packet_limit);
-	if (operation->flags & WEFT_SILENT)
+		return send_in_pieces(operation, connection->link->packet_limit);
+	if (operation->flags & WEFT_INJECT_CALL)
 		return send_whole(operation);
-	packet_size = choose_packet_size(peer, length);
+	packet_size = choose_packet_size(connection, length);
 	if (!packet_size || (operation->flags & FI_MATCH_COMPLETE))
 		return weft_rendezvous_start(operation, false);
-	if ((peer->flow.obeyed & WEFT_KEEP_PAYLOADS) && length > WEFT_COMPACT_LENGTH)
+	if ((connection->flow.obeyed & WEFT_KEEP_PAYLOADS) && length > WEFT_COMPACT_LENGTH)
 		return weft_rendezvous_start(operation, true);
 	return sizeof(struct weft_message_header) + length <= packet_size
 		       ? send_whole(operation)

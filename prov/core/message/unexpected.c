@@ -10,7 +10,7 @@
 /* The allocator's header, and the match queue's index. */
 #define OVERHEAD 80
 
-/* An offer on its way into a receive, or into memory of our own while it is unmatched. */
+/* The payload of a rendezvous on its way into a receive, or into memory of our own while it is unmatched. */
 struct transfer {
 	struct weft_pull pull;
 	struct weft_envelope envelope;
@@ -19,45 +19,45 @@ struct transfer {
 	bool discarded;
 };
 
-struct weft_offered {
-	struct weft_list held_entry;
+struct weft_stored_rts {
+	struct weft_list unfetched_entry;
 	struct transfer *fetch; /* while the payload is being fetched */
 	char *payload;          /* once it has been */
-	uint32_t epoch;         /* of the peer that made the offer */
-	_Alignas(uint64_t) char offer[];
+	uint32_t epoch;         /* of the peer that sent the RTS */
+	_Alignas(uint64_t) char rts[];
 };
 
-static bool is_offer(const struct weft_unexpected *message)
+static bool is_rts(const struct weft_unexpected *message)
 {
-	return (message->kind & WEFT_KIND_MASK) == WEFT_OFFER;
+	return (message->kind & WEFT_KIND_MASK) == WEFT_RTS;
 }
 
-static struct weft_offered *offered_of(struct weft_unexpected *message)
+static struct weft_stored_rts *stored_rts_of(struct weft_unexpected *message)
 {
-	return (struct weft_offered *)(message + 1);
+	return (struct weft_stored_rts *)(message + 1);
 }
 
-static size_t part_count_of(const struct weft_offered *offered)
+static size_t part_count_of(const struct weft_stored_rts *stored)
 {
 	uint32_t count;
 
-	memcpy(&count, offered->offer + offsetof(struct weft_offer, part_count), sizeof(count));
+	memcpy(&count, stored->rts + offsetof(struct weft_rts, part_count), sizeof(count));
 	return count;
 }
 
-static void load_offer(struct weft_offer *offer, const struct weft_offered *offered)
+static void load_rts(struct weft_rts *rts, const struct weft_stored_rts *stored)
 {
-	memcpy(offer, offered->offer, weft_offer_size(part_count_of(offered)));
+	memcpy(rts, stored->rts, weft_rts_size(part_count_of(stored)));
 }
 
 static size_t footprint(struct weft_unexpected *message)
 {
-	const struct weft_offered *offered = offered_of(message);
+	const struct weft_stored_rts *stored = stored_rts_of(message);
 
-	if (!is_offer(message))
+	if (!is_rts(message))
 		return OVERHEAD + sizeof(*message) + message->length;
-	return OVERHEAD + sizeof(*message) + sizeof(*offered) +
-	       weft_offer_size(part_count_of(offered)) + (offered->payload ? message->length : 0);
+	return OVERHEAD + sizeof(*message) + sizeof(*stored) +
+	       weft_rts_size(part_count_of(stored)) + (stored->payload ? message->length : 0);
 }
 
 static struct weft_unexpected *allocate(const struct weft_envelope *envelope, size_t extra)
@@ -67,7 +67,7 @@ static struct weft_unexpected *allocate(const struct weft_envelope *envelope, si
 	if (!message)
 		return NULL;
 	message->arrived.tag = envelope->tag;
-	message->arrived.source = envelope->peer;
+	message->arrived.source = envelope->connection;
 	message->data = envelope->data;
 	message->length = envelope->length;
 	message->kind = envelope->kind;
@@ -76,28 +76,28 @@ static struct weft_unexpected *allocate(const struct weft_envelope *envelope, si
 
 static void enqueue(struct weft_unexpected *message)
 {
-	struct weft_peer *peer = message->arrived.source;
-	struct weft_matcher *matcher = weft_rx_of(peer, message->kind)->matcher;
+	struct weft_connection *connection = message->arrived.source;
+	struct weft_matcher *matcher = weft_rx_of(connection, message->kind)->matcher;
 
-	peer->references++;
-	weft_flow_charge(peer, footprint(message));
+	connection->references++;
+	weft_flow_charge(connection, footprint(message));
 	weft_match_add_message(weft_queue_of(matcher, message->kind & WEFT_KIND_TAGGED),
 			       &message->arrived);
 }
 
 static void destroy(struct weft_unexpected *message)
 {
-	struct weft_peer *peer = message->arrived.source;
+	struct weft_connection *connection = message->arrived.source;
 
-	weft_flow_refund(peer, footprint(message));
-	if (is_offer(message)) {
-		weft_list_unlink(&offered_of(message)->held_entry);
-		free(offered_of(message)->payload);
+	weft_flow_refund(connection, footprint(message));
+	if (is_rts(message)) {
+		weft_list_unlink(&stored_rts_of(message)->unfetched_entry);
+		free(stored_rts_of(message)->payload);
 	}
 	free(message);
-	weft_unexpected_fetch_held(peer->endpoint);
-	peer->references--;
-	weft_peer_release(peer);
+	weft_unexpected_fetch_small(connection->endpoint);
+	connection->references--;
+	weft_connection_release(connection);
 }
 
 int weft_unexpected_add(const struct weft_envelope *envelope, const void *payload)
@@ -111,23 +111,23 @@ int weft_unexpected_add(const struct weft_envelope *envelope, const void *payloa
 	return 0;
 }
 
-int weft_unexpected_add_offer(const struct weft_envelope *envelope, const struct weft_offer *offer)
+int weft_unexpected_add_rts(const struct weft_envelope *envelope, const struct weft_rts *rts)
 {
-	struct weft_endpoint *endpoint = envelope->peer->endpoint;
-	size_t size = weft_offer_size(offer->part_count);
-	struct weft_unexpected *message = allocate(envelope, sizeof(struct weft_offered) + size);
-	struct weft_offered *offered;
+	struct weft_endpoint *endpoint = envelope->connection->endpoint;
+	size_t size = weft_rts_size(rts->part_count);
+	struct weft_unexpected *message = allocate(envelope, sizeof(struct weft_stored_rts) + size);
+	struct weft_stored_rts *stored;
 
 	if (!message)
 		return -FI_ENOMEM;
-	offered = offered_of(message);
-	*offered = (struct weft_offered){ .epoch = envelope->peer->epoch };
-	memcpy(offered->offer, offer, size);
-	weft_list_init(&offered->held_entry);
+	stored = stored_rts_of(message);
+	*stored = (struct weft_stored_rts){ .epoch = envelope->connection->epoch };
+	memcpy(stored->rts, rts, size);
+	weft_list_init(&stored->unfetched_entry);
 	enqueue(message);
-	if (offer->small && offer->length <= WEFT_EAGER_LIMIT) {
-		weft_list_append(&endpoint->held, &offered->held_entry);
-		weft_unexpected_fetch_held(endpoint);
+	if (rts->small && rts->length <= WEFT_EAGER_LIMIT) {
+		weft_list_append(&endpoint->unfetched, &stored->unfetched_entry);
+		weft_unexpected_fetch_small(endpoint);
 	}
 	return 0;
 }
@@ -140,33 +140,33 @@ static void finish_accepted(struct weft_pull *pull, int error, const char *why)
 	free(transfer);
 }
 
-void weft_offer_accept(const struct weft_envelope *envelope, const struct weft_offer *offer,
-		       const struct weft_place *place)
+void weft_rts_accept(const struct weft_envelope *envelope, const struct weft_rts *rts,
+		     const struct weft_place *place)
 {
 	struct transfer *transfer = malloc(sizeof(*transfer));
 
 	if (!transfer) {
 		weft_receive_complete(place, envelope, -FI_ENOMEM, weft_errno_text(ENOMEM));
-		weft_peer_doom(envelope->peer, -FI_ENOMEM, weft_errno_text(ENOMEM));
+		weft_connection_break(envelope->connection, -FI_ENOMEM, weft_errno_text(ENOMEM));
 		return;
 	}
 	transfer->envelope = *envelope;
 	transfer->place = *place;
-	transfer->pull.peer = envelope->peer;
+	transfer->pull.connection = envelope->connection;
 	transfer->pull.target = place->buffer;
 	transfer->pull.wanted = weft_min(envelope->length, place->buffer.length);
 	transfer->pull.finish = finish_accepted;
-	memcpy(&transfer->pull.offer, offer, weft_offer_size(offer->part_count));
+	memcpy(&transfer->pull.rts, rts, weft_rts_size(rts->part_count));
 	weft_pull_start(&transfer->pull);
 }
 
 static void drop_payload(struct weft_unexpected *message)
 {
-	struct weft_peer *peer = message->arrived.source;
+	struct weft_connection *connection = message->arrived.source;
 
-	free(offered_of(message)->payload);
-	offered_of(message)->payload = NULL;
-	weft_flow_refund(peer, message->length);
+	free(stored_rts_of(message)->payload);
+	stored_rts_of(message)->payload = NULL;
+	weft_flow_refund(connection, message->length);
 }
 
 static void finish_fetch(struct weft_pull *pull, int error, weft_unused const char *why)
@@ -174,8 +174,8 @@ static void finish_fetch(struct weft_pull *pull, int error, weft_unused const ch
 	struct transfer *transfer = weft_container_of(pull, struct transfer, pull);
 	struct weft_unexpected *message = transfer->message;
 
-	offered_of(message)->fetch = NULL;
-	/* Only the loss of the link fails a pull, and the offer's epoch then tells of it. */
+	stored_rts_of(message)->fetch = NULL;
+	/* Only the loss of the link fails a pull, and the RTS's epoch then tells of it. */
 	if (error)
 		drop_payload(message);
 	if (transfer->place.receive)
@@ -185,93 +185,94 @@ static void finish_fetch(struct weft_pull *pull, int error, weft_unused const ch
 	free(transfer);
 }
 
-static bool fetch(struct weft_offered *offered)
+static bool fetch(struct weft_stored_rts *stored)
 {
-	struct weft_unexpected *message = (struct weft_unexpected *)offered - 1;
-	struct weft_peer *peer = message->arrived.source;
+	struct weft_unexpected *message = (struct weft_unexpected *)stored - 1;
+	struct weft_connection *connection = message->arrived.source;
 	struct transfer *transfer;
 
-	if (offered->epoch != peer->epoch)
+	if (stored->epoch != connection->epoch)
 		return true;
 	transfer = calloc(1, sizeof(*transfer));
-	offered->payload = transfer ? malloc(weft_max(message->length, 1)) : NULL;
-	if (!offered->payload) {
+	stored->payload = transfer ? malloc(weft_max(message->length, 1)) : NULL;
+	if (!stored->payload) {
 		free(transfer);
 		return false;
 	}
-	weft_flow_charge(peer, message->length);
-	offered->fetch = transfer;
+	weft_flow_charge(connection, message->length);
+	stored->fetch = transfer;
 	transfer->message = message;
 	transfer->envelope = weft_unexpected_envelope(message);
-	transfer->pull.peer = peer;
+	transfer->pull.connection = connection;
 	transfer->pull.wanted = message->length;
 	transfer->pull.finish = finish_fetch;
-	weft_buffer_set(&transfer->pull.target, offered->payload, message->length);
-	load_offer(&transfer->pull.offer, offered);
+	weft_buffer_set(&transfer->pull.target, stored->payload, message->length);
+	load_rts(&transfer->pull.rts, stored);
 	weft_pull_start(&transfer->pull);
 	return true;
 }
 
-void weft_unexpected_fetch_held(struct weft_endpoint *endpoint)
+void weft_unexpected_fetch_small(struct weft_endpoint *endpoint)
 {
-	struct weft_offered *offered;
+	struct weft_stored_rts *stored;
 
-	weft_list_for_each_safe(offered, &endpoint->held, held_entry) {
-		if (!weft_flow_takes_payloads(endpoint) || !fetch(offered))
+	weft_list_for_each_safe(stored, &endpoint->unfetched, unfetched_entry) {
+		if (!weft_flow_takes_payloads(endpoint) || !fetch(stored))
 			return;
-		weft_list_remove(&offered->held_entry);
+		weft_list_remove(&stored->unfetched_entry);
 	}
 }
 
 void weft_unexpected_deliver(struct weft_unexpected *message, const struct weft_place *place)
 {
 	struct weft_envelope envelope = weft_unexpected_envelope(message);
-	struct weft_offered *offered = offered_of(message);
-	struct weft_offer offer;
+	struct weft_stored_rts *stored = stored_rts_of(message);
+	struct weft_rts rts;
 
-	if (!is_offer(message)) {
+	if (!is_rts(message)) {
 		weft_receive_fill(place, &envelope, message + 1);
-	} else if (offered->fetch) {
-		offered->fetch->place = *place;
+	} else if (stored->fetch) {
+		stored->fetch->place = *place;
 		return;
-	} else if (offered->payload) {
-		weft_receive_fill(place, &envelope, offered->payload);
-	} else if (offered->epoch != envelope.peer->epoch) {
+	} else if (stored->payload) {
+		weft_receive_fill(place, &envelope, stored->payload);
+	} else if (stored->epoch != envelope.connection->epoch) {
 		weft_receive_complete(place, &envelope, -FI_ECONNRESET,
 				      "the sender went before the message's payload was fetched");
 	} else {
-		load_offer(&offer, offered);
-		weft_offer_accept(&envelope, &offer, place);
+		load_rts(&rts, stored);
+		weft_rts_accept(&envelope, &rts, place);
 	}
 	destroy(message);
 }
 
 void weft_unexpected_discard(struct weft_unexpected *message)
 {
-	struct weft_peer *peer = message->arrived.source;
-	struct weft_offered *offered = offered_of(message);
-	struct weft_offer offer;
+	struct weft_connection *connection = message->arrived.source;
+	struct weft_stored_rts *stored = stored_rts_of(message);
+	struct weft_rts rts;
 
-	if (is_offer(message) && offered->fetch) {
-		offered->fetch->discarded = true;
+	if (is_rts(message) && stored->fetch) {
+		stored->fetch->discarded = true;
 		return;
 	}
-	if (is_offer(message) && !offered->payload && offered->epoch == peer->epoch) {
-		load_offer(&offer, offered);
-		weft_outbox_send_word(peer, WEFT_FINISH, offer.id, WEFT_PACKET_PLAIN);
+	if (is_rts(message) && !stored->payload && stored->epoch == connection->epoch) {
+		load_rts(&rts, stored);
+		weft_outbox_send_word(connection, WEFT_FIN, rts.id, WEFT_PACKET_ORDINARY);
 	}
 	destroy(message);
 }
 
-bool weft_unexpected_fills(const struct weft_peer *peer, const struct weft_rx *rx)
+bool weft_unexpected_fills(const struct weft_connection *connection, const struct weft_rx *rx)
 {
-	const struct weft_list *lists[] = { &peer->arrivals.copying, &peer->arrivals.streaming };
+	const struct weft_list *lists[] = { &connection->arrivals.copying,
+					    &connection->arrivals.streaming };
 	const struct transfer *transfer;
 
 	for (size_t i = 0; i < weft_array_size(lists); i++)
 		weft_list_for_each(transfer, lists[i], pull.entry)
 			if (transfer->place.receive &&
-			    weft_rx_of(peer, transfer->envelope.kind) == rx)
+			    weft_rx_of(connection, transfer->envelope.kind) == rx)
 				return true;
 	return false;
 }

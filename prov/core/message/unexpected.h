@@ -1,4 +1,4 @@
-/* Messages that arrived before their receive, and the transfer of an offer into its receive. */
+/* Messages that arrived before their receive, and the transfer of a rendezvous into its receive. */
 #ifndef WEFT_MESSAGE_UNEXPECTED_H
 #define WEFT_MESSAGE_UNEXPECTED_H
 
@@ -13,7 +13,7 @@ struct weft_unexpected {
 	uint64_t data;
 	uint64_t length : 48;
 	uint64_t kind : 16;
-	/* The payload of a WEFT_MESSAGE follows, or a struct weft_offered. */
+	/* The payload of a WEFT_MESSAGE follows, or a struct weft_stored_rts. */
 };
 
 _Static_assert(sizeof(struct weft_hash_node) <= offsetof(struct weft_arrived, tag), "see `claim`");
@@ -24,21 +24,21 @@ weft_inline struct weft_envelope weft_unexpected_envelope(const struct weft_unex
 				       message->length, message->kind };
 }
 
-/* Queues a copy of a message, or of an offer. Returns 0 or -FI_ENOMEM. */
+/* Queues a copy of a message, or of an RTS. Returns 0 or -FI_ENOMEM. */
 int weft_unexpected_add(const struct weft_envelope *envelope, const void *payload);
-int weft_unexpected_add_offer(const struct weft_envelope *envelope, const struct weft_offer *offer);
+int weft_unexpected_add_rts(const struct weft_envelope *envelope, const struct weft_rts *rts);
 
 /* Both take a message that is on no queue, and free it. */
 void weft_unexpected_deliver(struct weft_unexpected *message, const struct weft_place *place);
 void weft_unexpected_discard(struct weft_unexpected *message);
 
-/* Fetches the payloads of small offers, oldest first, while the endpoint's allowance lasts. */
-void weft_unexpected_fetch_held(struct weft_endpoint *endpoint);
+/* Fetches the payloads of `small` rendezvous, oldest first, while the endpoint's allowance lasts. */
+void weft_unexpected_fetch_small(struct weft_endpoint *endpoint);
 
-/* Fetches an offer into its place, and completes the receive. */
-void weft_offer_accept(const struct weft_envelope *envelope, const struct weft_offer *offer,
-		       const struct weft_place *place);
+/* Fetches the payload of an RTS into its place, and completes the receive. */
+void weft_rts_accept(const struct weft_envelope *envelope, const struct weft_rts *rts,
+		     const struct weft_place *place);
 /* Whether a payload of the peer's is on its way into a receive of `rx`. */
-bool weft_unexpected_fills(const struct weft_peer *peer, const struct weft_rx *rx);
+bool weft_unexpected_fills(const struct weft_connection *connection, const struct weft_rx *rx);
 
 #endif

@@ -8,30 +8,30 @@
 
 /* These three return false, having done nothing, if the peer has closed the region. */
 
-weft_inline bool weft_direct_write(struct weft_domain *domain, const struct weft_window *window,
+weft_inline bool weft_direct_write(struct weft_domain *domain, const struct weft_import *import,
 				   uint64_t address, const void *source, size_t length)
 {
-	bool live = weft_mapping_enter(&window->mapping);
+	bool live = weft_mapping_enter(&import->mapping);
 
 	/* Keeps writes in order. */
 	atomic_thread_fence(memory_order_release);
 	if (weft_likely(live))
-		weft_copy_bytes(weft_window_pointer(window, address), source, length);
-	weft_mapping_leave(&window->mapping);
+		weft_copy_bytes(weft_import_pointer(import, address), source, length);
+	weft_mapping_leave(&import->mapping);
 	domain->stores_unfenced = true;
 	return live;
 }
 
-weft_inline bool weft_direct_read(struct weft_domain *domain, const struct weft_window *window,
+weft_inline bool weft_direct_read(struct weft_domain *domain, const struct weft_import *import,
 				  uint64_t address, void *destination, size_t length)
 {
-	bool live = weft_mapping_enter(&window->mapping);
+	bool live = weft_mapping_enter(&import->mapping);
 
 	weft_domain_fence_stores(domain);
 	if (weft_likely(live))
-		weft_copy_bytes(destination, weft_window_pointer(window, address), length);
+		weft_copy_bytes(destination, weft_import_pointer(import, address), length);
 	atomic_thread_fence(memory_order_acquire);
-	weft_mapping_leave(&window->mapping);
+	weft_mapping_leave(&import->mapping);
 	return live;
 }
 
@@ -47,18 +47,18 @@ weft_inline void weft_direct_add(void *target, const void *operand, void *result
 }
 
 /* Also returns false for elements that only the target's own process can update atomically. */
-weft_inline bool weft_direct_atomic(struct weft_domain *domain, const struct weft_window *window,
+weft_inline bool weft_direct_atomic(struct weft_domain *domain, const struct weft_import *import,
 				    uint64_t address, unsigned datatype, unsigned op,
 				    const void *operand, const void *compare, void *result,
 				    size_t length)
 {
-	char *target = weft_window_pointer(window, address);
+	char *target = weft_import_pointer(import, address);
 	bool live;
 
 	if (weft_unlikely(!weft_atomic_is_lock_free(target, weft_datatype_sizes[datatype])))
 		return false;
 	weft_domain_fence_stores(domain);
-	live = weft_mapping_enter(&window->mapping);
+	live = weft_mapping_enter(&import->mapping);
 	if (weft_likely(live) && op == FI_SUM && length == sizeof(uint64_t) &&
 	    (datatype == FI_UINT64 || datatype == FI_INT64))
 		weft_direct_add(target, operand, result);
@@ -66,7 +66,7 @@ weft_inline bool weft_direct_atomic(struct weft_domain *domain, const struct wef
 		weft_atomic_functions[datatype][op](
 			target, operand, compare, result,
 			length >> __builtin_ctz(weft_datatype_sizes[datatype]));
-	weft_mapping_leave(&window->mapping);
+	weft_mapping_leave(&import->mapping);
 	return live;
 }
 

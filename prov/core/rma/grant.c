@@ -1,5 +1,5 @@
 /*
- * Grants windows on demand and, where exposing memory pins it, takes back the oldest when the
+ * Makes grants on demand and, where exposing memory pins it, takes back the oldest when the
  * transport's budget runs out.
  */
 #include "core/rma/grant.h"
@@ -9,26 +9,26 @@
 #include <unistd.h>
 
 struct grant {
-	struct weft_list peer_entry;
+	struct weft_list connection_entry;
 	struct weft_list region_entry;
 	struct weft_list domain_entry; /* while it is pinned and not revoked */
-	struct weft_peer *peer;
+	struct weft_connection *connection;
 	struct weft_exposure *exposure;
-	struct weft_window_name name;
+	struct weft_grant_name name;
 	bool revoked;
 };
 
-static bool pins(const struct weft_peer *peer)
+static bool pins(const struct weft_connection *connection)
 {
-	return peer->link->transport->window_shift;
+	return connection->link->transport->grant_shift;
 }
 
 static void drop(struct grant *grant, bool idle)
 {
-	struct weft_link *link = grant->peer->link;
+	struct weft_link *link = grant->connection->link;
 
 	link->transport->conceal(link, grant->exposure, idle);
-	weft_list_unlink(&grant->peer_entry);
+	weft_list_unlink(&grant->connection_entry);
 	weft_list_unlink(&grant->region_entry);
 	weft_list_unlink(&grant->domain_entry);
 	free(grant);
@@ -36,27 +36,27 @@ static void drop(struct grant *grant, bool idle)
 
 static bool is_barred(const struct grant *grant)
 {
-	struct weft_link *link = grant->peer->link;
+	struct weft_link *link = grant->connection->link;
 
 	return link->transport->bar(link, grant->exposure);
 }
 
 static void revoke_grant(struct grant *grant)
 {
-	struct weft_peer *peer = grant->peer;
+	struct weft_connection *connection = grant->connection;
 
 	if (grant->revoked)
 		return;
-	weft_outbox_send(peer, WEFT_REVOKE, &grant->name, sizeof(grant->name),
-			 pins(peer) ? WEFT_PACKET_URGENT : WEFT_PACKET_PLAIN);
-	if (!pins(peer) && is_barred(grant)) {
+	weft_outbox_send(connection, WEFT_REVOKE, &grant->name, sizeof(grant->name),
+			 pins(connection) ? WEFT_PACKET_URGENT : WEFT_PACKET_ORDINARY);
+	if (!pins(connection) && is_barred(grant)) {
 		drop(grant, true);
 		return;
 	}
 	grant->revoked = true;
 	weft_list_remove(&grant->domain_entry);
-	weft_list_unlink(&grant->peer_entry);
-	weft_list_append(&peer->grants.revoked, &grant->peer_entry);
+	weft_list_unlink(&grant->connection_entry);
+	weft_list_append(&connection->grants.revoked, &grant->connection_entry);
 }
 
 void weft_grant_revoke_region(struct weft_region *region)
@@ -67,38 +67,38 @@ void weft_grant_revoke_region(struct weft_region *region)
 		revoke_grant(grant);
 }
 
-struct weft_peer *weft_grant_settle_region(struct weft_region *region, bool force)
+struct weft_connection *weft_grant_settle_region(struct weft_region *region, bool force)
 {
-	struct weft_peer *holder = NULL;
+	struct weft_connection *holder = NULL;
 	struct grant *grant;
 
 	weft_list_for_each_safe(grant, &region->grants, region_entry) {
 		if (!grant->revoked)
 			continue;
-		if (pins(grant->peer) ? force : is_barred(grant))
-			drop(grant, !pins(grant->peer));
+		if (pins(grant->connection) ? force : is_barred(grant))
+			drop(grant, !pins(grant->connection));
 		else
-			holder = grant->peer;
+			holder = grant->connection;
 	}
 	return holder;
 }
 
 void weft_grant_revoke_endpoint(struct weft_endpoint *endpoint)
 {
-	struct weft_peer *peer;
+	struct weft_connection *connection;
 	struct grant *grant;
 
-	weft_list_for_each(peer, &endpoint->peers, entry)
-		weft_list_for_each_safe(grant, &peer->grants.live, peer_entry)
+	weft_list_for_each(connection, &endpoint->connections, entry)
+		weft_list_for_each_safe(grant, &connection->grants.live, connection_entry)
 			revoke_grant(grant);
 }
 
-void weft_grant_drop_peer(struct weft_peer *peer)
+void weft_grant_drop_connection(struct weft_connection *connection)
 {
 	struct grant *grant;
 
-	weft_list_splice(&peer->grants.live, &peer->grants.revoked);
-	weft_list_for_each_safe(grant, &peer->grants.live, peer_entry)
+	weft_list_splice(&connection->grants.live, &connection->grants.revoked);
+	weft_list_for_each_safe(grant, &connection->grants.live, connection_entry)
 		drop(grant, false);
 }
 
@@ -139,7 +139,7 @@ static bool counts_accesses(const struct weft_endpoint *endpoint, const struct w
 	return region->counter;
 }
 
-/* The part of the region that falls in the named window. */
+/* The part of the region that falls in the named grant. */
 static struct weft_extent clip(const struct weft_extent *region, uint64_t index, unsigned shift)
 {
 	uint64_t first = weft_max(index << shift, region->start);
@@ -151,31 +151,31 @@ static struct weft_extent clip(const struct weft_extent *region, uint64_t index,
 				     region->length && first <= last ? last - first + 1 : 0 };
 }
 
-static void try_to_grant(struct weft_peer *peer, struct weft_region *region,
+static void try_to_grant(struct weft_connection *connection, struct weft_region *region,
 			 struct weft_grant_packet *answer)
 {
-	struct weft_domain *domain = peer->endpoint->domain;
-	struct weft_link *link = peer->link;
+	struct weft_domain *domain = connection->endpoint->domain;
+	struct weft_link *link = connection->link;
 	struct grant *grant;
 	int error;
 
 	answer->region = region->extent;
-	answer->window = clip(&region->extent, answer->name.index, link->transport->window_shift);
+	answer->extent = clip(&region->extent, answer->name.index, link->transport->grant_shift);
 	answer->access = region->access;
 	if (is_wholly_mapped(domain, region))
 		answer->access |=
 			WEFT_ACCESS_REGISTERED | (domain->fixed_pages ? WEFT_ACCESS_FIXED : 0);
-	answer->notify = counts_accesses(peer->endpoint, region);
-	answer->final = pins(peer) && !domain->fixed_pages;
+	answer->notify = counts_accesses(connection->endpoint, region);
+	answer->final = pins(connection) && !domain->fixed_pages;
 	/* Nothing would tell of pinned pages that have gone stale. */
-	if (!answer->window.length || !region->access ||
-	    (pins(peer) && !(answer->access & WEFT_ACCESS_FIXED)))
+	if (!answer->extent.length || !region->access ||
+	    (pins(connection) && !(answer->access & WEFT_ACCESS_FIXED)))
 		return;
 	grant = calloc(1, sizeof(*grant));
 	if (!grant)
 		return;
-	error = link->transport->expose(link, weft_region_pointer(region, answer->window.start),
-					answer->window.length, answer->access,
+	error = link->transport->expose(link, weft_region_pointer(region, answer->extent.start),
+					answer->extent.length, answer->access,
 					domain->fixed_pages ? region->lease : 0, &grant->exposure,
 					&answer->descriptor);
 	if (error) {
@@ -186,40 +186,40 @@ static void try_to_grant(struct weft_peer *peer, struct weft_region *region,
 	}
 	answer->name.id = ++domain->last_id;
 	grant->name = answer->name;
-	grant->peer = peer;
-	weft_list_append(&peer->grants.live, &grant->peer_entry);
+	grant->connection = connection;
+	weft_list_append(&connection->grants.live, &grant->connection_entry);
 	weft_list_append(&region->grants, &grant->region_entry);
 	weft_list_init(&grant->domain_entry);
-	if (pins(peer))
+	if (pins(connection))
 		weft_list_append(&domain->grants, &grant->domain_entry);
 }
 
-int weft_grant_on_ask(struct weft_peer *peer, weft_unused uint16_t kind, const void *packet,
-		      size_t length)
+int weft_grant_on_ask(struct weft_connection *connection, weft_unused uint16_t kind,
+		      const void *packet, size_t length)
 {
 	struct weft_grant_packet answer = { 0 };
 	struct weft_region *region;
 
 	if (!weft_packet_read(&answer.name, sizeof(answer.name), packet, length) || answer.name.id)
 		return WEFT_MALFORMED;
-	region = weft_region_find(peer->endpoint->domain, answer.name.key);
+	region = weft_region_find(connection->endpoint->domain, answer.name.key);
 	if (!region)
 		answer.refusal = WEFT_REFUSED_KEY;
-	else if (peer->link->transport->expose)
-		try_to_grant(peer, region, &answer);
-	weft_outbox_send(peer, WEFT_GRANT, &answer, sizeof(answer), WEFT_PACKET_URGENT);
+	else if (connection->link->transport->expose)
+		try_to_grant(connection, region, &answer);
+	weft_outbox_send(connection, WEFT_GRANT, &answer, sizeof(answer), WEFT_PACKET_URGENT);
 	return 0;
 }
 
-int weft_grant_on_release(struct weft_peer *peer, weft_unused uint16_t kind, const void *packet,
-			  size_t length)
+int weft_grant_on_release(struct weft_connection *connection, weft_unused uint16_t kind,
+			  const void *packet, size_t length)
 {
-	struct weft_window_name name;
+	struct weft_grant_name name;
 	struct grant *grant;
 
-	if (!weft_packet_read(&name, sizeof(name), packet, length) || !pins(peer))
+	if (!weft_packet_read(&name, sizeof(name), packet, length) || !pins(connection))
 		return WEFT_MALFORMED;
-	weft_list_for_each(grant, &peer->grants.revoked, peer_entry) {
+	weft_list_for_each(grant, &connection->grants.revoked, connection_entry) {
 		if (grant->name.id == name.id) {
 			drop(grant, true);
 			break;

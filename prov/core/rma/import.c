@@ -1,4 +1,4 @@
-/* The cache of a peer's windows. */
+/* Asks for grants, keeps them as imports, and maps those that are used often. */
 #include "core/rma/import.h"
 
 #include <rdma/fi_errno.h>
@@ -9,284 +9,290 @@ static uint64_t hash_of(uint64_t key, uint64_t index)
 	return weft_hash_mix(weft_hash_mix(0, key), index);
 }
 
-static uint64_t index_of(const struct weft_peer *peer, uint64_t address)
+static uint64_t index_of(const struct weft_connection *connection, uint64_t address)
 {
-	unsigned shift = peer->link->transport->window_shift;
+	unsigned shift = connection->link->transport->grant_shift;
 
 	return shift ? address >> shift : 0;
 }
 
-static struct weft_window *find(struct weft_peer *peer, uint64_t key, uint64_t index)
+static struct weft_import *find(struct weft_connection *connection, uint64_t key, uint64_t index)
 {
-	struct weft_window *window;
+	struct weft_import *import;
 
-	weft_hash_for_each(window, &peer->imports.index, hash_of(key, index), node)
-		if (window->grant.name.key == key && window->grant.name.index == index)
-			return window;
+	weft_hash_for_each(import, &connection->imports.index, hash_of(key, index), node)
+		if (import->grant.name.key == key && import->grant.name.index == index)
+			return import;
 	return NULL;
 }
 
-struct weft_window *weft_window_find(struct weft_peer *peer, uint64_t key, uint64_t address)
+struct weft_import *weft_import_find(struct weft_connection *connection, uint64_t key,
+				     uint64_t address)
 {
-	return find(peer, key, index_of(peer, address));
+	return find(connection, key, index_of(connection, address));
 }
 
-static struct weft_window *ask(struct weft_peer *peer, uint64_t key, uint64_t index)
+static struct weft_import *ask(struct weft_connection *connection, uint64_t key, uint64_t index)
 {
-	struct weft_window *window = calloc(1, sizeof(*window));
+	struct weft_import *import = calloc(1, sizeof(*import));
 
-	if (!window)
+	if (!import)
 		return NULL;
-	window->grant.name = (struct weft_window_name){ .key = key, .index = index };
-	window->peer = peer;
-	weft_list_init(&window->mapped_entry);
-	weft_list_append(&peer->imports.live, &window->entry);
-	weft_hash_insert(&peer->imports.index, &window->node, hash_of(key, index));
-	weft_outbox_send(peer, WEFT_ASK, &window->grant.name, sizeof(window->grant.name),
+	import->grant.name = (struct weft_grant_name){ .key = key, .index = index };
+	import->connection = connection;
+	weft_list_init(&import->mapped_entry);
+	weft_list_append(&connection->imports.live, &import->entry);
+	weft_hash_insert(&connection->imports.index, &import->node, hash_of(key, index));
+	weft_outbox_send(connection, WEFT_ASK, &import->grant.name, sizeof(import->grant.name),
 			 WEFT_PACKET_URGENT);
-	return window;
+	return import;
 }
 
-struct weft_window *weft_window_need(struct weft_peer *peer, uint64_t key, uint64_t address)
+struct weft_import *weft_import_need(struct weft_connection *connection, uint64_t key,
+				     uint64_t address)
 {
-	struct weft_window *window = weft_window_find(peer, key, address);
+	struct weft_import *import = weft_import_find(connection, key, address);
 
-	if (window || !peer->link->transport->copy)
-		return window;
-	if (peer->imports.ask_pause) {
-		peer->imports.ask_pause--;
+	if (import || !connection->link->transport->copy)
+		return import;
+	if (connection->imports.ask_pause) {
+		connection->imports.ask_pause--;
 		return NULL;
 	}
-	return ask(peer, key, index_of(peer, address));
+	return ask(connection, key, index_of(connection, address));
 }
 
-static void map(struct weft_window *window)
+static void map(struct weft_import *import)
 {
-	struct weft_link *link = window->peer->link;
+	struct weft_link *link = import->connection->link;
 	WEFT_NO_CANCELLATION;
-	bool asked = !link->transport->map(link, &window->grant.descriptor,
-					   window->grant.window.length, window->grant.name.key);
+	bool asked = !link->transport->map(link, &import->grant.descriptor,
+					   import->grant.extent.length, import->grant.name.key);
 
-	window->peer->imports.maps_asked += asked;
-	window->map_state = asked ? WEFT_MAP_ASKED : WEFT_MAP_SETTLED;
+	import->connection->imports.maps_asked += asked;
+	import->map_state = asked ? WEFT_MAP_ASKED : WEFT_MAP_SETTLED;
 }
 
-void weft_window_use(struct weft_window *window, size_t length)
+void weft_import_use(struct weft_import *import, size_t length)
 {
-	const struct weft_peer *peer = window->peer;
-	bool spent = peer->endpoint->domain->mapping_count == WEFT_MAPPING_BUDGET;
+	const struct weft_connection *connection = import->connection;
+	bool spent = connection->endpoint->domain->mapping_count == WEFT_MAPPING_BUDGET;
 
-	if (window->map_state != WEFT_MAP_UNTRIED || !peer->link->transport->map)
+	if (import->map_state != WEFT_MAP_UNTRIED || !connection->link->transport->map)
 		return;
-	window->uses += 1 + length / WEFT_BYTES_A_USE;
-	if ((window->grant.access & WEFT_ACCESS_FIXED) &&
-	    peer->imports.maps_asked < WEFT_MAPS_ASKED_LIMIT &&
-	    window->uses >= (spent ? WEFT_USES_BEFORE_EVICTING : WEFT_USES_BEFORE_MAPPING))
-		map(window);
+	import->uses += 1 + length / WEFT_BYTES_A_USE;
+	if ((import->grant.access & WEFT_ACCESS_FIXED) &&
+	    connection->imports.maps_asked < WEFT_MAPS_ASKED_LIMIT &&
+	    import->uses >= (spent ? WEFT_USES_BEFORE_EVICTING : WEFT_USES_BEFORE_MAPPING))
+		map(import);
 }
 
-static void forget_recent(struct weft_window *window)
+static void forget_recent(struct weft_import *import)
 {
-	struct weft_window **recent = weft_window_recent(window->peer, window->grant.name.key);
+	struct weft_import **recent =
+		weft_import_recent(import->connection, import->grant.name.key);
 
-	if (*recent == window)
+	if (*recent == import)
 		*recent = NULL;
 }
 
-static void release_from_budget(struct weft_window *window)
+static void release_from_budget(struct weft_import *import)
 {
-	window->peer->endpoint->domain->mapping_count -= !weft_list_empty(&window->mapped_entry);
-	weft_list_remove(&window->mapped_entry);
+	import->connection->endpoint->domain->mapping_count -=
+		!weft_list_empty(&import->mapped_entry);
+	weft_list_remove(&import->mapped_entry);
 }
 
-static void unmap(struct weft_window *window)
+static void unmap(struct weft_import *import)
 {
-	release_from_budget(window);
-	forget_recent(window);
-	if (window->mapping.pointer)
-		window->unmap(&window->mapping);
-	window->mapping.pointer = NULL;
-	window->map_state = WEFT_MAP_UNTRIED;
-	window->silent_access = 0;
-	window->uses = 0;
+	release_from_budget(import);
+	forget_recent(import);
+	if (import->mapping.pointer)
+		import->unmap(&import->mapping);
+	import->mapping.pointer = NULL;
+	import->map_state = WEFT_MAP_UNTRIED;
+	import->direct_access = 0;
+	import->uses = 0;
 }
 
-static void charge_to_budget(struct weft_window *window)
+static void charge_to_budget(struct weft_import *import)
 {
-	struct weft_domain *domain = window->peer->endpoint->domain;
+	struct weft_domain *domain = import->connection->endpoint->domain;
 
 	if (domain->mapping_count == WEFT_MAPPING_BUDGET)
-		unmap(weft_list_first(&domain->mappings, struct weft_window, mapped_entry));
+		unmap(weft_list_first(&domain->mappings, struct weft_import, mapped_entry));
 	domain->mapping_count++;
-	weft_list_append(&domain->mappings, &window->mapped_entry);
+	weft_list_append(&domain->mappings, &import->mapped_entry);
 }
 
-void weft_window_mapped(struct weft_peer *peer, uint64_t key,
+void weft_import_mapped(struct weft_connection *connection, uint64_t key,
 			const struct weft_descriptor *descriptor,
 			const struct weft_mapping *mapping)
 {
-	struct weft_window *window = find(peer, key, 0);
+	struct weft_import *import = find(connection, key, 0);
 
-	peer->imports.maps_asked -= !!peer->imports.maps_asked;
-	if (mapping && window && mapping->length < window->grant.window.length) {
-		peer->link->transport->unmap(mapping);
+	connection->imports.maps_asked -= !!connection->imports.maps_asked;
+	if (mapping && import && mapping->length < import->grant.extent.length) {
+		connection->link->transport->unmap(mapping);
 		mapping = NULL;
 	}
-	if (!window || window->map_state != WEFT_MAP_ASKED ||
-	    memcmp(&window->grant.descriptor, descriptor, sizeof(*descriptor)) != 0) {
+	if (!import || import->map_state != WEFT_MAP_ASKED ||
+	    memcmp(&import->grant.descriptor, descriptor, sizeof(*descriptor)) != 0) {
 		if (mapping)
-			peer->link->transport->unmap(mapping);
+			connection->link->transport->unmap(mapping);
 		return;
 	}
-	window->map_state = WEFT_MAP_SETTLED;
+	import->map_state = WEFT_MAP_SETTLED;
 	if (!mapping)
 		return;
-	window->mapping = *mapping;
-	window->unmap = peer->link->transport->unmap;
-	if (weft_window_is_direct(window) && !window->grant.notify)
-		window->silent_access = window->grant.access;
-	if (!window->pointer_wanted)
-		charge_to_budget(window);
+	import->mapping = *mapping;
+	import->unmap = connection->link->transport->unmap;
+	if (weft_import_is_direct(import) && !import->grant.notify)
+		import->direct_access = import->grant.access;
+	if (!import->pointer_wanted)
+		charge_to_budget(import);
 }
 
-static void destroy(struct weft_window *window)
+static void destroy(struct weft_import *import)
 {
-	weft_list_unlink(&window->entry);
-	unmap(window);
-	free(window);
+	weft_list_unlink(&import->entry);
+	unmap(import);
+	free(import);
 }
 
-/* Keeps new operations from finding the window. */
-static void withdraw(struct weft_peer *peer, struct weft_window *window)
+/* Keeps new operations from finding the import. */
+static void withdraw(struct weft_connection *connection, struct weft_import *import)
 {
-	if (!window->revoked)
-		weft_hash_remove(&peer->imports.index, &window->node);
-	window->revoked = true;
-	forget_recent(window);
+	if (!import->revoked)
+		weft_hash_remove(&connection->imports.index, &import->node);
+	import->revoked = true;
+	forget_recent(import);
 }
 
-static void drop(struct weft_peer *peer, struct weft_window *window)
+static void drop(struct weft_connection *connection, struct weft_import *import)
 {
-	withdraw(peer, window);
-	if (!window->kept) {
-		destroy(window);
+	withdraw(connection, import);
+	if (!import->kept) {
+		destroy(import);
 		return;
 	}
-	weft_list_unlink(&window->entry);
-	weft_list_append(&peer->imports.kept, &window->entry);
+	weft_list_unlink(&import->entry);
+	weft_list_append(&connection->imports.kept, &import->entry);
 }
 
-static void release(struct weft_peer *peer, struct weft_window *window)
+static void release(struct weft_connection *connection, struct weft_import *import)
 {
-	if (peer->link->transport->window_shift)
-		weft_outbox_send(peer, WEFT_RELEASE, &window->grant.name,
-				 sizeof(window->grant.name), WEFT_PACKET_URGENT);
-	drop(peer, window);
+	if (connection->link->transport->grant_shift)
+		weft_outbox_send(connection, WEFT_RELEASE, &import->grant.name,
+				 sizeof(import->grant.name), WEFT_PACKET_URGENT);
+	drop(connection, import);
 }
 
-void weft_window_end_copy(struct weft_peer *peer, struct weft_window *window)
+void weft_import_end_copy(struct weft_connection *connection, struct weft_import *import)
 {
-	if (!--window->copies && window->revoked)
-		release(peer, window);
+	if (!--import->copies && import->revoked)
+		release(connection, import);
 }
 
-void weft_window_drop_all(struct weft_peer *peer)
+void weft_import_drop_all(struct weft_connection *connection)
 {
-	struct weft_window *window;
+	struct weft_import *import;
 
-	weft_list_for_each_safe(window, &peer->imports.live, entry)
-		drop(peer, window);
-	peer->imports.ask_pause = 0;
-	peer->imports.maps_asked = 0;
-	peer->imports.denied_error = 0;
+	weft_list_for_each_safe(import, &connection->imports.live, entry)
+		drop(connection, import);
+	connection->imports.ask_pause = 0;
+	connection->imports.maps_asked = 0;
+	connection->imports.denied_error = 0;
 }
 
-void weft_window_drop_kept(struct weft_peer *peer)
+void weft_import_drop_kept(struct weft_connection *connection)
 {
-	struct weft_window *window;
+	struct weft_import *import;
 
-	weft_list_for_each_safe(window, &peer->imports.kept, entry)
-		destroy(window);
-	weft_list_for_each(window, &peer->imports.live, entry)
-		window->kept = false;
+	weft_list_for_each_safe(import, &connection->imports.kept, entry)
+		destroy(import);
+	weft_list_for_each(import, &connection->imports.live, entry)
+		import->kept = false;
 }
 
-int weft_window_keep(struct weft_peer *peer, uint64_t key, void **pointer, size_t *length)
+int weft_import_keep(struct weft_connection *connection, uint64_t key, void **pointer,
+		     size_t *length)
 {
-	struct weft_window *window = find(peer, key, 0);
-	int error = peer->imports.denied_key == key ? peer->imports.denied_error : 0;
+	struct weft_import *import = find(connection, key, 0);
+	int error = connection->imports.denied_key == key ? connection->imports.denied_error : 0;
 
-	if (!peer->link->transport->map)
+	if (!connection->link->transport->map)
 		return -FI_EOPNOTSUPP;
-	if (!window && error) {
-		peer->imports.denied_error = 0;
+	if (!import && error) {
+		connection->imports.denied_error = 0;
 		return error;
 	}
-	if (!window)
-		window = ask(peer, key, 0);
-	if (!window)
+	if (!import)
+		import = ask(connection, key, 0);
+	if (!import)
 		return -FI_ENOMEM;
-	window->pointer_wanted = true;
-	release_from_budget(window);
-	if (window->grant.name.id && window->map_state == WEFT_MAP_UNTRIED)
-		map(window);
-	if (window->map_state != WEFT_MAP_SETTLED)
+	import->pointer_wanted = true;
+	release_from_budget(import);
+	if (import->grant.name.id && import->map_state == WEFT_MAP_UNTRIED)
+		map(import);
+	if (import->map_state != WEFT_MAP_SETTLED)
 		return -FI_EAGAIN;
-	if (!window->mapping.pointer)
+	if (!import->mapping.pointer)
 		return -FI_EOPNOTSUPP;
 	/* The key may have passed to another region, and the revocation still be on its way. */
-	if (weft_load_acquire(window->mapping.live) != window->mapping.generation)
+	if (weft_load_acquire(import->mapping.live) != import->mapping.generation)
 		return -FI_EAGAIN;
-	window->kept = true;
-	*pointer = window->mapping.pointer;
-	*length = window->grant.window.length;
+	import->kept = true;
+	*pointer = import->mapping.pointer;
+	*length = import->grant.extent.length;
 	return 0;
 }
 
-static bool is_sound(const struct weft_peer *peer, const struct weft_grant_packet *grant)
+static bool is_sound(const struct weft_connection *connection,
+		     const struct weft_grant_packet *grant)
 {
-	if (!peer->link->transport->window_shift)
-		return !memcmp(&grant->window, &grant->region, sizeof(grant->window));
-	return weft_extent_holds(&grant->region, grant->window.start, grant->window.length);
+	if (!connection->link->transport->grant_shift)
+		return !memcmp(&grant->extent, &grant->region, sizeof(grant->extent));
+	return weft_extent_holds(&grant->region, grant->extent.start, grant->extent.length);
 }
 
-int weft_window_on_grant(struct weft_peer *peer, const void *packet, size_t length)
+int weft_import_on_grant(struct weft_connection *connection, const void *packet, size_t length)
 {
 	struct weft_grant_packet grant;
-	struct weft_window *window;
+	struct weft_import *import;
 
 	if (!weft_packet_read(&grant, sizeof(grant), packet, length))
 		return WEFT_MALFORMED;
-	window = find(peer, grant.name.key, grant.name.index);
-	if (!window || window->grant.name.id || (grant.name.id && !is_sound(peer, &grant)))
+	import = find(connection, grant.name.key, grant.name.index);
+	if (!import || import->grant.name.id || (grant.name.id && !is_sound(connection, &grant)))
 		return WEFT_MALFORMED;
 	if (grant.name.id) {
-		window->grant = grant;
+		import->grant = grant;
 		return 0;
 	}
 	if (!grant.refusal)
-		peer->imports.ask_pause = grant.final ? SIZE_MAX : WEFT_ASK_PAUSE;
-	if (window->pointer_wanted) {
-		peer->imports.denied_key = grant.name.key;
-		peer->imports.denied_error = grant.refusal ? -FI_ENOKEY : -FI_EOPNOTSUPP;
+		connection->imports.ask_pause = grant.final ? SIZE_MAX : WEFT_ASK_PAUSE;
+	if (import->pointer_wanted) {
+		connection->imports.denied_key = grant.name.key;
+		connection->imports.denied_error = grant.refusal ? -FI_ENOKEY : -FI_EOPNOTSUPP;
 	}
-	drop(peer, window);
+	drop(connection, import);
 	return 0;
 }
 
-int weft_window_on_revoke(struct weft_peer *peer, weft_unused uint16_t kind, const void *packet,
-			  size_t length)
+int weft_import_on_revoke(struct weft_connection *connection, weft_unused uint16_t kind,
+			  const void *packet, size_t length)
 {
-	struct weft_window_name name;
-	struct weft_window *window;
+	struct weft_grant_name name;
+	struct weft_import *import;
 
 	if (!weft_packet_read(&name, sizeof(name), packet, length))
 		return WEFT_MALFORMED;
-	window = find(peer, name.key, name.index);
-	if (!window || !name.id || window->grant.name.id != name.id)
+	import = find(connection, name.key, name.index);
+	if (!import || !name.id || import->grant.name.id != name.id)
 		return WEFT_MALFORMED;
-	withdraw(peer, window);
-	if (!window->copies)
-		release(peer, window);
+	withdraw(connection, import);
+	if (!import->copies)
+		release(connection, import);
 	return 0;
 }

@@ -7,9 +7,10 @@
 
 /* Returns false if it must be tried again. Otherwise the operation, on no list, has been taken. */
 bool weft_rma_start(struct weft_operation *operation);
-/* Moves those that have started to `doomed`, when the link ends. */
-void weft_rma_abandon(struct weft_peer *peer, struct weft_list *doomed);
+/* Moves those that have started to `failed`, when the link ends. */
+void weft_rma_abandon(struct weft_connection *connection, struct weft_list *failed);
 
-int weft_rma_on_grant(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length);
+int weft_rma_on_grant(struct weft_connection *connection, uint16_t kind, const void *packet,
+		      size_t length);
 
 #endif

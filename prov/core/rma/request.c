@@ -12,7 +12,7 @@ static bool awaits_result(const struct weft_operation *operation)
 
 static bool announce(struct weft_operation *operation)
 {
-	struct weft_peer *peer = operation->peer;
+	struct weft_connection *connection = operation->connection;
 	struct weft_request *request = &operation->rma.request;
 	size_t moved = operation->rma.moved;
 	size_t spans = request->span_count * sizeof(struct weft_span);
@@ -23,11 +23,11 @@ static bool announce(struct weft_operation *operation)
 	operation->rma.received = moved;
 	if (request->action == WEFT_ACTION_WRITE)
 		operation->sent = moved;
-	packet = weft_outbox_reserve_piece(peer, header + operation->body.length - operation->sent,
-					   &length);
+	packet = weft_outbox_reserve_piece(
+		connection, header + operation->body.length - operation->sent, &length);
 	if (!packet)
 		return false;
-	weft_link_gather(peer->link, packet + header, &operation->body, operation->sent,
+	weft_link_gather(connection->link, packet + header, &operation->body, operation->sent,
 			 length - header);
 	request->data = operation->data;
 	request->has_moved = !!moved;
@@ -36,9 +36,9 @@ static bool announce(struct weft_operation *operation)
 		((struct weft_span *)(packet + sizeof(*request)))[i] = operation->rma.spans[i];
 	if (moved)
 		memcpy(packet + header - sizeof(uint64_t), &(uint64_t){ moved }, sizeof(uint64_t));
-	weft_peer_commit(peer,
-			 weft_kind_of(WEFT_REQUEST, operation->flags, operation->marks.rx_index),
-			 length, WEFT_PACKET_URGENT);
+	weft_connection_commit(
+		connection, weft_kind_of(WEFT_REQUEST, operation->flags, operation->marks.rx_index),
+		length, WEFT_PACKET_URGENT);
 	operation->sent += length - header;
 	operation->marks.announced = true;
 	return true;
@@ -46,46 +46,47 @@ static bool announce(struct weft_operation *operation)
 
 bool weft_request_send(struct weft_operation *operation)
 {
-	struct weft_peer *peer = operation->peer;
+	struct weft_connection *connection = operation->connection;
 
 	if (!operation->marks.announced && !announce(operation))
 		return false;
 	while (operation->sent < operation->body.length) {
 		size_t length;
 		void *packet = weft_outbox_reserve_piece(
-			peer, operation->body.length - operation->sent, &length);
+			connection, operation->body.length - operation->sent, &length);
 
 		if (!packet)
 			return false;
-		weft_link_gather(peer->link, packet, &operation->body, operation->sent, length);
-		weft_peer_commit(peer, WEFT_MORE, length, WEFT_PACKET_URGENT);
+		weft_link_gather(connection->link, packet, &operation->body, operation->sent,
+				 length);
+		weft_connection_commit(connection, WEFT_MORE, length, WEFT_PACKET_URGENT);
 		operation->sent += length;
 	}
-	weft_request_await(peer, operation, operation->rma.length - operation->rma.moved,
+	weft_request_await(connection, operation, operation->rma.length - operation->rma.moved,
 			   awaits_result(operation));
 	/* The target reads a long result as it sends it, perhaps after later writes. */
 	if (operation->rma.request.action == WEFT_ACTION_READ &&
 	    operation->rma.length - operation->rma.moved > WEFT_PACKET_MINIMUM)
-		weft_operation_set_loose(operation, true);
+		weft_operation_set_unordered(operation, true);
 	return true;
 }
 
-static struct weft_operation *oldest(struct weft_peer *peer)
+static struct weft_operation *oldest(struct weft_connection *connection)
 {
-	if (weft_list_empty(&peer->requests.awaiting))
+	if (weft_list_empty(&connection->requests.awaiting))
 		return NULL;
-	return weft_list_first(&peer->requests.awaiting, struct weft_operation, entry);
+	return weft_list_first(&connection->requests.awaiting, struct weft_operation, entry);
 }
 
-int weft_request_on_ack(struct weft_peer *peer, weft_unused uint16_t kind, const void *packet,
-			size_t length)
+int weft_request_on_ack(struct weft_connection *connection, weft_unused uint16_t kind,
+			const void *packet, size_t length)
 {
 	uint64_t count;
 
 	if (!weft_packet_read(&count, sizeof(count), packet, length))
 		return WEFT_MALFORMED;
 	for (; count; count--) {
-		struct weft_operation *operation = oldest(peer);
+		struct weft_operation *operation = oldest(connection);
 
 		if (!operation || awaits_result(operation))
 			return WEFT_MALFORMED;
@@ -95,10 +96,10 @@ int weft_request_on_ack(struct weft_peer *peer, weft_unused uint16_t kind, const
 	return 0;
 }
 
-int weft_request_on_result(struct weft_peer *peer, weft_unused uint16_t kind, const void *packet,
-			   size_t length)
+int weft_request_on_result(struct weft_connection *connection, weft_unused uint16_t kind,
+			   const void *packet, size_t length)
 {
-	struct weft_operation *operation = oldest(peer);
+	struct weft_operation *operation = oldest(connection);
 
 	if (!operation || !awaits_result(operation) ||
 	    length > operation->rma.result.length - operation->rma.received)
@@ -106,15 +107,15 @@ int weft_request_on_result(struct weft_peer *peer, weft_unused uint16_t kind, co
 	weft_buffer_scatter(&operation->rma.result, operation->rma.received, packet, length);
 	operation->rma.received += length;
 	if (!awaits_result(operation)) {
-		peer->order.fetching--;
+		connection->order.fetching--;
 		weft_list_unlink(&operation->entry);
 		weft_operation_succeed(operation);
 	}
 	return 0;
 }
 
-int weft_request_on_refusal(struct weft_peer *peer, weft_unused uint16_t kind, const void *packet,
-			    size_t length)
+int weft_request_on_refusal(struct weft_connection *connection, weft_unused uint16_t kind,
+			    const void *packet, size_t length)
 {
 	static const struct {
 		int error;
@@ -126,13 +127,13 @@ int weft_request_on_refusal(struct weft_peer *peer, weft_unused uint16_t kind, c
 					  "the target's region lacks the right to this access" },
 		[WEFT_REFUSED_MEMORY] = { -FI_ENOMEM, "the target is out of memory" },
 	};
-	struct weft_operation *operation = oldest(peer);
+	struct weft_operation *operation = oldest(connection);
 	uint64_t refusal;
 
 	if (!operation || !weft_packet_read(&refusal, sizeof(refusal), packet, length) ||
 	    refusal == WEFT_ACCEPTED || refusal >= WEFT_REFUSALS)
 		return WEFT_MALFORMED;
-	peer->order.fetching -= awaits_result(operation);
+	connection->order.fetching -= awaits_result(operation);
 	weft_list_unlink(&operation->entry);
 	weft_operation_fail(operation, refusals[refusal].error, refusals[refusal].why);
 	return 0;

@@ -5,13 +5,13 @@
 #include "core/connection/operation.h"
 
 /* Follows the last packet of a request that moves `bytes`. */
-weft_inline void weft_request_await(struct weft_peer *peer, struct weft_operation *operation,
-				    size_t bytes, bool fetches)
+weft_inline void weft_request_await(struct weft_connection *connection,
+				    struct weft_operation *operation, size_t bytes, bool fetches)
 {
-	weft_list_append(&peer->requests.awaiting, &operation->entry);
-	peer->endpoint->stats.streamed_bytes += bytes;
+	weft_list_append(&connection->requests.awaiting, &operation->entry);
+	connection->endpoint->stats.streamed_bytes += bytes;
 	if (fetches)
-		peer->order.fetching++;
+		connection->order.fetching++;
 }
 
 /*
@@ -20,10 +20,11 @@ weft_inline void weft_request_await(struct weft_peer *peer, struct weft_operatio
  */
 bool weft_request_send(struct weft_operation *operation);
 
-int weft_request_on_ack(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length);
-int weft_request_on_result(struct weft_peer *peer, uint16_t kind, const void *packet,
+int weft_request_on_ack(struct weft_connection *connection, uint16_t kind, const void *packet,
+			size_t length);
+int weft_request_on_result(struct weft_connection *connection, uint16_t kind, const void *packet,
 			   size_t length);
-int weft_request_on_refusal(struct weft_peer *peer, uint16_t kind, const void *packet,
+int weft_request_on_refusal(struct weft_connection *connection, uint16_t kind, const void *packet,
 			    size_t length);
 
 #endif

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 
 struct weft_incoming {
-	struct weft_parcel parcel; /* of a read whose result is long */
+	struct weft_outbox_item item; /* of a read whose result is long */
 	struct weft_request request;
 	uint16_t kind;
 	enum weft_refusal refusal;
@@ -29,13 +29,14 @@ weft_inline bool is_atomic(const struct weft_incoming *incoming)
 	return incoming->request.action >= WEFT_ACTION_ATOMIC;
 }
 
-weft_inline void check(struct weft_peer *peer, struct weft_incoming *incoming)
+weft_inline void check(struct weft_connection *connection, struct weft_incoming *incoming)
 {
 	unsigned access = weft_request_access(&incoming->request);
 
 	for (size_t i = 0; i < incoming->request.span_count && !incoming->refusal; i++)
-		incoming->refusal = weft_region_check(peer->endpoint->domain, &incoming->spans[i],
-						      access, &incoming->regions[i]);
+		incoming->refusal =
+			weft_region_check(connection->endpoint->domain, &incoming->spans[i], access,
+					  &incoming->regions[i]);
 }
 
 /* Copies between `flat` and the spans, from `position` on. `link` is set if it fills a packet. */
@@ -68,30 +69,31 @@ weft_inline void transfer(struct weft_incoming *incoming, void *flat, size_t len
 	}
 }
 
-static void report_data(struct weft_peer *peer, uint16_t kind, uint64_t flags, size_t length,
-			uint64_t data)
+static void report_data(struct weft_connection *connection, uint16_t kind, uint64_t flags,
+			size_t length, uint64_t data)
 {
 	struct fi_cq_tagged_entry entry = { .flags = flags | FI_REMOTE_CQ_DATA,
 					    .len = length,
 					    .data = data };
-	struct weft_rx *rx = weft_rx_of(peer, kind);
+	struct weft_rx *rx = weft_rx_of(connection, kind);
 
 	if (rx->cq)
 		weft_cq_write(rx->cq, entry,
-			      rx->source_caps ? weft_peer_source(peer) : FI_ADDR_NOTAVAIL);
-	weft_flow_after_event(peer, rx);
+			      rx->source_caps ? weft_connection_source(connection)
+					      : FI_ADDR_NOTAVAIL);
+	weft_flow_after_event(connection, rx);
 }
 
 /* The events that the target's application sees of a request that succeeded. */
-weft_inline void report(struct weft_peer *peer, const struct weft_incoming *incoming)
+weft_inline void report(struct weft_connection *connection, const struct weft_incoming *incoming)
 {
-	struct weft_rx *rx = weft_rx_of(peer, incoming->kind);
+	struct weft_rx *rx = weft_rx_of(connection, incoming->kind);
 	unsigned action = incoming->request.action;
 	bool writes = weft_request_access(&incoming->request) & WEFT_ACCESS_WRITE;
 	struct weft_counter *counted = NULL;
 
 	if (incoming->kind & WEFT_KIND_HAS_DATA)
-		report_data(peer, incoming->kind,
+		report_data(connection, incoming->kind,
 			    (is_atomic(incoming) ? FI_ATOMIC : FI_RMA) |
 				    (writes ? FI_REMOTE_WRITE : FI_REMOTE_READ),
 			    incoming->length, incoming->request.data);
@@ -106,21 +108,22 @@ weft_inline void report(struct weft_peer *peer, const struct weft_incoming *inco
 	}
 }
 
-weft_inline void answer(struct weft_peer *peer, const struct weft_incoming *incoming,
+weft_inline void answer(struct weft_connection *connection, const struct weft_incoming *incoming,
 			const void *result, size_t length)
 {
 	if (weft_unlikely(incoming->refusal)) {
-		weft_outbox_send_acks(peer);
-		weft_outbox_send_word(peer, WEFT_REFUSAL, incoming->refusal, WEFT_PACKET_PLAIN);
+		weft_outbox_send_acks(connection);
+		weft_outbox_send_word(connection, WEFT_REFUSAL, incoming->refusal,
+				      WEFT_PACKET_ORDINARY);
 		return;
 	}
 	if (length) {
-		weft_outbox_send_acks(peer);
-		weft_outbox_send(peer, WEFT_RESULT, result, length, WEFT_PACKET_PLAIN);
+		weft_outbox_send_acks(connection);
+		weft_outbox_send(connection, WEFT_RESULT, result, length, WEFT_PACKET_ORDINARY);
 	} else {
-		weft_outbox_owe_ack(peer);
+		weft_outbox_owe_ack(connection);
 	}
-	report(peer, incoming);
+	report(connection, incoming);
 }
 
 /* Returns the length of the result. */
@@ -142,46 +145,48 @@ weft_inline size_t apply(const struct weft_incoming *incoming, const char *body,
 	return fetches ? done : 0;
 }
 
-weft_inline void run_atomic(struct weft_peer *peer, const struct weft_incoming *incoming,
-			    const char *body, char *result)
+weft_inline void run_atomic(struct weft_connection *connection,
+			    const struct weft_incoming *incoming, const char *body, char *result)
 {
-	answer(peer, incoming, result, apply(incoming, body, result));
+	answer(connection, incoming, result, apply(incoming, body, result));
 }
 
-static weft_noinline void run_any_atomic(struct weft_peer *peer,
+static weft_noinline void run_any_atomic(struct weft_connection *connection,
 					 const struct weft_incoming *incoming, const char *body)
 {
 	char result[WEFT_ATOMIC_LIMIT];
 
-	run_atomic(peer, incoming, body, result);
+	run_atomic(connection, incoming, body, result);
 }
 
-static bool send_long_result(struct weft_peer *peer, struct weft_parcel *parcel)
+static bool send_long_result(struct weft_connection *connection, struct weft_outbox_item *item)
 {
-	struct weft_incoming *read = weft_container_of(parcel, struct weft_incoming, parcel);
+	struct weft_incoming *read = weft_container_of(item, struct weft_incoming, item);
 
-	check(peer, read);
+	check(connection, read);
 	while (read->position < read->length) {
 		size_t length;
 		void *packet = weft_outbox_reserve_piece(
-			peer, read->refusal ? sizeof(uint64_t) : read->length - read->position,
-			&length);
+			connection,
+			read->refusal ? sizeof(uint64_t) : read->length - read->position, &length);
 
 		if (!packet)
 			return false;
 		if (read->refusal) {
 			memcpy(packet, &(uint64_t){ read->refusal }, length);
-			weft_peer_commit(peer, WEFT_REFUSAL, length, WEFT_PACKET_PLAIN);
+			weft_connection_commit(connection, WEFT_REFUSAL, length,
+					       WEFT_PACKET_ORDINARY);
 			return true;
 		}
-		transfer(read, packet, length, peer->link);
-		weft_peer_commit(peer, WEFT_RESULT, length, WEFT_PACKET_PLAIN);
+		transfer(read, packet, length, connection->link);
+		weft_connection_commit(connection, WEFT_RESULT, length, WEFT_PACKET_ORDINARY);
 	}
-	report(peer, read);
+	report(connection, read);
 	return true;
 }
 
-static weft_noinline void run_read(struct weft_peer *peer, struct weft_incoming *incoming)
+static weft_noinline void run_read(struct weft_connection *connection,
+				   struct weft_incoming *incoming)
 {
 	size_t length = incoming->length - incoming->position;
 	char result[WEFT_PACKET_MINIMUM];
@@ -189,19 +194,19 @@ static weft_noinline void run_read(struct weft_peer *peer, struct weft_incoming 
 
 	if (length <= sizeof(result) || incoming->refusal) {
 		transfer(incoming, result, length, NULL);
-		answer(peer, incoming, result, length);
+		answer(connection, incoming, result, length);
 		return;
 	}
 	read = malloc(sizeof(*read));
 	if (!read) {
 		incoming->refusal = WEFT_REFUSED_MEMORY;
-		answer(peer, incoming, NULL, 0);
+		answer(connection, incoming, NULL, 0);
 		return;
 	}
 	*read = *incoming;
-	read->parcel = (struct weft_parcel){ .send = send_long_result, .allocated = true };
-	weft_outbox_send_acks(peer);
-	weft_outbox_add(peer, &read->parcel);
+	read->item = (struct weft_outbox_item){ .send = send_long_result, .allocated = true };
+	weft_outbox_send_acks(connection);
+	weft_outbox_add(connection, &read->item);
 }
 
 weft_inline bool decode_atomic(struct weft_incoming *incoming)
@@ -255,14 +260,14 @@ weft_inline size_t decode(struct weft_incoming *incoming, const char *packet, si
 	return header;
 }
 
-int weft_target_on_more(struct weft_peer *peer, weft_unused uint16_t kind, const void *packet,
-			size_t length)
+int weft_target_on_more(struct weft_connection *connection, weft_unused uint16_t kind,
+			const void *packet, size_t length)
 {
-	struct weft_incoming *incoming = peer->requests.incoming;
+	struct weft_incoming *incoming = connection->requests.incoming;
 
 	if (!incoming || length > incoming->body_length - incoming->position)
 		return WEFT_MALFORMED;
-	check(peer, incoming);
+	check(connection, incoming);
 	if (is_atomic(incoming)) {
 		memcpy((char *)(incoming + 1) + incoming->position, packet, length);
 		incoming->position += length;
@@ -272,42 +277,42 @@ int weft_target_on_more(struct weft_peer *peer, weft_unused uint16_t kind, const
 	if (incoming->position < incoming->body_length)
 		return 0;
 	if (is_atomic(incoming))
-		run_any_atomic(peer, incoming, (char *)(incoming + 1));
+		run_any_atomic(connection, incoming, (char *)(incoming + 1));
 	else
-		answer(peer, incoming, NULL, 0);
-	weft_target_drop(peer);
+		answer(connection, incoming, NULL, 0);
+	weft_target_drop(connection);
 	return 0;
 }
 
-static weft_noinline int serve_any(struct weft_peer *peer, uint16_t kind, const void *packet,
-				   size_t length)
+static weft_noinline int serve_any(struct weft_connection *connection, uint16_t kind,
+				   const void *packet, size_t length)
 {
 	struct weft_incoming incoming;
 	size_t header = decode(&incoming, packet, length);
 	const char *body = (const char *)packet + header;
 
-	if (!header || peer->requests.incoming)
+	if (!header || connection->requests.incoming)
 		return WEFT_MALFORMED;
 	incoming.kind = kind;
 	length -= header;
 	if (incoming.request.action != WEFT_ACTION_READ &&
 	    incoming.position + length != incoming.body_length) {
-		peer->requests.incoming = malloc(sizeof(incoming) +
-						 (is_atomic(&incoming) ? incoming.body_length : 0));
-		if (!peer->requests.incoming)
+		connection->requests.incoming = malloc(
+			sizeof(incoming) + (is_atomic(&incoming) ? incoming.body_length : 0));
+		if (!connection->requests.incoming)
 			return -FI_ENOMEM;
-		*peer->requests.incoming = incoming;
-		return weft_target_on_more(peer, kind, body, length);
+		*connection->requests.incoming = incoming;
+		return weft_target_on_more(connection, kind, body, length);
 	}
 
-	check(peer, &incoming);
+	check(connection, &incoming);
 	if (incoming.request.action == WEFT_ACTION_WRITE) {
 		transfer(&incoming, (void *)body, length, NULL);
-		answer(peer, &incoming, NULL, 0);
+		answer(connection, &incoming, NULL, 0);
 	} else if (is_atomic(&incoming)) {
-		run_any_atomic(peer, &incoming, body);
+		run_any_atomic(connection, &incoming, body);
 	} else {
-		run_read(peer, &incoming);
+		run_read(connection, &incoming);
 	}
 	return 0;
 }
@@ -316,7 +321,7 @@ static weft_noinline int serve_any(struct weft_peer *peer, uint16_t kind, const 
  * The same steps for a small request of one span and a known action, which lets the compiler drop
  * their loops. Returns false, having done nothing, for any other.
  */
-weft_inline bool serve_small(struct weft_peer *peer, uint16_t kind,
+weft_inline bool serve_small(struct weft_connection *connection, uint16_t kind,
 			     const struct weft_small_request *packet, size_t length,
 			     enum weft_action action)
 {
@@ -338,40 +343,43 @@ weft_inline bool serve_small(struct weft_peer *peer, uint16_t kind,
 	if (weft_unlikely((is_atomic(&incoming) && !decode_atomic(&incoming)) ||
 			  length != sizeof(*packet) + incoming.body_length))
 		return false;
-	check(peer, &incoming);
+	check(connection, &incoming);
 	if (is_atomic(&incoming)) {
-		run_atomic(peer, &incoming, packet->body, result);
+		run_atomic(connection, &incoming, packet->body, result);
 	} else {
 		transfer(&incoming, action == WEFT_ACTION_READ ? result : (void *)packet->body,
 			 incoming.length, NULL);
-		answer(peer, &incoming, result, action == WEFT_ACTION_READ ? incoming.length : 0);
+		answer(connection, &incoming, result,
+		       action == WEFT_ACTION_READ ? incoming.length : 0);
 	}
 	return true;
 }
 
-weft_inline bool serve_if_small(struct weft_peer *peer, uint16_t kind,
+weft_inline bool serve_if_small(struct weft_connection *connection, uint16_t kind,
 				const struct weft_small_request *packet, size_t length)
 {
 	switch (packet->request.action) {
 	case WEFT_ACTION_WRITE:
-		return serve_small(peer, kind, packet, length, WEFT_ACTION_WRITE);
+		return serve_small(connection, kind, packet, length, WEFT_ACTION_WRITE);
 	case WEFT_ACTION_READ:
-		return serve_small(peer, kind, packet, length, WEFT_ACTION_READ);
+		return serve_small(connection, kind, packet, length, WEFT_ACTION_READ);
 	case WEFT_ACTION_ATOMIC:
-		return serve_small(peer, kind, packet, length, WEFT_ACTION_ATOMIC);
+		return serve_small(connection, kind, packet, length, WEFT_ACTION_ATOMIC);
 	case WEFT_ACTION_FETCH:
-		return serve_small(peer, kind, packet, length, WEFT_ACTION_FETCH);
+		return serve_small(connection, kind, packet, length, WEFT_ACTION_FETCH);
 	default:
 		return false;
 	}
 }
 
-int weft_target_on_request(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length)
+int weft_target_on_request(struct weft_connection *connection, uint16_t kind, const void *packet,
+			   size_t length)
 {
-	if (weft_likely(length >= sizeof(struct weft_small_request) && !peer->requests.incoming &&
-			serve_if_small(peer, kind, packet, length)))
+	if (weft_likely(length >= sizeof(struct weft_small_request) &&
+			!connection->requests.incoming &&
+			serve_if_small(connection, kind, packet, length)))
 		return 0;
-	return serve_any(peer, kind, packet, length);
+	return serve_any(connection, kind, packet, length);
 }
 
 static weft_noinline void apply_own(const struct weft_incoming *incoming,
@@ -411,37 +419,37 @@ static void move_own(const struct weft_incoming *incoming, const struct weft_ope
 
 bool weft_target_serve_own(struct weft_operation *operation)
 {
-	struct weft_peer *peer = operation->peer;
+	struct weft_connection *connection = operation->connection;
 	struct weft_incoming incoming = {
 		.request = operation->rma.request,
 		.kind = weft_kind_of(WEFT_REQUEST, operation->flags, operation->marks.rx_index),
 		.length = operation->rma.length,
 	};
 
-	if (operation->marks.rx_index >= peer->endpoint->rx_count ||
+	if (operation->marks.rx_index >= connection->endpoint->rx_count ||
 	    ((operation->flags & FI_REMOTE_CQ_DATA) &&
-	     weft_flow_queue_is_full(weft_rx_of(peer, incoming.kind))))
+	     weft_flow_queue_is_full(weft_rx_of(connection, incoming.kind))))
 		return false;
 	incoming.request.data = operation->data;
 	memcpy(incoming.spans, operation->rma.spans,
 	       incoming.request.span_count * sizeof(*incoming.spans));
-	check(peer, &incoming);
+	check(connection, &incoming);
 	if (incoming.refusal)
 		return false;
-	weft_domain_fence_stores(peer->endpoint->domain);
+	weft_domain_fence_stores(connection->endpoint->domain);
 	if (is_atomic(&incoming))
 		apply_own(&incoming, operation);
 	else
 		move_own(&incoming, operation);
-	peer->endpoint->domain->stores_unfenced = true;
-	peer->endpoint->stats.mapped_bytes += incoming.length;
-	report(peer, &incoming);
+	connection->endpoint->domain->stores_unfenced = true;
+	connection->endpoint->stats.mapped_bytes += incoming.length;
+	report(connection, &incoming);
 	weft_operation_succeed(operation);
 	return true;
 }
 
-void weft_target_drop(struct weft_peer *peer)
+void weft_target_drop(struct weft_connection *connection)
 {
-	free(peer->requests.incoming);
-	peer->requests.incoming = NULL;
+	free(connection->requests.incoming);
+	connection->requests.incoming = NULL;
 }

@@ -4,15 +4,16 @@
 
 #include "core/connection/operation.h"
 
-int weft_target_on_request(struct weft_peer *peer, uint16_t kind, const void *packet,
+int weft_target_on_request(struct weft_connection *connection, uint16_t kind, const void *packet,
 			   size_t length);
-int weft_target_on_more(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length);
+int weft_target_on_more(struct weft_connection *connection, uint16_t kind, const void *packet,
+			size_t length);
 /*
  * Carries out and completes an operation on its own endpoint. Returns false, having done nothing,
  * if the operation is to be refused or has to wait.
  */
 bool weft_target_serve_own(struct weft_operation *operation);
 /* For a peer whose link is ending. */
-void weft_target_drop(struct weft_peer *peer);
+void weft_target_drop(struct weft_connection *connection);
 
 #endif

@@ -10,7 +10,7 @@
 #include "core/runtime/progress.h"
 
 /* Does what it can, under the lock. Returns a peer that is still needed, or NULL. */
-typedef struct weft_peer *attempt_function(void *subject, bool overdue);
+typedef struct weft_connection *attempt_function(void *subject, bool overdue);
 
 static void repeat(struct weft_domain *domain, attempt_function *attempt, void *subject,
 		   const char *reason)
@@ -20,29 +20,29 @@ static void repeat(struct weft_domain *domain, attempt_function *attempt, void *
 	WEFT_NO_CANCELLATION;
 
 	for (unsigned spins = 0;; spins++) {
-		struct weft_seat *seat = weft_lock_enter(&domain->lock);
+		struct weft_bias *bias = weft_lock_enter(&domain->lock);
 		uint64_t waited = weft_now() - start;
-		struct weft_peer *peer = attempt(subject, waited >= WEFT_LINGER);
-		char name[WEFT_PEER_NAME_SIZE];
+		struct weft_connection *connection = attempt(subject, waited >= WEFT_LINGER);
+		char name[WEFT_CONNECTION_NAME_SIZE];
 		bool worked;
 
-		if (!peer) {
-			weft_lock_leave(&domain->lock, seat);
+		if (!connection) {
+			weft_lock_leave(&domain->lock, bias);
 			return;
 		}
 		if (!warned && waited >= WEFT_CLOSE_WARNING)
 			weft_warn("a close is waiting for %s, which may be stopped, %s",
-				  weft_peer_name(peer, name), reason);
+				  weft_connection_name(connection, name), reason);
 		warned = waited >= WEFT_CLOSE_WARNING;
 		worked = weft_progress(domain);
 		weft_progress_inspect(domain, start + waited);
-		weft_lock_leave(&domain->lock, seat);
+		weft_lock_leave(&domain->lock, bias);
 		if (!worked && spins >= WEFT_CLOSE_SPINS)
 			weft_nap_for(weft_min(WEFT_NAP + waited / 16, WEFT_CLOSE_LONGEST_NAP));
 	}
 }
 
-static struct weft_peer *end_grants(void *region, bool overdue)
+static struct weft_connection *end_grants(void *region, bool overdue)
 {
 	return weft_grant_settle_region(region, overdue);
 }
@@ -64,34 +64,35 @@ static bool holds_injects(const struct weft_list *operations, bool overdue)
 }
 
 /* Injected data is waited for as long as its receiver lives, and answers only for a while. */
-static bool is_owed_something(struct weft_peer *peer, bool overdue)
+static bool is_owed_something(struct weft_connection *connection, bool overdue)
 {
-	if (holds_injects(&peer->backlog.queue, overdue) ||
-	    holds_injects(&peer->backlog.withheld, overdue) ||
-	    holds_injects(&peer->requests.copying, overdue))
+	if (holds_injects(&connection->backlog.queue, overdue) ||
+	    holds_injects(&connection->backlog.withheld, overdue) ||
+	    holds_injects(&connection->requests.copying, overdue))
 		return true;
-	if (peer->state != WEFT_LINKED)
+	if (connection->state != WEFT_LINKED)
 		return false;
-	if (!peer->link->transport->flushed(peer->link))
-		return !overdue || peer->sends.unconfirmed_injects ||
-		       holds_injects(&peer->requests.awaiting, overdue);
-	return !overdue && (peer->outbox.acks_owed || !weft_list_empty(&peer->outbox.items));
+	if (!connection->link->transport->flushed(connection->link))
+		return !overdue || connection->sends.unconfirmed_injects ||
+		       holds_injects(&connection->requests.awaiting, overdue);
+	return !overdue &&
+	       (connection->outbox.acks_owed || !weft_list_empty(&connection->outbox.items));
 }
 
-static struct weft_peer *flush(void *subject, bool overdue)
+static struct weft_connection *flush(void *subject, bool overdue)
 {
 	struct weft_endpoint *endpoint = subject;
 	bool discards = overdue && !endpoint->overdue;
-	struct weft_peer *owed = NULL;
-	struct weft_peer *peer;
+	struct weft_connection *owed = NULL;
+	struct weft_connection *connection;
 
 	endpoint->closing = true;
 	endpoint->overdue |= overdue;
-	weft_list_for_each(peer, &endpoint->peers, entry) {
+	weft_list_for_each(connection, &endpoint->connections, entry) {
 		if (discards)
-			weft_backlog_discard(peer, NULL);
-		if (!owed && is_owed_something(peer, overdue))
-			owed = peer;
+			weft_backlog_discard(connection, NULL);
+		if (!owed && is_owed_something(connection, overdue))
+			owed = connection;
 	}
 	return owed;
 }
@@ -101,15 +102,15 @@ void weft_close_flush(struct weft_endpoint *endpoint)
 	repeat(endpoint->domain, flush, endpoint, "to take what was sent to it");
 }
 
-static struct weft_peer *end_links(void *subject, weft_unused bool overdue)
+static struct weft_connection *end_links(void *subject, weft_unused bool overdue)
 {
 	struct weft_endpoint *endpoint = subject;
-	struct weft_peer *busy = NULL;
-	struct weft_peer *peer;
+	struct weft_connection *busy = NULL;
+	struct weft_connection *connection;
 
-	weft_list_for_each_safe(peer, &endpoint->peers, entry)
-		if (!weft_failure_hang_up(peer, -FI_ESHUTDOWN, "the endpoint was closed"))
-			busy = peer;
+	weft_list_for_each_safe(connection, &endpoint->connections, entry)
+		if (!weft_failure_hang_up(connection, -FI_ESHUTDOWN, "the endpoint was closed"))
+			busy = connection;
 	return busy;
 }
 
@@ -129,20 +130,20 @@ static bool has_operation_of(const struct weft_list *operations, const struct we
 }
 
 /* What is overdue and has not begun is dropped: it may stand behind a send that nobody receives. */
-static struct weft_peer *drain_tx(void *subject, bool overdue)
+static struct weft_connection *drain_tx(void *subject, bool overdue)
 {
 	struct weft_tx *tx = subject;
-	struct weft_peer *peer;
+	struct weft_connection *connection;
 
-	weft_list_for_each(peer, &tx->endpoint->peers, entry) {
+	weft_list_for_each(connection, &tx->endpoint->connections, entry) {
 		if (overdue)
-			weft_backlog_discard(peer, tx);
-		if (has_operation_of(&peer->backlog.queue, tx) ||
-		    has_operation_of(&peer->requests.awaiting, tx) ||
-		    has_operation_of(&peer->requests.copying, tx) ||
-		    has_operation_of(&peer->backlog.withheld, tx) ||
-		    (!overdue && has_operation_of(&peer->sends.confirming, tx)))
-			return peer;
+			weft_backlog_discard(connection, tx);
+		if (has_operation_of(&connection->backlog.queue, tx) ||
+		    has_operation_of(&connection->requests.awaiting, tx) ||
+		    has_operation_of(&connection->requests.copying, tx) ||
+		    has_operation_of(&connection->backlog.withheld, tx) ||
+		    (!overdue && has_operation_of(&connection->sends.confirming, tx)))
+			return connection;
 	}
 	return NULL;
 }
@@ -152,14 +153,14 @@ void weft_close_tx(struct weft_tx *tx)
 	repeat(tx->domain, drain_tx, tx, "to answer a transmit context");
 }
 
-static struct weft_peer *drain_rx(void *subject, weft_unused bool overdue)
+static struct weft_connection *drain_rx(void *subject, weft_unused bool overdue)
 {
 	struct weft_rx *rx = subject;
-	struct weft_peer *peer;
+	struct weft_connection *connection;
 
-	weft_list_for_each(peer, &rx->endpoint->peers, entry)
-		if (weft_assembly_fills(peer, rx) || weft_unexpected_fills(peer, rx))
-			return peer;
+	weft_list_for_each(connection, &rx->endpoint->connections, entry)
+		if (weft_assembly_fills(connection, rx) || weft_unexpected_fills(connection, rx))
+			return connection;
 	return NULL;
 }
 

@@ -16,15 +16,16 @@
 
 /* All but whole messages, which are spared the indirect call. */
 static const struct {
-	int (*handle)(struct weft_peer *peer, uint16_t kind, const void *packet, size_t length);
+	int (*handle)(struct weft_connection *connection, uint16_t kind, const void *packet,
+		      size_t length);
 	bool urgent;
 } handlers[WEFT_KINDS] = {
 	[WEFT_START] = { weft_assembly_on_start, false },
 	[WEFT_PART] = { weft_assembly_on_part, false },
-	[WEFT_OFFER] = { weft_arrival_on_offer, true },
-	[WEFT_PULL] = { weft_rendezvous_on_pull, true },
+	[WEFT_RTS] = { weft_arrival_on_rts, true },
+	[WEFT_CTS] = { weft_rendezvous_on_cts, true },
 	[WEFT_DATA] = { weft_pull_on_data, true },
-	[WEFT_FINISH] = { weft_rendezvous_on_finish, false },
+	[WEFT_FIN] = { weft_rendezvous_on_fin, false },
 	[WEFT_UNMATCHED] = { weft_rendezvous_on_unmatched, true },
 	[WEFT_FLOW] = { weft_backlog_on_flow, true },
 	[WEFT_REQUEST] = { weft_target_on_request, true },
@@ -34,14 +35,14 @@ static const struct {
 	[WEFT_REFUSAL] = { weft_request_on_refusal, false },
 	[WEFT_ASK] = { weft_grant_on_ask, true },
 	[WEFT_GRANT] = { weft_rma_on_grant, true },
-	[WEFT_REVOKE] = { weft_window_on_revoke, true },
+	[WEFT_REVOKE] = { weft_import_on_revoke, true },
 	[WEFT_RELEASE] = { weft_grant_on_release, true },
 };
 
 static int deliver(struct weft_link *link, uint16_t kind, const void *packet, size_t length)
 {
-	struct weft_peer *peer = link->owner;
-	struct weft_endpoint *endpoint = peer->endpoint;
+	struct weft_connection *connection = link->owner;
+	struct weft_endpoint *endpoint = connection->endpoint;
 	unsigned type = kind & WEFT_KIND_MASK;
 
 	endpoint->stats.packets_received++;
@@ -49,10 +50,10 @@ static int deliver(struct weft_link *link, uint16_t kind, const void *packet, si
 			  (size_t)kind >> WEFT_KIND_CONTEXT_SHIFT >= endpoint->rx_count))
 		return WEFT_MALFORMED;
 	if (type == WEFT_MESSAGE)
-		return weft_arrival_on_message(peer, kind, packet, length);
+		return weft_arrival_on_message(connection, kind, packet, length);
 	if (handlers[type].urgent)
 		weft_count(&endpoint->domain->urgent_work);
-	return handlers[type].handle(peer, kind, packet, length);
+	return handlers[type].handle(connection, kind, packet, length);
 }
 
 static void confirmed(struct weft_link *link)
@@ -62,39 +63,40 @@ static void confirmed(struct weft_link *link)
 
 static void established(struct weft_link *link)
 {
-	struct weft_peer *peer = link->owner;
+	struct weft_connection *connection = link->owner;
 
 	link->durable = true;
-	weft_send_all_confirmed(peer);
-	weft_peer_refresh(peer);
+	weft_send_all_confirmed(connection);
+	weft_connection_refresh(connection);
 }
 
 static void mapped(struct weft_link *link, uint64_t cookie,
 		   const struct weft_descriptor *descriptor, const struct weft_mapping *mapping)
 {
-	weft_window_mapped(link->owner, cookie, descriptor, mapping);
+	weft_import_mapped(link->owner, cookie, descriptor, mapping);
 }
 
-static struct weft_link *find_link(struct weft_port *port, const struct weft_address *peer)
+static struct weft_link *find_link(struct weft_port *port, const struct weft_address *address)
 {
-	struct weft_peer *known = weft_peer_find(port->owner, peer);
+	struct weft_connection *connection = weft_connection_find(port->owner, address);
 
-	return known ? known->link : NULL;
+	return connection ? connection->link : NULL;
 }
 
-static int accepted(struct weft_port *port, const struct weft_address *peer, struct weft_link *link)
+static int accepted(struct weft_port *port, const struct weft_address *address,
+		    struct weft_link *link)
 {
 	struct weft_endpoint *endpoint = port->owner;
-	struct weft_peer *known;
+	struct weft_connection *connection;
 
 	if (endpoint->closing)
 		return -FI_ESHUTDOWN;
-	known = weft_peer_get(endpoint, peer);
-	if (!known)
+	connection = weft_connection_get(endpoint, address);
+	if (!connection)
 		return -FI_ENOMEM;
-	if (known->link)
+	if (connection->link)
 		return -FI_EISCONN;
-	weft_peer_adopt_link(known, link);
+	weft_connection_adopt_link(connection, link);
 	return 0;
 }
 

@@ -76,7 +76,7 @@ int weft_domain_init(struct weft_domain *domain)
 	WEFT_NO_CANCELLATION;
 
 	weft_lock_init(&domain->lock);
-	weft_list_init(&domain->busy_peers);
+	weft_list_init(&domain->busy_connections);
 	weft_list_init(&domain->fired_triggers);
 	weft_list_init(&domain->endpoints);
 	weft_list_init(&domain->throttling);

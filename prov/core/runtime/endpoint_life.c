@@ -81,14 +81,14 @@ int weft_endpoint_init(struct weft_endpoint *endpoint, struct weft_domain *domai
 		rx->endpoint = endpoint;
 		rx->matcher = &endpoint->own_matchers[rx - endpoint->rx];
 		weft_matcher_init(rx->matcher, domain);
-		rx->matcher->home = rx;
+		rx->matcher->default_rx = rx;
 	}
 	weft_flow_init(endpoint);
-	weft_list_init(&endpoint->peers);
+	weft_list_init(&endpoint->connections);
 	weft_list_init(&endpoint->table_entry);
-	weft_list_init(&endpoint->held);
-	weft_hash_init(&endpoint->peer_index);
-	weft_hash_init(&endpoint->offers);
+	weft_list_init(&endpoint->unfetched);
+	weft_hash_init(&endpoint->connection_index);
+	weft_hash_init(&endpoint->rendezvous);
 	weft_list_append(&domain->endpoints, &endpoint->entry);
 	return 0;
 }
@@ -115,28 +115,28 @@ int weft_endpoint_enable(struct weft_endpoint *endpoint)
 
 void weft_endpoint_destroy(struct weft_endpoint *endpoint)
 {
-	struct weft_peer *peer;
+	struct weft_connection *connection;
 
-	weft_list_for_each(peer, &endpoint->peers, entry)
-		peer->references++;
+	weft_list_for_each(connection, &endpoint->connections, entry)
+		connection->references++;
 	for (struct weft_rx *rx = endpoint->rx; rx < endpoint->rx + endpoint->rx_count; rx++) {
 		weft_matcher_purge(rx->matcher, endpoint);
-		if (rx->matcher->home == rx)
-			rx->matcher->home = NULL;
+		if (rx->matcher->default_rx == rx)
+			rx->matcher->default_rx = NULL;
 		weft_matcher_destroy(&endpoint->own_matchers[rx - endpoint->rx]);
 	}
-	weft_list_for_each_safe(peer, &endpoint->peers, entry) {
-		weft_window_drop_kept(peer);
-		peer->routes = 0;
-		peer->references = 0;
-		weft_peer_release(peer);
+	weft_list_for_each_safe(connection, &endpoint->connections, entry) {
+		weft_import_drop_kept(connection);
+		connection->routes = 0;
+		connection->references = 0;
+		weft_connection_release(connection);
 	}
 	close_ports(endpoint);
 	weft_list_unlink(&endpoint->entry);
 	weft_list_unlink(&endpoint->table_entry);
 	weft_list_unlink(&endpoint->throttling_entry);
-	weft_hash_destroy(&endpoint->peer_index);
-	weft_hash_destroy(&endpoint->offers);
+	weft_hash_destroy(&endpoint->connection_index);
+	weft_hash_destroy(&endpoint->rendezvous);
 	free(endpoint->routes);
 	free(endpoint->own_matchers);
 	free(endpoint->rx);

@@ -15,113 +15,116 @@
 #include "core/runtime/backlog.h"
 #include "core/runtime/stats.h"
 
-static void log_failure(const struct weft_peer *peer, int error, const char *why)
+static void log_failure(const struct weft_connection *connection, int error, const char *why)
 {
-	char name[WEFT_PEER_NAME_SIZE];
+	char name[WEFT_CONNECTION_NAME_SIZE];
 
 	if (error != -FI_ESHUTDOWN)
-		weft_warn("%s %s: %s", peer->link ? "lost the link to" : "cannot reach",
-			  weft_peer_name(peer, name), why);
+		weft_warn("%s %s: %s", connection->link ? "lost the link to" : "cannot reach",
+			  weft_connection_name(connection, name), why);
 }
 
 /* Takes back the memory that the peer can reach, while the transport still knows the link. */
-static void abandon(struct weft_peer *peer, struct weft_failure failure, size_t lost_packets,
-		    struct weft_list *doomed)
+static void abandon(struct weft_connection *connection, struct weft_failure failure,
+		    size_t lost_packets, struct weft_list *failed)
 {
-	log_failure(peer, failure.error, failure.why);
-	peer->state = WEFT_BROKEN;
-	peer->failure = failure;
-	weft_stats_collect(peer);
-	weft_list_init(doomed);
-	weft_send_abandon(peer, lost_packets, doomed);
-	weft_rma_abandon(peer, doomed);
-	weft_rendezvous_abandon(peer, doomed);
-	weft_backlog_abandon(peer, doomed);
-	weft_grant_drop_peer(peer);
+	log_failure(connection, failure.error, failure.why);
+	connection->state = WEFT_BROKEN;
+	connection->failure = failure;
+	weft_stats_collect(connection);
+	weft_list_init(failed);
+	weft_send_abandon(connection, lost_packets, failed);
+	weft_rma_abandon(connection, failed);
+	weft_rendezvous_abandon(connection, failed);
+	weft_backlog_abandon(connection, failed);
+	weft_grant_drop_connection(connection);
 }
 
 /* Ends the epoch, once the link is gone. */
-static void fail(struct weft_peer *peer, struct weft_list *doomed)
+static void fail(struct weft_connection *connection, struct weft_list *failed)
 {
-	bool was_linked = peer->link || peer->epoch;
-	const char *why = peer->failure.why;
-	int error = peer->failure.error;
+	bool was_linked = connection->link || connection->epoch;
+	const char *why = connection->failure.why;
+	int error = connection->failure.error;
 	struct weft_operation *operation;
 
-	peer->endpoint->domain->links -= !!peer->link;
-	peer->epoch += !!peer->link;
-	peer->link = peer->inline_link = NULL;
+	connection->endpoint->domain->links -= !!connection->link;
+	connection->epoch += !!connection->link;
+	connection->link = connection->inline_link = NULL;
 
-	weft_outbox_discard(peer);
-	weft_window_drop_all(peer);
-	weft_target_drop(peer);
-	weft_flow_forget(peer);
-	weft_list_drain(operation, doomed, entry)
+	weft_outbox_discard(connection);
+	weft_import_drop_all(connection);
+	weft_target_drop(connection);
+	weft_flow_forget(connection);
+	weft_list_drain(operation, failed, entry)
 		weft_operation_fail(operation, error, why);
-	weft_assembly_fail(peer, error, why);
-	weft_pull_fail_all(peer, error, why);
+	weft_assembly_fail(connection, error, why);
+	weft_pull_fail_all(connection, error, why);
 	/* A receive outlives a peer that left in order, or a service that has yet to start. */
-	if (error != -FI_ESHUTDOWN && (was_linked || !weft_address_is_well_known(&peer->address)))
-		weft_receive_abort_directed(peer, error, why);
+	if (error != -FI_ESHUTDOWN &&
+	    (was_linked || !weft_address_is_well_known(&connection->address)))
+		weft_receive_abort_directed(connection, error, why);
 
-	peer->order = (struct weft_order){ 0 };
-	peer->state = WEFT_FAILED;
-	weft_list_remove(&peer->busy_entry);
-	weft_peer_release(peer);
+	connection->order = (struct weft_order){ 0 };
+	connection->state = WEFT_FAILED;
+	weft_list_remove(&connection->busy_entry);
+	weft_connection_release(connection);
 }
 
 void weft_failure_link_lost(struct weft_link *link, int error, const char *why)
 {
 	struct weft_failure failure = { .error = error, .why = why };
-	struct weft_peer *peer = link->owner;
-	struct weft_list doomed;
+	struct weft_connection *connection = link->owner;
+	struct weft_list failed;
 
 	/* The sender has done as it was told. */
-	if (peer->flow.imposed & WEFT_FLOW_CEILING)
+	if (connection->flow.imposed & WEFT_FLOW_CEILING)
 		failure = (struct weft_failure){ .error = -FI_ENOBUFS,
 						 .why = WEFT_RECEIVER_AT_CEILING };
-	abandon(peer, failure, link->lost_packets, &doomed);
-	fail(peer, &doomed);
+	abandon(connection, failure, link->lost_packets, &failed);
+	fail(connection, &failed);
 }
 
-bool weft_failure_hang_up(struct weft_peer *peer, int error, const char *why)
+bool weft_failure_hang_up(struct weft_connection *connection, int error, const char *why)
 {
-	struct weft_link *link = peer->link;
+	struct weft_link *link = connection->link;
 	bool orderly = error == -FI_ESHUTDOWN;
 	bool flushed = !link || orderly || link->transport->flushed(link);
-	struct weft_list doomed;
+	struct weft_list failed;
 
 	if (link && link->transport->part && !link->transport->part(link, orderly))
 		return false;
-	abandon(peer, (struct weft_failure){ .error = error, .why = why }, flushed ? 0 : 1,
-		&doomed);
+	abandon(connection, (struct weft_failure){ .error = error, .why = why }, flushed ? 0 : 1,
+		&failed);
 	if (link)
 		link->transport->close_link(link, orderly);
-	fail(peer, &doomed);
+	fail(connection, &failed);
 	return true;
 }
 
 /* A client may start before its server has opened the service. */
-static bool awaits_service(const struct weft_peer *peer)
+static bool awaits_service(const struct weft_connection *connection)
 {
-	return !peer->link && !peer->epoch && weft_address_is_well_known(&peer->address) &&
-	       peer->failure.error == -FI_EHOSTUNREACH && weft_address_is_local(&peer->address) &&
-	       !weft_list_empty(&peer->backlog.queue);
+	return !connection->link && !connection->epoch &&
+	       weft_address_is_well_known(&connection->address) &&
+	       connection->failure.error == -FI_EHOSTUNREACH &&
+	       weft_address_is_local(&connection->address) &&
+	       !weft_list_empty(&connection->backlog.queue);
 }
 
-bool weft_failure_settle(struct weft_peer *peer)
+bool weft_failure_settle(struct weft_connection *connection)
 {
-	struct weft_failure *failure = &peer->failure;
+	struct weft_failure *failure = &connection->failure;
 	uint64_t now = weft_now();
 
 	if (now < failure->retry_time)
 		return false;
-	if (peer->state == WEFT_BROKEN)
+	if (connection->state == WEFT_BROKEN)
 		failure->give_up_time = now + WEFT_SERVICE_PATIENCE;
-	if (!awaits_service(peer) || now >= failure->give_up_time)
-		return weft_failure_hang_up(peer, failure->error, failure->why);
-	peer->state = WEFT_RETRYING;
+	if (!awaits_service(connection) || now >= failure->give_up_time)
+		return weft_failure_hang_up(connection, failure->error, failure->why);
+	connection->state = WEFT_RETRYING;
 	failure->retry_time = now + WEFT_SERVICE_RETRY_INTERVAL;
-	weft_peer_connect(peer);
-	return peer->link;
+	weft_connection_open_link(connection);
+	return connection->link;
 }

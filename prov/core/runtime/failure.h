@@ -10,9 +10,9 @@ void weft_failure_link_lost(struct weft_link *link, int error, const char *why);
  * Closes the link, if there is one, and fails all that depends on it. May free the peer. Returns
  * false, and is to be repeated, while the peer may still touch our memory.
  */
-bool weft_failure_hang_up(struct weft_peer *peer, int error, const char *why);
+bool weft_failure_hang_up(struct weft_connection *connection, int error, const char *why);
 /* Fails, or tries again, a connection that is broken or retrying. Returns whether that changed
  * anything. */
-bool weft_failure_settle(struct weft_peer *peer);
+bool weft_failure_settle(struct weft_connection *connection);
 
 #endif

@@ -83,7 +83,7 @@ static void yield(struct weft_idle *idle, bool wanted)
 								       WEFT_LONGEST_GUESS_PAUSE));
 }
 
-void weft_idle_pause(struct weft_domain *domain, struct weft_seat *seat)
+void weft_idle_pause(struct weft_domain *domain, struct weft_bias *bias)
 {
 	struct weft_idle *idle = &domain->idle;
 	uint64_t now = weft_now();
@@ -94,7 +94,7 @@ void weft_idle_pause(struct weft_domain *domain, struct weft_seat *seat)
 		idle->probe_work = weft_load_relaxed(&domain->busy_polls);
 		domain->idle_streak =
 			domain->pause_at - weft_min(domain->pause_at, WEFT_TIMED_POLLS);
-		weft_lock_leave(&domain->lock, seat);
+		weft_lock_leave(&domain->lock, bias);
 		return;
 	}
 	spinning = is_spinning(domain, now);
@@ -109,7 +109,7 @@ void weft_idle_pause(struct weft_domain *domain, struct weft_seat *seat)
 		domain->pause_at = weft_max(WEFT_LEAST_YIELD_POLLS,
 					    weft_min(idle->patience, WEFT_WORKING_POLLS));
 	weft_progress_inspect(domain, now);
-	weft_lock_leave(&domain->lock, seat);
+	weft_lock_leave(&domain->lock, bias);
 	if (yields)
 		yield(idle, wanted);
 }

@@ -6,8 +6,8 @@
 #include "core/runtime/idle.h"
 #include "core/runtime/progress.h"
 
-/* Posts an operation whose `peer` is set, as weft_backlog_post does, and leaves the lock. */
-int weft_poll_post(struct weft_operation *operation, struct weft_seat *seat);
+/* Posts an operation whose `connection` is set, as weft_backlog_post does, and leaves the lock. */
+int weft_poll_post(struct weft_operation *operation, struct weft_bias *bias);
 
 /* Precedes a read of up to `count` completions. */
 weft_inline void weft_poll_before_read(struct weft_domain *domain, struct weft_cq *cq, size_t count)
@@ -17,14 +17,14 @@ weft_inline void weft_poll_before_read(struct weft_domain *domain, struct weft_c
 }
 
 /* Leaves the lock after a read. A caller that has found something is not idle. */
-weft_inline void weft_poll_after_read(struct weft_domain *domain, struct weft_seat *seat,
+weft_inline void weft_poll_after_read(struct weft_domain *domain, struct weft_bias *bias,
 				      bool found)
 {
 	if (found) {
 		domain->idle_streak = 0;
-		weft_lock_leave(&domain->lock, seat);
+		weft_lock_leave(&domain->lock, bias);
 	} else {
-		weft_idle_leave(domain, seat);
+		weft_idle_leave(domain, bias);
 	}
 }
 

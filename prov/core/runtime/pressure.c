@@ -13,11 +13,12 @@
 
 static unsigned imposed_flows(const struct weft_endpoint *endpoint)
 {
-	const struct weft_peer *peer;
+	const struct weft_connection *connection;
 	unsigned flows = 0;
 
-	weft_list_for_each(peer, &endpoint->throttled, flow.throttled_entry)
-		flows |= peer->flow.imposed & WEFT_FLOW_CEILING ? 0 : peer->flow.imposed;
+	weft_list_for_each(connection, &endpoint->throttled, flow.throttled_entry)
+		flows |=
+			connection->flow.imposed & WEFT_FLOW_CEILING ? 0 : connection->flow.imposed;
 	return flows;
 }
 
@@ -27,12 +28,13 @@ static bool holds_back(struct weft_endpoint *endpoint, enum weft_account_kind ki
 		return endpoint->was_refused && !weft_flow_admits_send(endpoint);
 	if (kind == WEFT_ACCOUNT_EVENTS)
 		return imposed_flows(endpoint) & WEFT_KEEP_CQ_DATA;
-	return (imposed_flows(endpoint) & WEFT_KEEP_PAYLOADS) || !weft_list_empty(&endpoint->held);
+	return (imposed_flows(endpoint) & WEFT_KEEP_PAYLOADS) ||
+	       !weft_list_empty(&endpoint->unfetched);
 }
 
 static bool may_be_held_back(struct weft_receive *receive, weft_unused const void *key)
 {
-	const struct weft_peer *source = receive->posted.pattern.source;
+	const struct weft_connection *source = receive->posted.pattern.source;
 
 	return !source || source->flow.imposed;
 }
@@ -147,7 +149,7 @@ static bool is_at_ease(const struct weft_endpoint *endpoint)
 		    endpoint->accounts[kind].stalled_ticks)
 			return false;
 	return weft_list_empty(&endpoint->throttled) && !endpoint->message_flow &&
-	       weft_list_empty(&endpoint->held);
+	       weft_list_empty(&endpoint->unfetched);
 }
 
 /* Returns whether it is holding anyone back. */
@@ -162,14 +164,15 @@ static bool tend(struct weft_endpoint *endpoint, bool polled, size_t most)
 	for (int kind = 0; kind < WEFT_ACCOUNTS; kind++)
 		if (due[kind])
 			give_way(endpoint, kind, most / steps);
-	weft_unexpected_fetch_held(endpoint);
+	weft_unexpected_fetch_small(endpoint);
 	weft_flow_review(endpoint);
 	endpoint->was_refused = false;
 	for (size_t i = 0; i < endpoint->rx_count; i++)
 		endpoint->rx[i].matcher->peek_missed = false;
 	if (is_at_ease(endpoint))
 		weft_list_remove(&endpoint->throttling_entry);
-	return steps || !weft_list_empty(&endpoint->throttled) || !weft_list_empty(&endpoint->held);
+	return steps || !weft_list_empty(&endpoint->throttled) ||
+	       !weft_list_empty(&endpoint->unfetched);
 }
 
 void weft_pressure_tick(struct weft_domain *domain)

@@ -34,7 +34,7 @@ void weft_progress_keep_time(struct weft_domain *domain, uint64_t now)
 	if (now >= domain->next_tick) {
 		weft_progress_check_links(domain);
 		weft_pressure_tick(domain);
-		domain->ticking = domain->links || !weft_list_empty(&domain->busy_peers);
+		domain->ticking = domain->links || !weft_list_empty(&domain->busy_connections);
 		domain->next_tick = WEFT_NEVER;
 	}
 	if (domain->ticking && domain->next_tick == WEFT_NEVER)
@@ -65,32 +65,32 @@ static bool needs_attention(const struct weft_domain *domain)
 /* A peer that refused a connection may have left one of its own before it went. */
 static bool needs_last_look(struct weft_domain *domain)
 {
-	struct weft_peer *peer;
+	struct weft_connection *connection;
 
-	weft_list_for_each(peer, &domain->busy_peers, busy_entry)
-		if (peer->state == WEFT_BROKEN && !peer->link)
+	weft_list_for_each(connection, &domain->busy_connections, busy_entry)
+		if (connection->state == WEFT_BROKEN && !connection->link)
 			return true;
 	return false;
 }
 
 static unsigned settle_failures(struct weft_domain *domain)
 {
-	struct weft_peer *peer;
+	struct weft_connection *connection;
 	unsigned work = 0;
 	WEFT_NO_CANCELLATION;
 
 	if (needs_last_look(domain))
 		weft_progress_attend(domain);
-	weft_list_for_each_safe(peer, &domain->busy_peers, busy_entry)
-		if (weft_peer_is_failing(peer))
-			work += weft_failure_settle(peer);
+	weft_list_for_each_safe(connection, &domain->busy_connections, busy_entry)
+		if (weft_connection_is_failing(connection))
+			work += weft_failure_settle(connection);
 	return work;
 }
 
 unsigned weft_progress_queues(struct weft_domain *domain, bool background)
 {
 	struct weft_trigger *trigger;
-	struct weft_peer *peer;
+	struct weft_connection *connection;
 	bool failures = false;
 	unsigned work = 0;
 
@@ -98,19 +98,19 @@ unsigned weft_progress_queues(struct weft_domain *domain, bool background)
 		trigger->fire(trigger);
 		work++;
 	}
-	weft_list_for_each_safe(peer, &domain->busy_peers, busy_entry) {
-		if (weft_peer_is_failing(peer)) {
+	weft_list_for_each_safe(connection, &domain->busy_connections, busy_entry) {
+		if (weft_connection_is_failing(connection)) {
 			failures = true;
 			continue;
 		}
-		weft_outbox_send_acks(peer);
-		if (!weft_list_empty(&peer->outbox.items))
-			work += weft_outbox_flush(peer);
-		if (weft_backlog_has_work(peer))
-			work += weft_backlog_flush(peer);
-		if (weft_list_empty(&peer->outbox.items) && !weft_backlog_has_work(peer) &&
-		    !weft_peer_is_failing(peer))
-			weft_list_remove(&peer->busy_entry);
+		weft_outbox_send_acks(connection);
+		if (!weft_list_empty(&connection->outbox.items))
+			work += weft_outbox_flush(connection);
+		if (weft_backlog_has_work(connection))
+			work += weft_backlog_flush(connection);
+		if (weft_list_empty(&connection->outbox.items) &&
+		    !weft_backlog_has_work(connection) && !weft_connection_is_failing(connection))
+			weft_list_remove(&connection->busy_entry);
 	}
 	if (weft_unlikely(failures))
 		work += settle_failures(domain);

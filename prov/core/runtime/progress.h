@@ -25,7 +25,7 @@ weft_inline unsigned weft_progress_turn(struct weft_domain *domain, bool backgro
 
 	for (struct weft_device **device = domain->devices; *device; device++)
 		work += (*device)->transport->progress(*device, background);
-	if (!weft_list_empty(&domain->busy_peers) ||
+	if (!weft_list_empty(&domain->busy_connections) ||
 	    weft_unlikely(!weft_list_empty(&domain->fired_triggers)))
 		work += weft_progress_queues(domain, background);
 	return work;

@@ -5,58 +5,59 @@
 #include "core/rma/import.h"
 #include "core/runtime/progress.h"
 
-void weft_peers_address_inserted(struct weft_domain *domain, struct weft_address_table *table,
-				 fi_addr_t index)
+void weft_routes_address_inserted(struct weft_domain *domain, struct weft_address_table *table,
+				  fi_addr_t index)
 {
 	const struct weft_address *address = weft_address_table_get(table, index);
 	struct weft_endpoint *endpoint;
 
 	weft_list_for_each(endpoint, weft_address_table_users(table), table_entry) {
-		struct weft_peer *peer;
+		struct weft_connection *connection;
 
-		if (!address || weft_list_empty(&endpoint->peers))
+		if (!address || weft_list_empty(&endpoint->connections))
 			continue;
-		peer = weft_peer_find(endpoint, address);
+		connection = weft_connection_find(endpoint, address);
 		/* The link may lead to a server that has just been replaced. */
-		if (peer && peer->link && weft_address_is_well_known(address)) {
+		if (connection && connection->link && weft_address_is_well_known(address)) {
 			weft_progress_check_links(domain);
-			peer = weft_peer_find(endpoint, address);
+			connection = weft_connection_find(endpoint, address);
 		}
-		if (peer && peer->state == WEFT_FAILED) {
-			peer->state = WEFT_IDLE;
-			peer->failure.error = 0;
+		if (connection && connection->state == WEFT_FAILED) {
+			connection->state = WEFT_IDLE;
+			connection->failure.error = 0;
 		}
 	}
 }
 
-void weft_peers_address_removed(struct weft_address_table *table, fi_addr_t index)
+void weft_routes_address_removed(struct weft_address_table *table, fi_addr_t index)
 {
 	struct weft_endpoint *endpoint;
 
 	weft_list_for_each(endpoint, weft_address_table_users(table), table_entry) {
-		struct weft_peer *peer = weft_peer_at(endpoint, index);
+		struct weft_connection *connection = weft_connection_at(endpoint, index);
 
-		if (!peer)
+		if (!connection)
 			continue;
 		endpoint->routes[index] = NULL;
-		if (peer->index == index)
-			peer->index = FI_ADDR_NOTAVAIL;
-		if (--peer->routes)
+		if (connection->index == index)
+			connection->index = FI_ADDR_NOTAVAIL;
+		if (--connection->routes)
 			continue;
-		weft_receive_abort_directed(peer, -FI_ECANCELED,
+		weft_receive_abort_directed(connection, -FI_ECANCELED,
 					    "the source was removed from the AV");
-		weft_window_drop_kept(peer);
-		weft_peer_release(peer);
+		weft_import_drop_kept(connection);
+		weft_connection_release(connection);
 	}
 }
 
 /* Another process may have given an index of a named AV to a new address. */
-int weft_route_slowly(struct weft_endpoint *endpoint, fi_addr_t address, struct weft_peer **peer)
+int weft_route_slowly(struct weft_endpoint *endpoint, fi_addr_t address,
+		      struct weft_connection **connection)
 {
 	fi_addr_t index;
 
 	while (endpoint->table &&
 	       (index = weft_address_table_next_removal(endpoint->table)) != FI_ADDR_NOTAVAIL)
-		weft_peers_address_removed(endpoint->table, index);
-	return weft_peer_route_slowly(endpoint, address, peer);
+		weft_routes_address_removed(endpoint->table, index);
+	return weft_connection_route_slowly(endpoint, address, connection);
 }

@@ -5,18 +5,19 @@
 #include "core/connection/address_table.h"
 #include "core/connection/connection.h"
 
-void weft_peers_address_inserted(struct weft_domain *domain, struct weft_address_table *table,
-				 fi_addr_t index);
-void weft_peers_address_removed(struct weft_address_table *table, fi_addr_t index);
+void weft_routes_address_inserted(struct weft_domain *domain, struct weft_address_table *table,
+				  fi_addr_t index);
+void weft_routes_address_removed(struct weft_address_table *table, fi_addr_t index);
 
-int weft_route_slowly(struct weft_endpoint *endpoint, fi_addr_t address, struct weft_peer **peer);
+int weft_route_slowly(struct weft_endpoint *endpoint, fi_addr_t address,
+		      struct weft_connection **connection);
 
 /* Finds the peer at an address of the AV. Needs the lock. */
 weft_inline int weft_route(struct weft_endpoint *endpoint, fi_addr_t address,
-			   struct weft_peer **peer)
+			   struct weft_connection **connection)
 {
-	*peer = weft_peer_routed(endpoint, address);
-	return weft_likely(*peer) ? 0 : weft_route_slowly(endpoint, address, peer);
+	*connection = weft_connection_routed(endpoint, address);
+	return weft_likely(*connection) ? 0 : weft_route_slowly(endpoint, address, connection);
 }
 
 #endif

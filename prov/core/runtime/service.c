@@ -39,7 +39,7 @@ static uint64_t read_activity(const struct weft_service *service)
 	const struct weft_domain *domain = service->domain;
 
 	return weft_load_relaxed(&domain->urgent_work) +
-	       (service->flags & WEFT_PACKET_PLAIN ? weft_load_relaxed(&domain->busy_polls) : 0);
+	       (service->flags & WEFT_PACKET_ORDINARY ? weft_load_relaxed(&domain->busy_polls) : 0);
 }
 
 static void stand_by(struct weft_service *service)
@@ -81,7 +81,8 @@ static bool serve(struct weft_domain *domain, bool *worked)
 static unsigned wanted_flags(const struct weft_domain *domain)
 {
 	return WEFT_PACKET_URGENT |
-	       (domain->automatic || !weft_list_empty(&domain->sleepers) ? WEFT_PACKET_PLAIN : 0);
+	       (domain->automatic || !weft_list_empty(&domain->sleepers) ? WEFT_PACKET_ORDINARY
+									 : 0);
 }
 
 static void serve_and_arm(struct weft_service *service, bool woken)

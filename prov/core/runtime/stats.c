@@ -6,20 +6,21 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-void weft_stats_collect(struct weft_peer *peer)
+void weft_stats_collect(struct weft_connection *connection)
 {
-	uint32_t packets = peer->link ? *peer->link->packets - peer->counted_packets : 0;
+	uint32_t packets =
+		connection->link ? *connection->link->packets - connection->counted_packets : 0;
 
-	peer->counted_packets += packets;
-	peer->endpoint->stats.packets_sent += packets;
+	connection->counted_packets += packets;
+	connection->endpoint->stats.packets_sent += packets;
 }
 
 const struct weft_stats *weft_stats_read(struct weft_endpoint *endpoint)
 {
-	struct weft_peer *peer;
+	struct weft_connection *connection;
 
-	weft_list_for_each(peer, &endpoint->peers, entry)
-		weft_stats_collect(peer);
+	weft_list_for_each(connection, &endpoint->connections, entry)
+		weft_stats_collect(connection);
 	return &endpoint->stats;
 }
 

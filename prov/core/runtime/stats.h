@@ -8,7 +8,7 @@
  * Adds the packets that the link has sent since the last call, which comes before its count can
  * wrap. Counting each packet as it goes would cost the inline paths a store.
  */
-void weft_stats_collect(struct weft_peer *peer);
+void weft_stats_collect(struct weft_connection *connection);
 const struct weft_stats *weft_stats_read(struct weft_endpoint *endpoint);
 void weft_stats_print(struct weft_endpoint *endpoint);
 

@@ -13,8 +13,8 @@ struct deferred {
 	const struct weft_list *pending; /* that `entry` is on */
 	struct weft_domain *domain;
 	struct weft_hash_node node;
-	struct weft_peer *peer;           /* held; NULL for a receive from anyone */
-	struct weft_operation *operation; /* NULL for a receive */
+	struct weft_connection *connection; /* referenced; NULL for a receive from anyone */
+	struct weft_operation *operation;   /* NULL for a receive */
 	struct weft_matcher *matcher;
 	struct weft_receive *receive;
 };
@@ -24,9 +24,9 @@ static void destroy(struct deferred *deferred)
 	weft_trigger_withdraw(&deferred->trigger);
 	weft_hash_remove(&deferred->domain->deferred, &deferred->node);
 	weft_list_unlink(&deferred->entry);
-	if (deferred->peer) {
-		deferred->peer->references--;
-		weft_peer_release(deferred->peer);
+	if (deferred->connection) {
+		deferred->connection->references--;
+		weft_connection_release(deferred->connection);
 	}
 	free(deferred);
 }
@@ -54,7 +54,7 @@ static void fire(struct weft_trigger *trigger)
 	if (deferred->operation) {
 		weft_operation_finish_join(deferred->operation);
 		weft_backlog_post(deferred->operation, false);
-	} else if (deferred->peer && !deferred->peer->routes) {
+	} else if (deferred->connection && !deferred->connection->routes) {
 		cancel(deferred, "the source was removed from the AV");
 	} else {
 		weft_matcher_post(deferred->matcher, deferred->receive);
@@ -78,8 +78,8 @@ static int defer(const struct deferred *draft, struct weft_deferral deferral)
 	deferred->domain = deferral.counter->waiter.domain;
 	weft_hash_insert(&deferred->domain->deferred, &deferred->node,
 			 weft_hash_pointer(context ? context : deferred));
-	if (deferred->peer)
-		deferred->peer->references++;
+	if (deferred->connection)
+		deferred->connection->references++;
 	weft_list_append(deferral.pending, &deferred->entry);
 	weft_counter_add_trigger(deferral.counter, &deferred->trigger, deferral.threshold);
 	return 0;
@@ -91,17 +91,20 @@ int weft_trigger_defer_operation(struct weft_operation *operation, struct weft_d
 		weft_operation_free(operation);
 		return -FI_ENOMEM;
 	}
-	return defer(&(struct deferred){ .peer = operation->peer, .operation = operation },
-		     deferral);
+	return defer(
+		&(struct deferred){ .connection = operation->connection, .operation = operation },
+		deferral);
 }
 
 int weft_trigger_defer_receive(struct weft_matcher *matcher, struct weft_receive *receive,
 			       struct weft_deferral deferral)
 {
-	return defer(&(struct deferred){ .peer = (struct weft_peer *)receive->posted.pattern.source,
-					 .matcher = matcher,
-					 .receive = receive },
-		     deferral);
+	return defer(
+		&(struct deferred){
+			.connection = (struct weft_connection *)receive->posted.pattern.source,
+			.matcher = matcher,
+			.receive = receive },
+		deferral);
 }
 
 bool weft_trigger_cancel(struct weft_domain *domain, const struct weft_list *pending, void *context)

@@ -13,7 +13,7 @@ struct weft_deferral {
 
 /* Both return 0 or -FI_ENOMEM, and take what they are given either way. */
 
-/* The operation's `peer` is set. */
+/* The operation's `connection` is set. */
 int weft_trigger_defer_operation(struct weft_operation *operation, struct weft_deferral deferral);
 int weft_trigger_defer_receive(struct weft_matcher *matcher, struct weft_receive *receive,
 			       struct weft_deferral deferral);
