@@ -83,7 +83,7 @@ prov_sources = \
 	prov/core/runtime/endpoint_life.c prov/core/runtime/endpoint_life.h \
 	prov/core/runtime/failure.c prov/core/runtime/failure.h \
 	prov/core/runtime/idle.c prov/core/runtime/idle.h \
-	prov/core/runtime/poll.c prov/core/runtime/poll.h \
+	prov/core/runtime/polling.c prov/core/runtime/polling.h \
 	prov/core/runtime/pressure.c prov/core/runtime/pressure.h \
 	prov/core/runtime/progress.c prov/core/runtime/progress.h \
 	prov/core/runtime/routes.c prov/core/runtime/routes.h \

@@ -63,8 +63,7 @@ struct weft_link {
 	const uint32_t *packets; /* a count, which wraps, of those that it has sent */
 	size_t packet_limit;     /* only ever grows */
 	size_t piece_size;       /* in which long data flows best; `packet_limit` may be lower */
-	size_t eager_limit; /* longer messages go by rendezvous; core puts the user's setting here
-			     */
+	size_t eager_limit; /* longer messages go by rendezvous; the user's setting overrides it */
 	size_t copy_threshold; /* RMA of fewer bytes is faster in packets than by `copy` */
 	bool durable; /* a committed packet reaches the peer even if this process dies at once */
 	bool inlined; /* prov/fast knows its layout, and may write packets to it without a call */
@@ -242,8 +241,7 @@ struct weft_transport {
 struct weft_upcalls {
 	/* The link that the port has to `peer`, on any transport, or NULL. */
 	struct weft_link *(*find_link)(struct weft_port *port, const struct weft_address *peer);
-	/* Hands over a link that a peer without one has opened. On failure the transport drops it.
-	 */
+	/* Hands over a link that a peer has opened. On failure the transport drops it. */
 	int (*accepted)(struct weft_port *port, const struct weft_address *peer,
 			struct weft_link *link);
 

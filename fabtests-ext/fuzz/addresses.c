@@ -1,5 +1,4 @@
-/* Fuzzes addresses in both formats, their text form, and settings. Nothing is dialled or looked up.
- */
+/* Fuzzes addresses, their text form, and settings. Nothing is dialled or looked up. */
 #include "api/resolve.h"
 #include "base/parse.h"
 #include "subject.h"

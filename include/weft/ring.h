@@ -108,8 +108,7 @@ weft_inline void weft_ring_publish(struct weft_ring_writer *ring, uint16_t kind,
 	uint64_t *suspect = &ring->suspect[next / WEFT_LINE / 64];
 	uint64_t bit = 1ULL << next / WEFT_LINE % 64;
 
-	/* Old payload must not pass for the next stamp, so it gives way to a number already used.
-	 */
+	/* Old payload must not pass for the next stamp, so a used number replaces it. */
 	if (weft_unlikely(*suspect & bit)) {
 		*suspect &= ~bit;
 		weft_store_relaxed(weft_ring_stamp_at(lines, next), sequence);

@@ -69,8 +69,7 @@
 /* Of all memory: the default ceiling, and what must stay free since other ranks grow too. */
 #define WEFT_CEILING_PARTS 4
 #define WEFT_RESERVE_PARTS 16
-/* A sender that never polls, or is emptying its backlog, must hear soon that its receiver is full.
- */
+/* A sender that never polls, or has a backlog, must hear soon that its receiver is full. */
 #define WEFT_PACKETS_PER_PROGRESS 1024
 #define WEFT_BYTES_PER_PROGRESS (2 * WEFT_MIB)
 #define WEFT_FLUSH_BYTES WEFT_MIB
@@ -91,12 +90,10 @@
 /* The last of them are timed. A caller that was computing is timed again after the second count. */
 #define WEFT_TIMED_POLLS 8
 #define WEFT_WORKING_POLLS 256
-/* A caller spins if it polls this often, as an MPI library does, or within this many polls' time.
- */
+/* A caller spins if it polls this often, as MPI does, or once in this many polls' time. */
 #define WEFT_SPIN_PERIOD 400
 #define WEFT_SPIN_PERIOD_POLLS 8
-/* A yield longer than the first has let another task run; than the second, one that does not poll.
- */
+/* A yield past the first has let another task run; past the second, one that does not poll. */
 #define WEFT_EMPTY_YIELD (2 * WEFT_MICROSECOND)
 #define WEFT_LOST_YIELD (500 * WEFT_MICROSECOND)
 /* Yields that were wrong guesses cost at most this part of the time. */
@@ -189,8 +186,7 @@
 #define WEFT_CMA_THRESHOLD (16 * WEFT_KIB + 1)
 /* One in this many RMA operations finds out whether a target is still away, or still far. */
 #define WEFT_PROBE_INTERVAL 64
-/* Below this, the peer's help costs more than its half saves: in a stream, and for a single copy.
- */
+/* Below these, the peer's help costs more than it saves: in a stream, and for one copy. */
 #define WEFT_HELP_THRESHOLD (16 * WEFT_KIB)
 #define WEFT_SINGLE_HELP_THRESHOLD (40 * WEFT_KIB)
 /* One call's source and target fit the second-level cache, and the other side waits little. */
@@ -198,16 +194,14 @@
 #define WEFT_LEAST_CMA_BATCH (256 * WEFT_KIB)
 /* A helper that claims nothing for this long has gone back to its own work. */
 #define WEFT_HELPER_PATIENCE WEFT_MILLISECOND
-/* It takes several slow samples to start a bypass, as the first passes over a buffer are all slow.
- */
+/* A bypass takes several slow samples, as the first passes over any buffer are slow. */
 #define WEFT_BYPASS_SAMPLE (2 * WEFT_MIB)
 #define WEFT_BYPASS_SLOW_SAMPLES 5
 /* Each bypass is twice as long as the last, and ends early unless its start shows a gain. */
 #define WEFT_SHORTEST_BYPASS (8 * WEFT_MIB)
 #define WEFT_LONGEST_BYPASS (512 * WEFT_MIB)
 #define WEFT_BYPASS_TRIAL WEFT_MIB
-/* Peers go on in packets while a region's file is looked for, so that gets this part of the time.
- */
+/* The search for a region's file gets this part of the time; peers go on in packets. */
 #define WEFT_SEARCH_PARTS 8
 #define WEFT_SEARCH_ALLOWANCE (40 * WEFT_MILLISECOND)
 /* The limit on descriptors in flight is the user's, so a domain takes only this part of it. */

@@ -3,7 +3,7 @@
 #define WEFT_API_WAIT_H
 
 #include "core/completion/waiter.h"
-#include "core/runtime/poll.h"
+#include "core/runtime/polling.h"
 
 #include <rdma/fi_eq.h>
 

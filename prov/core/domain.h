@@ -77,8 +77,7 @@ struct weft_domain {
 
 #define WEFT_INHERITED (-FI_EOPBADSTATE)
 
-/* weft_lock_enter for the application's calls. Returns false, without the lock, in a forked child.
- */
+/* Takes the lock for the application. Returns false, without it, in a forked child. */
 weft_inline bool weft_domain_enter(struct weft_domain *domain, struct weft_bias **bias)
 {
 	*bias = weft_lock_enter_biased(&domain->lock);

@@ -53,8 +53,7 @@ struct weft_stats {
 
 struct weft_endpoint {
 	struct weft_connection **routes; /* by AV index; NULL until first used */
-	/* `route_room`, or 0 for a named AV, where another process may change what an index means.
-	 */
+	/* `route_room`, or 0 for a named AV, whose entries other processes may change. */
 	size_t route_count;
 	struct weft_rx *rx;
 	size_t rx_count;

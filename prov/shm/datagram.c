@@ -1,5 +1,4 @@
-/* A datagram's files are opened as it is sent, so that a queue of datagrams holds no descriptors.
- */
+/* Opens a datagram's files as it is sent, so that a queue of them holds no descriptors. */
 #include "shm/datagram.h"
 
 #include "base/fork.h"

@@ -9,8 +9,7 @@
  * writer. Returns 0 if the datagram went or is queued, else a negative errno.
  */
 int shm_datagram_send(struct shm_link *link, const struct shm_datagram *datagram);
-/* Answers a datagram without a link, in one attempt. `error` is the negative errno behind a reset.
- */
+/* Answers without a link, in one attempt. `error` is the negative errno behind a reset. */
 void shm_datagram_answer(struct shm_port *port, const struct shm_datagram *cause,
 			 enum shm_datagram_type type, int error);
 void shm_datagram_note_hello_taken(struct shm_link *link);

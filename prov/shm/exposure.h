@@ -28,8 +28,7 @@ struct weft_exposure *shm_exposure_find(const struct shm_link *link, uint64_t sl
 					uint64_t generation);
 void shm_exposures_destroy(struct shm_device *device);
 
-/* Whether the peer has died, and its last threads have had time to finish what they were copying.
- */
+/* Whether the peer has died, and its last threads have had time to finish their copies. */
 bool shm_peer_is_gone(struct shm_link *link);
 
 /* Maps a new guard page in place of the old one. */

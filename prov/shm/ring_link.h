@@ -8,8 +8,7 @@
 
 struct weft_ring_link {
 	struct weft_link link;
-	/* Words of the reader's. It needs an alert if it is parked, or sleeps with a packet's flag.
-	 */
+	/* The reader needs an alert if it is parked, or sleeps with the packet's flag. */
 	const _Atomic uint32_t *parked;
 	const _Atomic uint32_t *wake_mask;
 	struct weft_ring_reader reader;

@@ -175,8 +175,7 @@ int shm_socket_send(int connection, const struct shm_datagram *datagram, const i
 	}
 	if (sendmsg(connection, &message, MSG_NOSIGNAL) >= 0)
 		return 0;
-	/* A user's descriptors in flight are limited, and a busy listener hangs up on slow callers.
-	 */
+	/* Too many descriptors are in flight, or a busy listener has hung up on us. */
 	return errno == ETOOMANYREFS || errno == EPIPE || errno == ECONNRESET ? -EAGAIN : -errno;
 }
 

@@ -23,8 +23,7 @@ struct shm_delivery {
 int shm_socket_listen(const struct weft_address *address);
 /* -EAGAIN: the listener's queue is full. -EACCES: it belongs to another user. */
 int shm_socket_dial(const struct weft_address *address);
-/* -EACCES: the caller is another user. It has been hung up on, and has left `foreign` if it could.
- */
+/* -EACCES: the caller was another user, and what it sent is in `foreign`. */
 int shm_socket_accept(int listener, struct shm_datagram *foreign);
 /* Dials and sends a datagram without descriptors, to any user. One attempt. */
 void shm_socket_post(const struct weft_address *address, const struct shm_datagram *datagram);

@@ -89,8 +89,7 @@ static weft_noinline void *find_room(struct shm_link *link, size_t length)
 	if (!link->out)
 		return NULL;
 	tail = weft_load_acquire(&link->out->tail);
-	/* A ring that is in use gets long enough for its writer to seldom need the reader's line.
-	 */
+	/* A busy ring grows when it would wrap, though it is not full. */
 	if (tail <= ring->head && ring->head + weft_ring_span(length) >= ring->size &&
 	    ring->size < WEFT_BUSY_RING_BYTES - SHM_HEADER_BYTES)
 		grow(link);

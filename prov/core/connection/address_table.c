@@ -7,8 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A shared index's stamp modulo PHASES. It is 0 until first used, and indices are tried in order.
- */
+/* A shared index's stamp modulo PHASES. Indices are tried in order, and unused ones have 0. */
 enum phase {
 	FREE,
 	CLAIMED,

@@ -42,8 +42,7 @@ fi_addr_t weft_address_table_find(struct weft_address_table *table,
 /* Of the endpoints that are bound to it, by their `table_entry`. */
 struct weft_list *weft_address_table_users(struct weft_address_table *table);
 bool weft_address_table_is_shared(const struct weft_address_table *table);
-/* Each index that another process has emptied, once; it may be in use again. Then FI_ADDR_NOTAVAIL.
- */
+/* Each index that another process has emptied, once, and then FI_ADDR_NOTAVAIL. */
 fi_addr_t weft_address_table_next_removal(struct weft_address_table *table);
 
 #endif

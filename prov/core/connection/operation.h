@@ -172,8 +172,7 @@ bool weft_operation_keep_body(struct weft_operation *operation);
 /* Comes when a trigger fires, before which the data of a join is not read. */
 void weft_operation_finish_join(struct weft_operation *operation);
 void weft_operation_set_unordered(struct weft_operation *operation, bool unordered);
-/* Takes an operation that waits for its receiver out of the queue, which others must get through.
- */
+/* While it waits for its receiver, an operation takes no place in the transmit queue. */
 void weft_operation_set_waiting(struct weft_operation *operation, bool waiting);
 
 void weft_tx_fail(struct weft_tx *tx, uint64_t flags, void *context, int error, const char *why);

@@ -4,8 +4,7 @@
 
 #include "core/connection/operation.h"
 
-/* As weft_send_start. `small`: the receiver is to fetch it without a match, when it has the memory.
- */
+/* As weft_send_start. `small`: the receiver is to fetch it without waiting for a match. */
 bool weft_rendezvous_start(struct weft_operation *operation, bool small);
 /* Takes back the payloads from a peer whose link is ending, and moves their sends to `failed`. */
 void weft_rendezvous_abandon(struct weft_connection *connection, struct weft_list *failed);

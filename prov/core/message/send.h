@@ -11,8 +11,7 @@ weft_inline bool weft_send_needs_confirmation(const struct weft_link *link, uint
 				  (flags & FI_TRANSMIT_COMPLETE));
 }
 
-/* Commits a message's last packet. Returns the list on which its send waits, or NULL if it is done.
- */
+/* Commits a message's last packet. Returns the list on which its send waits, or NULL. */
 weft_inline struct weft_list *weft_send_commit(struct weft_connection *connection,
 					       struct weft_tx *tx, uint64_t flags, uint16_t kind,
 					       size_t size)

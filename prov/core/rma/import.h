@@ -1,4 +1,5 @@
-/* An import is a grant as its initiator holds it: a part of a region that it can reach by itself. */
+/* An import is a grant as its initiator holds it: a part of a region that it can reach by itself.
+ */
 #ifndef WEFT_RMA_IMPORT_H
 #define WEFT_RMA_IMPORT_H
 
@@ -14,8 +15,7 @@ struct weft_import {
 	struct weft_grant_packet grant; /* `name.id` is 0 until the target answers */
 	struct weft_mapping mapping;
 	enum weft_map_state map_state;
-	unsigned direct_access; /* the rights, if it is mapped and the target need not hear of uses
-				 */
+	unsigned direct_access; /* the rights, if mapped and the target counts no accesses */
 	size_t uses;            /* while it is not mapped; a long one counts as several */
 	unsigned copies; /* that are running, and keep a revoked import from being released */
 	bool revoked;

@@ -1,5 +1,4 @@
-/* Chooses how an RMA or atomic operation moves: by mapping, by the transport's copy, or in packets.
- */
+/* Chooses how RMA and atomics move: by mapping, by the transport's copy, or in packets. */
 #ifndef WEFT_RMA_INITIATOR_H
 #define WEFT_RMA_INITIATOR_H
 

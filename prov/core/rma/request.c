@@ -1,5 +1,4 @@
-/* Sends requests, and gives each answer to the oldest: they come in order, and name no operation.
- */
+/* Sends requests. Their answers come in order, so each belongs to the oldest. */
 #include "core/rma/request.h"
 
 #include <rdma/fi_errno.h>

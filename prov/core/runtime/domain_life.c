@@ -63,8 +63,7 @@ static void disown_domains(void)
 
 static void watch_forks(void)
 {
-	/* Installs the handlers of the descriptors first, so that their mutex is taken after ours.
-	 */
+	/* Installs fork.c's handlers first, so that their mutex is taken after ours. */
 	weft_fork_generation();
 	pthread_atfork(lock_domains, unlock_domains, disown_domains);
 }

@@ -1,5 +1,4 @@
-/* Gives the core away if its caller is spinning and a peer needs it, and to nobody else for long.
- */
+/* Yields the processor when its caller is spinning and a peer needs it. */
 #ifndef WEFT_RUNTIME_IDLE_H
 #define WEFT_RUNTIME_IDLE_H
 

@@ -92,8 +92,7 @@ static void serve_and_arm(struct weft_service *service, bool woken)
 	bool worked = false;
 	bool finished = serve(domain, &worked);
 
-	/* Being woken for nothing, again and again, would cost both sides a system call each time.
-	 */
+	/* Arming again after a needless wake-up would cost both sides a call each time. */
 	if (finished && (worked || !woken || domain->about_to_sleep)) {
 		service->flags = wanted_flags(domain);
 		arm_devices(domain, service->flags);

@@ -1,5 +1,5 @@
 /* Progress for senders that never poll, and the spinning and sleeping of blocking calls. */
-#include "core/runtime/poll.h"
+#include "core/runtime/polling.h"
 
 #include "core/runtime/backlog.h"
 #include "core/runtime/stats.h"

@@ -1,6 +1,6 @@
 /* When the application's calls make progress: after a post, before a read, and while they block. */
-#ifndef WEFT_RUNTIME_POLL_H
-#define WEFT_RUNTIME_POLL_H
+#ifndef WEFT_RUNTIME_POLLING_H
+#define WEFT_RUNTIME_POLLING_H
 
 #include "core/connection/operation.h"
 #include "core/runtime/idle.h"
