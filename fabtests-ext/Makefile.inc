@@ -119,5 +119,6 @@ fabtests_ext_fuzz_verbs_LDFLAGS = -fsanitize=fuzzer
 endif
 
 include fabtests-ext/verbs/Makefile.inc
+include fabtests-ext/allocations/Makefile.inc
 include fabtests-ext/control/Makefile.inc
 include fabtests-ext/upstream/Makefile.inc
