@@ -289,14 +289,16 @@ static bool access_once(struct node *node, uint8_t *bytes, size_t size, uint64_t
 	struct request *requests = node_array(node, 3, sizeof(*requests));
 	const struct window to = { 0, KEY };
 	uint64_t *words = node_array(node, 2, sizeof(*words));
+	const struct fi_ioc halves[] = { { words, 1 }, { (uint32_t *)words + 1, 1 } };
 
 	FILL(bytes, size, seed);
 	if (!ENDS_WELL(node, &requests[0],
 		       post_write(node, node->peer, bytes, size, to, FI_DELIVERY_COMPLETE,
 				  &requests[0])) ||
 	    !ENDS_WELL(node, &requests[1],
-		       fi_compare_atomic(node->ep, words, 1, NULL, words, NULL, &words[1], NULL,
-					 node->peer, 0, KEY, FI_UINT64, FI_CSWAP, &requests[1])))
+		       fi_compare_atomicv(node->ep, halves, NULL, 2, halves, NULL, 2,
+					  &(struct fi_ioc){ &words[1], 2 }, NULL, 1, node->peer, 0,
+					  KEY, FI_UINT32, FI_CSWAP, &requests[1])))
 		return false;
 	CHECK_DATA(&words[1], sizeof(*words), seed);
 	memset(bytes, 0, size);

@@ -6,26 +6,31 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#define COUNTED                                                                                    \
-	.node.caps = (FI_TAGGED | FI_DIRECTED_RECV), .weft_only = true,                            \
-	.setting = "FI_WEFT_STATS=1", .seconds = 100
+#define COUNTED .node.caps = (FI_TAGGED | FI_DIRECTED_RECV), .weft_only = true, .seconds = 100
 #define VOLLEYS 200
-#define IDLE_POLLS 100000
+#define POLLS_A_VOLLEY 500
+/* What one conversation and the harness may use. Each idle peer that was polled would add one. */
+#define MOST_TOUCHED 8
 
-static size_t polled_rings_at_close(struct node *node)
+/* Returns how many shared mappings have been touched since the last call. Their data stays. */
+static size_t count_touched_mappings(void)
 {
-	int kept = dup(STDERR_FILENO), capture = memfd_create("stats", 0);
-	char line[512] = "";
-	const char *field;
+	FILE *maps = fopen("/proc/self/smaps", "r");
+	char line[512], *start = NULL, *end = NULL;
+	size_t touched = 0;
 
-	CHECK(kept >= 0 && capture >= 0 && dup2(capture, STDERR_FILENO) >= 0);
-	node_close_endpoint(node);
-	CHECK(dup2(kept, STDERR_FILENO) >= 0 && pread(capture, line, sizeof(line) - 1, 0) > 0);
-	close(capture);
-	close(kept);
-	field = strstr(line, " polled_rings=");
-	CHECK_THAT(field, "the statistics are \"%s\"", line);
-	return strtoul(strchr(field, '=') + 1, NULL, 10);
+	CHECK(maps);
+	while (fgets(line, sizeof(line), maps)) {
+		if (strstr(line, " rw-s "))
+			CHECK(sscanf(line, "%p-%p", (void **)&start, (void **)&end) == 2);
+		if (!start || strncmp(line, "Rss:", 4) != 0)
+			continue;
+		touched += strtoul(line + 4, NULL, 10) > 0;
+		CHECK(!madvise(start, end - start, MADV_DONTNEED));
+		start = NULL;
+	}
+	fclose(maps);
+	return touched;
 }
 
 static void volley(struct node *node, int rank)
@@ -37,32 +42,38 @@ static void volley(struct node *node, int rank)
 		SEND(node, node->peers[0], SMALL, rank);
 }
 
-/* Rank 0 hears from every rank, and then talks to rank 1 alone. */
+/* Returns the packets that this rank has sent for it. */
+static uint64_t converse(struct node *node)
+{
+	uint64_t packets = node_stats(node).packets_sent;
+
+	for (int turn = 0; turn < VOLLEYS; turn++) {
+		for (int poll = 0; job_rank == 0 && poll < POLLS_A_VOLLEY; poll++)
+			node_poll(node);
+		volley(node, 1);
+	}
+	return node_stats(node).packets_sent - packets;
+}
+
+/* Rank 0 hears from every rank, and then talks to rank 1 until it has forgotten the others. */
 static void count(struct node *node)
 {
-	uint64_t packets;
-	size_t rings;
+	atomic_bool *forgotten = job_shared();
 
 	for (int rank = 1; rank < job_size; rank++)
 		if (job_rank == 0 || job_rank == rank)
 			volley(node, rank);
-	packets = node_stats(node).packets_sent;
-	for (int turn = 0; job_rank < 2 && turn < VOLLEYS; turn++) {
-		for (int poll = 0; job_rank == 0 && poll < IDLE_POLLS / VOLLEYS; poll++)
-			node_poll(node);
+	if (job_rank == 0)
+		CHECK(count_touched_mappings() >= (size_t)job_size);
+	while (job_rank < 2 && !*forgotten) {
+		uint64_t packets = converse(node);
+
+		CHECK(packets >= VOLLEYS && packets <= VOLLEYS + VOLLEYS / 20);
+		if (job_rank == 0)
+			*forgotten = count_touched_mappings() <= MOST_TOUCHED;
 		volley(node, 1);
 	}
-	packets = node_stats(node).packets_sent - packets;
-	rings = job_rank == 0 ? polled_rings_at_close(node) : 0;
 	QUIET_BARRIER();
-	if (job_rank != 0) {
-		polled_rings_at_close(node);
-		return;
-	}
-	printf("%d ranks: %llu packets for %d messages, polled rings: %zu\n", job_size,
-	       (unsigned long long)packets, VOLLEYS, rings);
-	CHECK(packets >= VOLLEYS && packets <= VOLLEYS + VOLLEYS / 20);
-	CHECK_EQ(rings, 1);
 }
 
 JOB(counts, two_ranks, COUNTED, .ranks = 2)

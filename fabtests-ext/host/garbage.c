@@ -13,9 +13,7 @@
 
 #define TRIO .ranks = 3, .node.caps = WORKOUT_CAPS, .weft_only = true
 #define SILENT_CALLERS 100
-/* A letter opens with its sender's address, which starts as an endpoint's name does. */
-#define SENDER_SIZE 48
-#define SENDER_IDENTITY 24
+#define LONGEST_GARBAGE 300
 
 struct door {
 	struct sockaddr_un name;
@@ -68,19 +66,28 @@ static void send_with_files(int connection, void *bytes, size_t size, size_t fil
 	sendmsg(connection, &message, MSG_NOSIGNAL);
 }
 
-/* Every length, plain and behind this rank's own address, with and without descriptors. */
+/* Every length, with and without descriptors: random, or with blanks and a valid name. */
 static void send_garbage(struct node *node, const struct door *door)
 {
-	struct address own = address_of(&node->ep->fid);
-	uint8_t bytes[300];
+	struct address own;
+	size_t name_size = sizeof(own);
+	uint8_t bytes[LONGEST_GARBAGE + sizeof(own)];
+	uint64_t random = random_seed();
 
-	for (size_t index = 0; index < 4 * sizeof(bytes); index++) {
+	CALL(fi_getname(&node->ep->fid, &own, &name_size));
+	for (size_t index = 0; index < 4 * LONGEST_GARBAGE; index++) {
+		size_t length = index / 4;
 		int connection = dial(door);
 
 		FILL(bytes, sizeof(bytes), random_seed() + index);
-		if (index % 2)
-			memcpy(memset(bytes, 0, SENDER_SIZE), &own, SENDER_IDENTITY);
-		send_with_files(connection, bytes, index / 4, index % 4 < 2 ? 0 : 1 + index % 5);
+		if (index % 2) {
+			size_t place =
+				random_below(&random, 2) ? random_below(&random, length + 1) : 0;
+
+			memset(bytes, 0, random_below(&random, length + 1));
+			memcpy(bytes + place / 8 * 8, &own, name_size);
+		}
+		send_with_files(connection, bytes, length, index % 4 < 2 ? 0 : 1 + index % 5);
 		close(connection);
 	}
 }

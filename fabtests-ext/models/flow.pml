@@ -1,5 +1,5 @@
 /*
- * Flow control between one sender and one receiver: prov/core/flow.c, pressure.c and backlog.c.
+ * Flow control between one sender and one receiver: flow.c, pressure.c and backlog.c of prov/core.
  * The sender mixes injected, blocking and non-blocking sends. The receiver sleeps for any time, and
  * then takes the messages in order, or the last one first, or only once the sender has finished.
  *
@@ -22,7 +22,7 @@
 #define KEEP_MESSAGES 2
 #define CEILING 4
 
-mtype = { eager, compact, offer, in_order, last_first, after_sender };
+mtype = { eager, compact, rts, in_order, last_first, after_sender };
 
 chan link = [RING] of { mtype, byte };
 chan flows = [2 * MESSAGES] of { byte };
@@ -69,7 +69,7 @@ inline fetch_held()
 inline transmit(number)
 {
 	if
-	:: flow & KEEP_PAYLOADS -> link ! offer, number
+	:: flow & KEEP_PAYLOADS -> link ! rts, number
 	:: else -> link ! eager, number; completed++
 	fi
 }
@@ -122,7 +122,7 @@ end:
 		late = late + ((imposed & KEEP_MESSAGES) -> 1 : 0);
 		assert(late <= RING);
 		cost[number] = HEADER + (kind == eager -> PAYLOAD : 0);
-		remote[number] = kind == offer;
+		remote[number] = kind == rts;
 		held = held + cost[number];
 		fetch_held();
 		assert(held < allowance + UNDER_WAY);

@@ -1,6 +1,6 @@
 /*
  * Parking: prov/shm/reader.c stops polling a quiet ring, and the writer, which does not fence,
- * rings a doorbell. Every record must be read, without the tick's last resort. The model assumes
+ * sets its ready bit. Every record must be read, without the tick's last resort. The model assumes
  * of time only that a store made before one sweep has reached memory by the poll before the next.
  *
  * mutants: NO_GRACE SUMMARY_FIRST
@@ -15,7 +15,7 @@
 mtype = { HEARD, QUIET, PARKING, PARKED };
 
 /* Changed only by fenced stores. */
-bool parked, doorbell, summary;
+bool parked, ready, summary;
 
 byte written, taken;
 
@@ -31,9 +31,9 @@ proctype writer()
 		fi;
 		if
 #ifdef SUMMARY_FIRST
-		:: was_parked -> summary = true; doorbell = true
+		:: was_parked -> summary = true; ready = true
 #else
-		:: was_parked -> doorbell = true; summary = true
+		:: was_parked -> ready = true; summary = true
 #endif
 		:: else
 		fi
@@ -49,7 +49,7 @@ proctype reader()
 
 end:	do
 	:: atomic { summary -> summary = false }
-		atomic { state = (doorbell -> HEARD : state); doorbell = false }
+		atomic { state = (ready -> HEARD : state); ready = false }
 	:: atomic {
 		state != PARKED && memory[RING] > taken -> taken++; state = HEARD
 	}

@@ -1,5 +1,5 @@
 /*
- * The ring of prov/base/ring.[ch], run for ever: records of one and two lines, wrapping, growth,
+ * The ring of include/weft/ring.h, run for ever: records of one and two lines, wrapping, growth,
  * a sequence that rolls over, and payload that looks like any stamp. The reader must get exactly
  * the records written, and the writer must never be stuck while the reader has nothing to read.
  *

@@ -15,7 +15,7 @@
 #define CAPACITY 2
 
 byte written, taken;
-bool bell, readable;
+bool wake_mask, readable;
 
 inline write_what_fits()
 {
@@ -27,7 +27,7 @@ inline write_what_fits()
 
 inline arm()
 {
-	bell = true;
+	wake_mask = true;
 #ifndef NO_STALLED_FLAG
 	memory[STALLED] = true
 #endif
@@ -76,7 +76,7 @@ proctype reader()
 			store_fenced(READER, STALLED, 0);
 #endif
 			if
-			:: atomic { bell -> fence(READER); bell = false }
+			:: atomic { wake_mask -> fence(READER); wake_mask = false }
 				readable = true
 			:: else
 			fi

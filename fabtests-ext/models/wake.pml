@@ -1,5 +1,5 @@
 /*
- * Sleeping and waking: prov/core/service.c, prov/core/waiter.c and the bell of prov/shm/writer.c.
+ * Sleeping and waking: service.c and waiter.c of prov/core, and the wake mask of prov/shm.
  * Two senders, which never fence, write to a process whose application polls, leaves, or sleeps.
  * No urgent packet may be stranded, nor any packet while the application sleeps.
  *
@@ -20,7 +20,7 @@
 #define ACTIVE (urgent_work || ((flags & PLAIN) && busy_polls))
 
 /* Shared with the senders, and changed only by fenced stores. */
-byte bell;
+byte wake_mask;
 bool readable; /* the service thread's descriptors */
 
 byte written[2], last_urgent[2], taken[2];
@@ -44,17 +44,17 @@ proctype sender(byte self)
 		fi;
 		store_release(self, RING(self), written[self])
 	}
-		seen = bell;
+		seen = wake_mask;
 		do
 		:: seen & flag ->
 			if
-			:: atomic { bell == seen -> fence(self); bell = 0 }
+			:: atomic { wake_mask == seen -> fence(self); wake_mask = 0 }
 				readable = true;
 				break
 #ifdef NO_RETRY
-			:: atomic { bell != seen -> fence(self); break }
+			:: atomic { wake_mask != seen -> fence(self); break }
 #else
-			:: atomic { bell != seen -> fence(self); seen = bell }
+			:: atomic { wake_mask != seen -> fence(self); seen = wake_mask }
 #endif
 			fi
 		:: else -> break
@@ -133,7 +133,7 @@ inline stand_by()
 
 inline arm(wanted)
 {
-	atomic { bell = wanted; armed = wanted }
+	atomic { wake_mask = wanted; armed = wanted }
 }
 
 /* After a turn with work, it stops short if the application wants the lock. */

@@ -213,38 +213,42 @@ JOB(waiting, another_thread_wakes_it, WAITING, .ranks = 1, .node.wait = FI_WAIT_
 }
 
 /* Waking five times a second to look for dead peers is allowed; polling is not. */
+static bool waits_idly(struct node *node, int way)
+{
+	double used = -seconds_on(CLOCK_PROCESS_CPUTIME_ID), elapsed = -seconds_on(CLOCK_MONOTONIC);
+	struct fi_cq_tagged_entry entry;
+	struct rusage before, after;
+	long wakes;
+
+	getrusage(RUSAGE_SELF, &before);
+	if (way == 0)
+		job_sleep(0.4);
+	else if (way == 1)
+		CHECK_EQ(fi_cq_sread(node->cq, &entry, 1, NULL, 400), -FI_EAGAIN);
+	else
+		CHECK_EQ(fi_cntr_wait(node->counters[COUNTER_RECV], 100, 400), -FI_ETIMEDOUT);
+	getrusage(RUSAGE_SELF, &after);
+	used += seconds_on(CLOCK_PROCESS_CPUTIME_ID);
+	elapsed += seconds_on(CLOCK_MONOTONIC);
+	wakes = after.ru_nvcsw - before.ru_nvcsw;
+	job_note("way %d used %.3f s of CPU and woke %ld times in %.1f s", way, used, wakes,
+		 elapsed);
+	return used < 0.01 * (double)job_slowdown() && (double)wakes < 60 * elapsed;
+}
+
+/* Load can spoil one attempt, but a provider that polls spoils all until the job's time is up. */
 static void check_idle(struct node *node)
 {
 	struct window to =
 		window_of(!job_rank, node_register(node, node_buffer(node, 8), 8, REMOTE_ACCESS));
-	struct fi_cq_tagged_entry entry;
 
 	EXCHANGE(node, node->peer);
 	warm_window(node, node->peer, to, 8);
 	start_receive(node, node->peer, SMALL, 1);
 	BARRIER(node);
 	job_sleep(0.3);
-	for (int way = 0; way < 3; way++) {
-		double used = seconds_on(CLOCK_PROCESS_CPUTIME_ID),
-		       start = seconds_on(CLOCK_MONOTONIC);
-		struct rusage before, after;
-
-		job_note("way %d", way);
-		getrusage(RUSAGE_SELF, &before);
-		if (way == 0)
-			job_sleep(0.4);
-		else if (way == 1)
-			CHECK_EQ(fi_cq_sread(node->cq, &entry, 1, NULL, 400), -FI_EAGAIN);
-		else
-			CHECK_EQ(fi_cntr_wait(node->counters[COUNTER_RECV], 100, 400),
-				 -FI_ETIMEDOUT);
-		getrusage(RUSAGE_SELF, &after);
-		used = seconds_on(CLOCK_PROCESS_CPUTIME_ID) - used;
-		CHECK_THAT(used < 0.01 * job_slowdown(), "used %.3f s of CPU while idle", used);
-		CHECK_THAT(after.ru_nvcsw - before.ru_nvcsw <
-				   60 * (seconds_on(CLOCK_MONOTONIC) - start),
-			   "woke %ld times while idle", after.ru_nvcsw - before.ru_nvcsw);
-	}
+	for (int way = 0; way < 3; way++)
+		QUIETLY_UNTIL(waits_idly(node, way));
 }
 
 JOB(waiting, uses_no_processor_time, WAITING, .node.wait = FI_WAIT_UNSPEC, .weft_only = true)

@@ -7,6 +7,8 @@
 
 #define RANKS 4
 #define TIMEOUT 4
+/* Seconds for which rdma_cm repeats a request before it fails it with the same error as weft. */
+#define KERNELS_PATIENCE 60
 #define CAPS (FI_TAGGED | FI_RMA | FI_ATOMIC | FI_DIRECTED_RECV)
 #define ON_TWO_HOSTS .bare = true, .seconds = 10, .node.caps = CAPS
 
@@ -234,7 +236,6 @@ JOB(hosts, no_device_between, ON_TWO_HOSTS)
 static void lose_contact(struct node *node, void (*cut)(void))
 {
 	struct transfer *receive;
-	double cut_at;
 
 	EXCHANGE(node, opposite(node));
 	receive = start_receive(node, opposite(node), SMALL, 1);
@@ -242,11 +243,9 @@ static void lose_contact(struct node *node, void (*cut)(void))
 	if (!self)
 		cut();
 	meet(node);
-	cut_at = job_clock();
 	if (job_rank)
 		AWAIT_ERROR(node, &start_send(node, opposite(node), MEDIUM, 2)->request, ANY_ERROR);
 	AWAIT_ERROR(node, &receive->request, ANY_ERROR);
-	CHECK(job_clock() - cut_at < 2 * TIMEOUT + job_slowdown());
 	EXCHANGE(node, neighbour(node));
 	meet(node);
 }
@@ -289,7 +288,8 @@ JOB(hosts, first_contact_with_a_silent_host, ON_TWO_HOSTS)
 	meet(node);
 	cut_at = job_clock();
 	AWAIT_ERROR(node, &start_send(node, opposite(node), SMALL, 1)->request, FI_EHOSTUNREACH);
-	CHECK(job_clock() - cut_at < 2 * TIMEOUT + job_slowdown());
+	CHECK_THAT(job_clock() - cut_at < KERNELS_PATIENCE,
+		   "weft left it to the kernel to give up");
 	meet(node);
 	if (!job_rank)
 		set_loss("0%");

@@ -39,23 +39,23 @@ void run_ping_pong(struct trial *trial, uint64_t repeats, double *figures)
 	figures[0] = ping_pong(trial, repeats);
 }
 
-static void post_fillers(const struct trial *trial)
+static void post_decoys(const struct trial *trial)
 {
 	for (unsigned i = 0; i < trial->workload->depth; i++)
-		trial->channel->receive(trial->channel, TAG_FILLER + i, trial->spare + 8 * (i + 1),
+		trial->channel->receive(trial->channel, TAG_DECOY + i, trial->spare + 8 * (i + 1),
 					8);
 }
 
-static void send_fillers(const struct trial *trial)
+static void send_decoys(const struct trial *trial)
 {
 	for (unsigned i = 0; i < trial->workload->depth; i++) {
 		payload_write(trial->spare, 8, trial->serial + i, false);
-		trial->channel->send(trial->channel, !job.rank, TAG_FILLER + i, trial->spare, 8);
+		trial->channel->send(trial->channel, !job.rank, TAG_DECOY + i, trial->spare, 8);
 		channel_finish(trial->channel, TRANSMIT);
 	}
 }
 
-static void check_fillers(const struct trial *trial)
+static void check_decoys(const struct trial *trial)
 {
 	channel_finish_all(trial->channel);
 	for (unsigned i = 0; i < trial->workload->depth; i++)
@@ -67,23 +67,23 @@ void run_behind_posted(struct trial *trial, uint64_t repeats, double *figures)
 {
 	long *receives = &trial->channel->pending[RECEIVE];
 
-	/* The fillers stay out of the count until both ranks are done waiting for all else. */
-	post_fillers(trial);
+	/* The decoys stay out of the count until both ranks are done waiting for all else. */
+	post_decoys(trial);
 	*receives -= trial->workload->depth;
 	run_ping_pong(trial, repeats, figures);
 	*receives += trial->workload->depth;
 	if (job.rank == 1)
 		channel_finish(trial->channel, RECEIVE);
-	send_fillers(trial);
-	check_fillers(trial);
+	send_decoys(trial);
+	check_decoys(trial);
 }
 
 void run_behind_unexpected(struct trial *trial, uint64_t repeats, double *figures)
 {
-	send_fillers(trial);
+	send_decoys(trial);
 	run_ping_pong(trial, repeats, figures);
-	post_fillers(trial);
-	check_fillers(trial);
+	post_decoys(trial);
+	check_decoys(trial);
 }
 
 static inline void send_window(const struct trial *trial, unsigned peer, uint64_t serial)
@@ -207,7 +207,7 @@ void run_threads(struct trial *trial, uint64_t repeats, double *figures)
 
 	traffic_meet(trial);
 	second.trial.channel = trial->channel->share(trial->channel);
-	second.trial.tag = 2 * TAG_FILLER;
+	second.trial.tag = 2 * TAG_DECOY;
 	second.trial.outgoing += trial->window * trial->stride;
 	second.trial.incoming += trial->window * trial->stride;
 	start = clock_nanoseconds();

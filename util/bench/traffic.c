@@ -18,10 +18,9 @@ void traffic_greet(const struct trial *trial)
 			if (job.rank != host && job.rank != guest)
 				continue;
 			trial->channel->send(trial->channel, host + guest - job.rank,
-					     TAG_FILLER + job.rank, trial->spare, 0);
-			trial->channel->receive(trial->channel,
-						TAG_FILLER + host + guest - job.rank, trial->spare,
-						0);
+					     TAG_DECOY + job.rank, trial->spare, 0);
+			trial->channel->receive(trial->channel, TAG_DECOY + host + guest - job.rank,
+						trial->spare, 0);
 			channel_finish_all(trial->channel);
 		}
 	}

@@ -8,7 +8,7 @@
 /* A rank or a queue position is added to the last two. */
 #define TAG_SIGNAL 0
 #define TAG_DATA 0x100000
-#define TAG_FILLER 0x200000
+#define TAG_DECOY 0x200000
 
 _Noreturn void traffic_corrupted(const struct trial *trial, uint64_t serial);
 
