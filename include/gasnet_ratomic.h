@@ -32,8 +32,8 @@ void *gex_AD_QueryCData(gex_AD_t ad);
 #define GEXI_STORING_OPS (GEX_OP_FAND - 1)
 #define GEXI_FETCHING_OPS (GEX_OP_TO_FETCHING(GEXI_STORING_OPS) | GEX_OP_GET)
 
-/* The fetching and the plain form of an operation, as the plain one; GEX_OP_GET as 0. */
-GEXI_INLINE gex_OP_t gexi_plain_op(gex_OP_t op)
+/* An operation without its fetch; GEX_OP_GET as 0. */
+GEXI_INLINE gex_OP_t gexi_base_op(gex_OP_t op)
 {
 	return (op | GEX_OP_TO_NONFETCHING(op)) & GEXI_STORING_OPS;
 }
@@ -61,10 +61,10 @@ GEXI_INLINE gex_OP_t gexi_plain_op(gex_OP_t op)
 	GEXI_INLINE type gexi_apply_##suffix(gexi_type_##suffix *word, gex_OP_t op, type first,    \
 					     type second)                                          \
 	{                                                                                          \
-		gex_OP_t plain = gexi_plain_op(op);                                                \
+		gex_OP_t base = gexi_base_op(op);                                                  \
 		type old = first, next;                                                            \
                                                                                                    \
-		switch (plain) {                                                                   \
+		switch (base) {                                                                    \
 		case GEX_OP_SET:                                                                   \
 			if (op == GEX_OP_SET)                                                      \
 				__atomic_store(word, &first, __ATOMIC_RELAXED);                    \
@@ -79,15 +79,15 @@ GEXI_INLINE gex_OP_t gexi_plain_op(gex_OP_t op)
 		}                                                                                  \
 		if (op == GEX_OP_GET)                                                              \
 			return old;                                                                \
-		if (plain & (GEX_OP_INC | GEX_OP_DEC))                                             \
+		if (base & (GEX_OP_INC | GEX_OP_DEC))                                              \
 			first = 1;                                                                 \
 		do                                                                                 \
-			next = plain == GEX_OP_MIN   ? (old < first ? old : first)                 \
-			       : plain == GEX_OP_MAX ? (old > first ? old : first)                 \
-			       : plain == GEX_OP_MULT                                              \
+			next = base == GEX_OP_MIN   ? (old < first ? old : first)                  \
+			       : base == GEX_OP_MAX ? (old > first ? old : first)                  \
+			       : base == GEX_OP_MULT                                               \
 				       ? (type)((product_type)old * (product_type)first)           \
-			       : plain & (GEX_OP_ADD | GEX_OP_INC) ? old + first                   \
-								   : old - first;                  \
+			       : base & (GEX_OP_ADD | GEX_OP_INC) ? old + first                    \
+								  : old - first;                   \
 		while (!__atomic_compare_exchange(word, &old, &next, 1, __ATOMIC_RELAXED,          \
 						  __ATOMIC_RELAXED));                              \
 		return old;                                                                        \

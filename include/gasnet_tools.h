@@ -259,7 +259,7 @@ int gasneti_rwlock_unlock(gasnett_rwlock_t *lock);
 #define gasnett_threadkey_get_noinit gasnett_threadkey_get
 #define gasnett_threadkey_set_noinit gasnett_threadkey_set
 
-/* The environment. A `unit` of 0 asks for a plain number; any other is a size's default unit. */
+/* The environment. A `unit` of 0 asks for a bare number; any other is a size's default unit. */
 
 char *gasnett_format_number(int64_t value, char *buffer, size_t size, int is_memory_size);
 int64_t gasnett_parse_int(const char *text, uint64_t unit);

@@ -94,7 +94,7 @@ typedef int32_t gasnett_atomic_sval_t, gasnett_strongatomic_sval_t;
 #define gasnett_strongatomic32_init gasnett_atomic32_init
 #define gasnett_strongatomic64_init gasnett_atomic64_init
 
-/* Defines the operations of one family. Unless `locked`, updates are a plain load and store. */
+/* Defines the operations of one family. Unless `locked`, updates are an ordinary load and store. */
 #define GASNETI_DEFINE_ATOMICS(family, word, locked)                                               \
 	static inline word family##_read(const family##_t *atomic, int flags)                      \
 	{                                                                                          \

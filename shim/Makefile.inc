@@ -1,5 +1,15 @@
 # The GASNet shim. It is compiled once: clients tell it their conduit and thread model at start-up.
+include shim/plan/Makefile.inc
 include shim/tools/Makefile.inc
+
+include_HEADERS = include/gasnet.h include/gasnet_am.h include/gasnet_coll.h \
+	include/gasnet_config.h include/gasnet_fwd.h include/gasnet_mk.h include/gasnet_ratomic.h \
+	include/gasnet_rma.h include/gasnet_team.h include/gasnet_vis.h include/gasnet_weft.h \
+	include/gasnetex.h $(shim_tools_headers)
+smp_conduitdir = $(includedir)/smp-conduit
+smp_conduit_HEADERS = include/smp-conduit/gasnet_core.h
+ofi_conduitdir = $(includedir)/ofi-conduit
+ofi_conduit_HEADERS = include/ofi-conduit/gasnet_core.h
 
 # libfabric is loaded when a job needs it.
 shim_dependencies = $(HWLOC_LIBS) $(PMIX_LIBS) -ldl
@@ -15,21 +25,34 @@ shim_libgasnet_weft_a_CPPFLAGS = $(SHIM_PAR_CPPFLAGS) -I$(srcdir)/shim $(HWLOC_C
 	$(PMIX_CFLAGS:-I%=-isystem %) -DWEFT_PROVIDER_DIRECTORY='"$(libdir)/libfabric"'
 shim_libgasnet_weft_a_CFLAGS = $(AM_CFLAGS) -fPIC -fno-semantic-interposition \
 	-ftls-model=initial-exec
-shim_libgasnet_weft_a_SOURCES = $(shim_tools_sources) \
-	shim/base/ending.h shim/base/error.c shim/base/health.c shim/base/job.c \
-	shim/fabric/lifeline.c shim/fabric/lifeline.h \
-	shim/fabric/library.c shim/fabric/library.h shim/fabric/open.c shim/fabric/operation.c \
-	shim/launch/fence.c shim/launch/fence.h shim/launch/grace.c shim/launch/grace.h \
-	shim/launch/hosts.c shim/launch/hosts.h \
-	shim/launch/join.c shim/launch/join.h shim/launch/launcher.h shim/launch/local.c \
-	shim/launch/pmi.c shim/launch/pmix.c shim/launch/supervisor.c shim/launch/supervisor.h \
-	shim/core/binding.c shim/core/exit.c shim/core/exit.h shim/core/notices.c \
-	shim/core/notices.h shim/core/places.c shim/core/places.h shim/core/rma.c \
-	shim/core/segment.c shim/core/signals.c shim/core/survival.c shim/core/survival.h \
-	shim/core/connect.c shim/core/connect.h shim/core/parcel.c shim/core/parcel.h \
-	shim/core/fill.c shim/core/fill.h \
-	shim/core/share.c shim/core/share.h shim/core/watch.c shim/core/watch.h \
-	shim/setup/attach.c shim/setup/init.c
+shim_libgasnet_weft_a_SOURCES = $(shim_tools_sources) $(shim_plan_sources) \
+	shim/base/base.h shim/base/bounds.c shim/base/ending.h shim/base/error.c \
+	shim/base/event.c shim/base/event.h shim/base/health.c shim/base/job.c shim/base/lock.c \
+	shim/base/task.c shim/base/task.h \
+	shim/fabric/fabric.h shim/fabric/inbox.c shim/fabric/library.c shim/fabric/library.h \
+	shim/fabric/lifeline.c shim/fabric/lifeline.h shim/fabric/open.c shim/fabric/operation.c \
+	shim/job/client.c shim/job/endpoint.c shim/job/job.h shim/job/naming.c shim/job/places.c \
+	shim/channel/bounce.c shim/channel/bounce.h shim/channel/channel.c \
+	shim/channel/channel.h shim/channel/tagged.c shim/channel/tagged.h \
+	shim/delivery/credit.c shim/delivery/deliver.c shim/delivery/delivery.h \
+	shim/delivery/handlers.c \
+	shim/progress/poll.c shim/progress/progress.h shim/progress/sync.c shim/progress/wait.c \
+	shim/segment/binding.c shim/segment/everything.c shim/segment/limit.c \
+	shim/segment/memory.c shim/segment/segment.h shim/segment/share.c shim/segment/share.h \
+	shim/rma/leaf.c shim/rma/rma.h shim/rma/transfer.c \
+	shim/am/am.h shim/am/ask.c shim/am/defer.c shim/am/epoch.c shim/am/negotiate.c \
+	shim/am/send.c \
+	shim/atomic/atomic.c shim/atomic/atomic.h \
+	shim/coll/barrier.c shim/coll/calls.c shim/coll/coll.h shim/coll/engine.c \
+	shim/coll/format.c shim/coll/history.c shim/coll/shared.c shim/coll/team.c \
+	shim/coll/transport.c \
+	shim/vis/copy.c shim/vis/describe.c shim/vis/packet.c shim/vis/shapes.c \
+	shim/vis/transfer.c shim/vis/vis.h \
+	shim/exit/exit.c shim/exit/exit.h shim/exit/notices.c shim/exit/notices.h \
+	shim/exit/signals.c \
+	shim/ext/deaths.c shim/ext/ext.h shim/ext/notify.c shim/ext/survive.c \
+	shim/legacy/calls.c shim/legacy/calls.h shim/legacy/collectives.c \
+	shim/setup/attach.c shim/setup/init.c shim/setup/meet.c shim/setup/setup.h
 
 # It holds the directory that the provider is installed in.
 shim/fabric/libgasnet_weft_a-library.$(OBJEXT): config.status
@@ -43,10 +66,6 @@ util_gasnetrun_ofi_SOURCES = util/gasnetrun.c
 util_gasnetrun_ofi_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/shim -DSPANS_HOSTS=1
 util_gasnetrun_ofi_LDADD = $(util_gasnetrun_smp_LDADD)
 
-include shim/core/Makefile.inc
-include shim/coll/Makefile.inc
-include shim/vis/Makefile.inc
-include shim/ext/Makefile.inc
 include shim/install/Makefile.inc
 include shim/examples/Makefile.inc
 include shim/bench/Makefile.inc

@@ -3,21 +3,7 @@
 #define SHIM_BASE_H
 
 #include <gasnetex.h>
-#include <stdatomic.h>
-#include <stdbool.h>
-
-#define gexi_likely(condition) __builtin_expect(!!(condition), 1)
-#define gexi_unlikely(condition) __builtin_expect(!!(condition), 0)
-
-/* For plain x86-64, compilers turn the built-in into a prefetch for reading. */
-static inline void gexi_prefetch_to_write(const void *address)
-{
-#ifdef __x86_64__
-	__asm__ volatile("prefetchw %0" : : "m"(*(const char *)address));
-#else
-	__builtin_prefetch(address, 1);
-#endif
-}
+#include <weft/compiler.h>
 
 /* The job. Constant once gex_Client_Init has filled it in, except where noted. */
 
@@ -25,13 +11,20 @@ struct gexi_job {
 	gex_TM_t team;                   /* of all ranks */
 	gex_TM_t auxiliary;              /* a pair that names the auxiliary segments, by job rank */
 	const gasnet_nodeinfo_t *places; /* by job rank: .host and .supernode, numbered from 0 */
+	const gex_Rank_t *indices;       /* by job rank: a neighbour's in the neighbourhood */
 	bool threaded;                   /* PAR or PARSYNC */
 	bool crowded;                    /* this host has more ranks than processors */
 	bool all_mapped;                 /* the job is one neighbourhood */
 	atomic_uint deaths;              /* grows in survivor mode */
+	atomic_bool wants_polls; /* tasks, operations or the inbox do; read without the lock */
 };
 
 extern struct gexi_job gexi_job;
+
+static inline void gexi_ask_for_polls(void)
+{
+	weft_store_relaxed(&gexi_job.wants_polls, true);
+}
 
 static inline bool gexi_is_neighbour(gex_Rank_t jobrank)
 {
@@ -47,14 +40,26 @@ static inline bool gexi_is_one_neighbourhood(gex_TM_t tm)
 }
 
 /*
- * Every rank has an auxiliary segment, which starts as zeros and is committed as it is touched.
- * The layers above the core have its start.
+ * Every rank has an auxiliary segment for the library's own use, which starts as zeros and is
+ * committed as it is touched. These are its areas, whose sizes setup/init.c gathers.
  */
+enum gexi_area {
+	GEXI_AREA_NOTIFICATIONS,
+	GEXI_AREA_WAITERS,
+	GEXI_AREA_BARRIER,
+	GEXI_AREA_NOTICES,
+	GEXI_AREA_BOUNCE,
+	GEXI_AREA_CHANNELS,
+	GEXI_AREA_TEAMS,
+	GEXI_AREAS
+};
 
-/* Where a neighbour's is mapped here; NULL for other ranks. */
-static inline char *gexi_auxiliary_pointer(gex_Rank_t jobrank)
+extern size_t gexi_area_offsets[GEXI_AREAS];
+
+/* Where an area of a neighbour, or of this rank, is mapped. */
+static inline char *gexi_area(gex_Rank_t neighbour, enum gexi_area area)
 {
-	return gexi_job.auxiliary->segments[jobrank].local;
+	return gexi_job.auxiliary->segments[neighbour].local + gexi_area_offsets[area];
 }
 
 /* Errors */
@@ -70,7 +75,8 @@ int gexi_refuse(int error, const char *call, const char *format, ...)
 /* Zeroed memory, or the end of the job. */
 void *gexi_allocate(size_t count, size_t size) __attribute__((returns_nonnull, malloc));
 
-/* Memory that starts on a cache line and is not cleared, or the end of the job. */
+/* The same without the zeros. The second starts on a cache line. */
+void *gexi_allocate_uncleared(size_t size) __attribute__((returns_nonnull, malloc));
 void *gexi_allocate_aligned(size_t size) __attribute__((returns_nonnull, malloc));
 
 /* Ends the process when an exit handler tries to communicate after its rank has left the job. */
@@ -80,7 +86,7 @@ _Noreturn void gexi_refuse_rank(const char *call, gex_TM_t tm, gex_Rank_t rank);
 
 static inline gex_Rank_t gexi_checked_jobrank(const char *call, gex_TM_t tm, gex_Rank_t rank)
 {
-	if (gexi_unlikely(!tm || rank >= tm->size))
+	if (weft_unlikely(!tm || rank >= tm->size))
 		gexi_refuse_rank(call, tm, rank);
 	return gexi_jobrank(tm, rank);
 }
@@ -90,6 +96,7 @@ static inline gex_Rank_t gexi_checked_jobrank(const char *call, gex_TM_t tm, gex
 /* The auxiliary segments take the index after the last that clients can have. */
 #define GEXI_AUXILIARY_INDEX GASNET_MAXEPS
 #define GEXI_ENDPOINT_INDICES (GASNET_MAXEPS + 1)
+#define GEXI_QUERY_INDEX GEXI_ENDPOINT_INDICES /* of a table that no endpoint has */
 
 _Static_assert(GEXI_ENDPOINT_INDICES <= 16, "a route has four bits for each index");
 
@@ -147,8 +154,7 @@ bool gexi_is_dead(gex_Rank_t jobrank);
 
 static inline bool gexi_is_lost(gex_Rank_t jobrank)
 {
-	return gexi_unlikely(atomic_load_explicit(&gexi_job.deaths, memory_order_relaxed)) &&
-	       gexi_is_dead(jobrank);
+	return weft_unlikely(weft_load_relaxed(&gexi_job.deaths)) && gexi_is_dead(jobrank);
 }
 
 #endif

@@ -7,7 +7,7 @@ static struct gexi_bound_segment *tables;
 
 void gexi_bounds_init(void)
 {
-	tables = gexi_allocate((size_t)gasneti_nodes * GEXI_ENDPOINT_INDICES, sizeof(*tables));
+	tables = gexi_allocate((size_t)gasneti_nodes * (GEXI_QUERY_INDEX + 1), sizeof(*tables));
 }
 
 struct gexi_bound_segment *gexi_bound_segments(gex_EP_Index_t index)
@@ -24,7 +24,7 @@ const struct gexi_bound_segment *gexi_checked_range(const char *call, gex_TM_t t
 	const struct gexi_bound_segment *segment = &tm->segments[jobrank];
 	uintptr_t offset = (uintptr_t)address - segment->base;
 
-	if (gexi_likely(offset < segment->size && size <= segment->size - offset) || !size)
+	if (weft_likely(offset < segment->size && size <= segment->size - offset) || !size)
 		return segment;
 	if (!segment->size)
 		gexi_fatal(call, "rank %u has published no segment, so %p is outside it", jobrank,

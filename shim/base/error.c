@@ -111,20 +111,24 @@ void gexi_refuse_rank(const char *call, gex_TM_t tm, gex_Rank_t rank)
 	gexi_fatal(call, "rank %u is out of range for a team of %u", rank, tm->size);
 }
 
+static void *allocated(void *memory, size_t count, size_t size)
+{
+	if (!memory)
+		gexi_fatal("malloc", "out of memory for %zu items of %zu bytes", count, size);
+	return memory;
+}
+
 void *gexi_allocate(size_t count, size_t size)
 {
-	void *memory = calloc(count ? count : 1, size ? size : 1);
+	return allocated(calloc(count ? count : 1, size ? size : 1), count, size);
+}
 
-	if (!memory)
-		gexi_fatal("calloc", "out of memory for %zu items of %zu bytes", count, size);
-	return memory;
+void *gexi_allocate_uncleared(size_t size)
+{
+	return allocated(malloc(size), 1, size);
 }
 
 void *gexi_allocate_aligned(size_t size)
 {
-	void *memory;
-
-	if (posix_memalign(&memory, 64, size))
-		gexi_fatal("posix_memalign", "out of memory for %zu bytes", size);
-	return memory;
+	return allocated(aligned_alloc(WEFT_LINE, weft_align_up(size, WEFT_LINE)), 1, size);
 }

@@ -12,10 +12,8 @@ gex_Event_t gexi_event_create(void)
 			    [4].distance = 4,
 			    [5].distance = 5 },
 	};
-	struct gexi_event_family *family = malloc(sizeof(*family));
+	struct gexi_event_family *family = gexi_allocate_uncleared(sizeof(*family));
 
-	if (!family)
-		gexi_fatal("malloc", "out of memory for an event");
 	memcpy(family, &fresh, sizeof(fresh));
 	return family->events;
 }
@@ -31,10 +29,7 @@ static void count(gex_Event_t event, unsigned int change)
 	if (gexi_job.threaded)
 		atomic_fetch_add_explicit(&event->pending, change, memory_order_release);
 	else
-		atomic_store_explicit(&event->pending,
-				      atomic_load_explicit(&event->pending, memory_order_relaxed) +
-					      change,
-				      memory_order_release);
+		weft_store_release(&event->pending, weft_load_relaxed(&event->pending) + change);
 }
 
 /* The root comes last: once it is complete, another thread may free it and its leaves. */

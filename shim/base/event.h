@@ -45,7 +45,7 @@ bool gexi_event_has_failed(gex_Event_t event);
 
 static inline bool gexi_event_is_complete(gex_Event_t event)
 {
-	return !atomic_load_explicit(&event->pending, memory_order_acquire);
+	return !weft_load_acquire(&event->pending);
 }
 
 #endif

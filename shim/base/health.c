@@ -19,7 +19,7 @@ bool gexi_is_dead(gex_Rank_t jobrank)
 	return atomic_load(&gexi_job.deaths) && jobrank < gasneti_nodes && dead[jobrank];
 }
 
-/* The inline paths read the limits with plain loads, and are right with either value. */
+/* The inline paths read the limits without atomics, and are right with either value. */
 __attribute__((no_sanitize("thread"))) static void close_inline_paths(gex_Rank_t jobrank)
 {
 	for (gex_EP_Index_t index = 0; index < GASNET_MAXEPS; index++) {

@@ -7,6 +7,7 @@ gex_Rank_t gasneti_mynode, gasneti_nodes;
 /* Locks that are taken before start-up must work too. */
 struct gexi_job gexi_job = { .threaded = true };
 
+size_t gexi_area_offsets[GEXI_AREAS];
 struct gexi_ending gexi_ending;
 
 _Thread_local struct gexi_thread gexi_thread;

@@ -8,7 +8,7 @@
 #define NAP_NS 5000
 
 static struct {
-	_Alignas(64) atomic_bool held;
+	_Alignas(64) atomic_bool taken;
 	atomic_uint waiters;
 	atomic_int core; /* on which the holder took it */
 } mutex;
@@ -21,13 +21,13 @@ static void note_core(void)
 
 	if (takes++ % TAKES_BETWEEN_LOOKS == 0)
 		core = sched_getcpu();
-	atomic_store_explicit(&mutex.core, core, memory_order_relaxed);
+	weft_store_relaxed(&mutex.core, core);
 }
 
 static bool take(void)
 {
-	if (atomic_load_explicit(&mutex.held, memory_order_relaxed) ||
-	    atomic_exchange_explicit(&mutex.held, true, memory_order_acquire))
+	if (weft_load_relaxed(&mutex.taken) ||
+	    atomic_exchange_explicit(&mutex.taken, true, memory_order_acquire))
 		return false;
 	note_core();
 	return true;
@@ -36,8 +36,7 @@ static bool take(void)
 /* A thread that was preempted has had its share, so a yield would not bring it back. */
 void gexi_mutex_make_way(void)
 {
-	if (atomic_load_explicit(&mutex.held, memory_order_relaxed) &&
-	    atomic_load_explicit(&mutex.core, memory_order_relaxed) == sched_getcpu())
+	if (weft_load_relaxed(&mutex.taken) && weft_load_relaxed(&mutex.core) == sched_getcpu())
 		gasnett_nsleep(NAP_NS);
 }
 
@@ -48,7 +47,7 @@ void gexi_mutex_make_way(void)
 bool gexi_mutex_try(void)
 {
 	for (int spins = 0; spins < SPINS; spins++) {
-		if (!atomic_load_explicit(&mutex.waiters, memory_order_relaxed))
+		if (!weft_load_relaxed(&mutex.waiters))
 			break;
 		gasnett_spinloop_hint();
 	}
@@ -57,7 +56,7 @@ bool gexi_mutex_try(void)
 
 void gexi_mutex_acquire(void)
 {
-	if (gexi_likely(take()))
+	if (weft_likely(take()))
 		return;
 	atomic_fetch_add_explicit(&mutex.waiters, 1, memory_order_relaxed);
 	for (unsigned int spins = 1; !take(); spins++) {
@@ -71,7 +70,7 @@ void gexi_mutex_acquire(void)
 
 void gexi_mutex_release(void)
 {
-	atomic_store_explicit(&mutex.held, false, memory_order_release);
+	weft_store_release(&mutex.taken, false);
 }
 
 void gex_HSL_Init(gex_HSL_t *lock)

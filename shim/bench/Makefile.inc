@@ -5,6 +5,5 @@ shim_bench_gasnet_bench_LDADD = $(SHIM_LIBS)
 EXTRA_DIST += shim/bench/compare
 
 noinst_PROGRAMS += shim/bench/collective-counts
-shim_bench_collective_counts_SOURCES = shim/bench/collective_counts.c
-shim_bench_collective_counts_CPPFLAGS = $(SHIM_SEQ_CPPFLAGS) -I$(srcdir)/shim
-shim_bench_collective_counts_LDADD = shim/libgasnet-weft.a
+shim_bench_collective_counts_SOURCES = shim/bench/collective_counts.c $(shim_plan_sources)
+shim_bench_collective_counts_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/shim

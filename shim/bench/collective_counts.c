@@ -4,129 +4,142 @@
  *
  *	collective-counts RANKS...
  */
-#include "coll/collective.h"
+#include "plan/plan.h"
+
+#include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 #define MOST_RANKS 1000000
+#define NOBODY UINT32_MAX
 
-struct letter {
-	gex_Rank_t source;
+struct message {
+	uint32_t source;
 	unsigned int step;
-	struct letter *next;
+	struct message *next;
 };
 
 struct member {
-	struct gexi_plan plan;
+	struct weft_plan plan;
 	size_t position, settled;
 	unsigned int step, sent;
-	struct letter *letters; /* oldest first */
+	struct message *messages; /* oldest first */
 };
 
 static const struct row {
 	const char *name;
-	enum gexi_collective_kind kind;
+	enum weft_collective_kind kind;
 	size_t bytes;
 } rows[] = {
-	{ "barrier", GEXI_REDUCE_TO_ALL, 0 },
-	{ "broadcast-8", GEXI_BROADCAST, 8 },
-	{ "reduce-one-8", GEXI_REDUCE_TO_ONE, 8 },
-	{ "reduce-all-8", GEXI_REDUCE_TO_ALL, 8 },
-	{ "broadcast-4K", GEXI_BROADCAST, 4096 },
-	{ "reduce-all-4K", GEXI_REDUCE_TO_ALL, 4096 },
-	{ "broadcast-1M", GEXI_BROADCAST, 1 << 20 },
-	{ "reduce-all-1M", GEXI_REDUCE_TO_ALL, 1 << 20 },
+	{ "barrier", WEFT_REDUCE_TO_ALL, 0 },
+	{ "broadcast-8", WEFT_BROADCAST, 8 },
+	{ "reduce-one-8", WEFT_REDUCE_TO_ONE, 8 },
+	{ "reduce-all-8", WEFT_REDUCE_TO_ALL, 8 },
+	{ "broadcast-4K", WEFT_BROADCAST, 4096 },
+	{ "reduce-all-4K", WEFT_REDUCE_TO_ALL, 4096 },
+	{ "broadcast-1M", WEFT_BROADCAST, 1 << 20 },
+	{ "reduce-all-1M", WEFT_REDUCE_TO_ALL, 1 << 20 },
 };
 
-/* Where the oldest letter from `source` is; with GEX_RANK_INVALID, the end of the list. */
-static struct letter **find(struct member *member, gex_Rank_t source)
+static void *allocated(void *memory)
 {
-	struct letter **link = &member->letters;
+	if (!memory)
+		errx(1, "out of memory");
+	return memory;
+}
+
+/* Where the oldest message from `source` is; with NOBODY, the end of the list. */
+static struct message **find(struct member *member, uint32_t source)
+{
+	struct message **link = &member->messages;
 
 	while (*link && (*link)->source != source)
 		link = &(*link)->next;
 	return link;
 }
 
-/* Takes the letters of the receives so far, and returns whether all have come. */
+/* Takes the messages of the receives so far, and returns whether all have come. */
 static bool settle(struct member *member)
 {
 	for (; member->settled < member->position; member->settled++) {
-		const struct gexi_action *action = &member->plan.actions[member->settled];
+		const struct weft_plan_action *action = &member->plan.actions[member->settled];
 
-		if (action->kind != GEXI_RECEIVE)
+		if (action->kind != WEFT_DO_RECEIVE)
 			continue;
 
-		struct letter **link = find(member, action->peer), *letter = *link;
+		struct message **link = find(member, action->peer), *message = *link;
 
-		if (!letter)
+		if (!message)
 			return false;
-		member->step = MAX(member->step, letter->step);
-		*link = letter->next;
-		free(letter);
+		member->step = weft_max(member->step, message->step);
+		*link = message->next;
+		free(message);
 	}
 	return true;
 }
 
 /* Returns whether the member got any further. */
-static bool play(struct member *members, gex_Rank_t rank)
+static bool play(struct member *members, uint32_t rank)
 {
 	struct member *member = &members[rank];
 	size_t start = member->position;
 
 	for (; member->position < member->plan.length; member->position++) {
-		const struct gexi_action *action = &member->plan.actions[member->position];
+		const struct weft_plan_action *action = &member->plan.actions[member->position];
 
-		if (action->kind == GEXI_SETTLE && !settle(member))
+		if (action->kind == WEFT_DO_WAIT && !settle(member))
 			break;
-		if (action->kind == GEXI_SEND) {
-			struct letter *letter = gexi_allocate(1, sizeof(*letter));
+		if (action->kind == WEFT_DO_SEND) {
+			struct message *message = allocated(calloc(1, sizeof(*message)));
 
-			*letter = (struct letter){ rank, member->step + 1, NULL };
-			*find(&members[action->peer], GEX_RANK_INVALID) = letter;
+			*message = (struct message){ rank, member->step + 1, NULL };
+			*find(&members[action->peer], NOBODY) = message;
 			member->sent++;
 		}
 	}
 	return member->position != start;
 }
 
-static void count(const struct row *row, gex_Rank_t size)
+static void count(const struct row *row, uint32_t size)
 {
 	static char source[1 << 20], target[1 << 20];
-	const struct gexi_collective_call call = { .kind = row->kind,
-						   .target = target,
-						   .source = source,
-						   .count = row->bytes / 8,
-						   .element_size = 8 };
-	struct member *members = gexi_allocate(size, sizeof(*members));
+	const struct weft_collective call = { .kind = row->kind,
+					      .target = target,
+					      .source = source,
+					      .count = row->bytes / 8,
+					      .element_size = 8 };
+	struct member *members = allocated(calloc(size, sizeof(*members)));
 	unsigned int steps = 0, sent = 0;
 	bool moved = true;
 	char cell[32];
 
-	for (gex_Rank_t rank = 0; rank < size; rank++) {
-		struct gexi_plan *plan = &members[rank].plan;
+	for (uint32_t rank = 0; rank < size; rank++) {
+		struct weft_plan *plan = &members[rank].plan;
 
-		gexi_plan_build(plan, &call, false,
-				(struct gexi_position){ .rank = rank, .size = size });
+		if (!weft_plan_build(plan, &call,
+				     (struct weft_member){ .rank = rank, .size = size }))
+			errx(1, "out of memory");
 		free(plan->scratch);
 		plan->scratch = NULL;
 	}
 	while (moved) {
 		moved = false;
-		for (gex_Rank_t rank = 0; rank < size; rank++)
+		for (uint32_t rank = 0; rank < size; rank++)
 			moved |= play(members, rank);
 	}
 	for (struct member *member = members; member < members + size; member++) {
-		if (member->position < member->plan.length || member->letters)
-			gasnett_fatalerror("%s does not complete with %u ranks", row->name, size);
-		steps = MAX(steps, member->step);
-		sent = MAX(sent, member->sent);
-		gexi_plan_free(&member->plan);
+		if (member->position < member->plan.length || member->messages)
+			errx(1, "%s does not complete with %u ranks", row->name, size);
+		steps = weft_max(steps, member->step);
+		sent = weft_max(sent, member->sent);
+		weft_plan_free(&member->plan);
 	}
 	free(members);
 	snprintf(cell, sizeof(cell), "%u/%u", steps, sent);
 	printf("%10s", cell);
 }
 
-static gex_Rank_t size_in(const char *text)
+static uint32_t size_in(const char *text)
 {
 	char *end;
 	long size = strtol(text, &end, 10);

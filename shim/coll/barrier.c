@@ -3,7 +3,7 @@
  * neighbours posts them on a board that all read, so that none waits for one that has notified.
  * Any other job reduces them.
  */
-#include "coll/collective.h"
+#include "coll/coll.h"
 
 #define NAMELESS (GASNET_BARRIERFLAG_ANONYMOUS | GASNET_BARRIERFLAG_UNNAMED)
 
@@ -40,7 +40,7 @@ static struct {
 	bool notified;
 } barrier;
 
-static struct gexi_collective_call reduction;
+static struct weft_collective reduction;
 
 static gex_Rank_t counts_carried(void)
 {
@@ -76,19 +76,19 @@ static void merge_ballots(const void *left, void *right, size_t count, const voi
 		sums[rank] += counts[rank];
 }
 
-void gexi_barrier_init(size_t auxiliary_offset)
+void gexi_barrier_init(void)
 {
 	if (gexi_job.all_mapped && gasneti_nodes <= GEXI_BARRIER_SPACE / sizeof(*board))
-		board = (void *)(gexi_auxiliary_pointer(0) + auxiliary_offset);
-	reduction = (struct gexi_collective_call){
-		.kind = GEXI_REDUCE_TO_ALL,
+		board = (void *)gexi_area(0, GEXI_AREA_BARRIER);
+	reduction = (struct weft_collective){
+		.kind = WEFT_REDUCE_TO_ALL,
 		.target = &barrier.all,
 		.source = &barrier.own,
 		.count = 1,
 		.element_size = sizeof(struct vote) + counts_carried() * sizeof(uint32_t),
 		.combine = merge_ballots,
-		.after = gexi_event_create(),
 	};
+	gexi_barrier_team->collectives->gate = gexi_event_create();
 }
 
 static void post_vote(struct vote vote)
@@ -97,8 +97,7 @@ static void post_vote(struct vote vote)
 
 	memcpy(&word, &vote, sizeof(word));
 	/* Pairs with the load in read_board. */
-	atomic_store_explicit(&board[gasneti_mynode][barrier.number % 2], word,
-			      memory_order_release);
+	weft_store_release(&board[gasneti_mynode][barrier.number % 2], word);
 	barrier.all.vote = vote;
 }
 
@@ -111,7 +110,8 @@ void gasnet_barrier_notify(int name, int flags)
 	barrier.number++;
 	barrier.heard = 0;
 	barrier.own = (struct ballot){ .vote = vote_for(name, flags) };
-	gexi_epoch_end(counts_carried() ? barrier.own.counts : NULL, reduction.after);
+	gexi_epoch_end(counts_carried() ? barrier.own.counts : NULL,
+		       gexi_barrier_team->collectives->gate);
 	if (board) {
 		post_vote(barrier.own.vote);
 		gexi_poll_if_due();
@@ -123,8 +123,7 @@ void gasnet_barrier_notify(int name, int flags)
 static bool read_board(void)
 {
 	for (; barrier.heard < gasneti_nodes; barrier.heard++) {
-		uint64_t word = atomic_load_explicit(&board[barrier.heard][barrier.number % 2],
-						     memory_order_acquire);
+		uint64_t word = weft_load_acquire(&board[barrier.heard][barrier.number % 2]);
 		struct vote vote;
 
 		memcpy(&vote, &word, sizeof(vote));
@@ -170,7 +169,7 @@ int gasnet_barrier_wait(int name, int flags)
 	check_notified(__func__);
 	GASNET_BLOCKUNTIL(is_over());
 	barrier.notified = false;
-	if (!gexi_collective_finish(barrier.event) || gexi_job.deaths)
+	if (!gexi_event_finish(barrier.event) || gexi_job.deaths)
 		return GASNET_ERR_RESOURCE;
 	merge_votes(&barrier.all.vote, &outcome);
 	return outcome.verdict == MISMATCHED ? GASNET_ERR_BARRIER_MISMATCH : GASNET_OK;

@@ -1,10 +1,9 @@
-/* Checks the arguments of the gex_Coll_* calls, and makes requests of them. */
-#include "coll/collective.h"
-#include "coll/operators.h"
+/* Checks the arguments of the gex_Coll_* calls, and starts them. */
+#include "coll/coll.h"
 
 gex_Event_t gex_Coll_BarrierNB(gex_TM_t tm, gex_Flags_t flags)
 {
-	static const struct gexi_collective_call barrier = { .kind = GEXI_REDUCE_TO_ALL };
+	static const struct weft_collective barrier = { .kind = WEFT_REDUCE_TO_ALL };
 
 	(void)flags;
 	gexi_check_team(__func__, tm);
@@ -19,8 +18,8 @@ void gex_Coll_BarrierBlocking(gex_TM_t tm, gex_Flags_t flags)
 gex_Event_t gex_Coll_BroadcastNB(gex_TM_t tm, gex_Rank_t root, void *target, const void *source,
 				 size_t size, gex_Flags_t flags)
 {
-	const struct gexi_collective_call request = {
-		.kind = GEXI_BROADCAST,
+	const struct weft_collective collective = {
+		.kind = WEFT_BROADCAST,
 		.root = root,
 		.target = target,
 		.source = source,
@@ -34,7 +33,18 @@ gex_Event_t gex_Coll_BroadcastNB(gex_TM_t tm, gex_Rank_t root, void *target, con
 	gexi_check_buffer(__func__, "destination", target, size);
 	if (root == tm->rank)
 		gexi_check_buffer(__func__, "source", source, size);
-	return gexi_collective_start(tm, &request);
+	return gexi_collective_start(tm, &collective);
+}
+
+_Static_assert(GEX_DT_I32 == 1 << WEFT_INT32 && GEX_DT_DBL == 1 << WEFT_DOUBLE,
+	       "types are in one order");
+
+/* NULL unless `type` is one built-in type. */
+static const struct weft_kernels *kernels_of(gex_DT_t type)
+{
+	return type && type < GEX_DT_USER && !(type & (type - 1))
+		       ? &weft_kernels[__builtin_ctz(type)]
+		       : NULL;
 }
 
 static _Noreturn void refuse_operator(const char *call, gex_DT_t type, gex_OP_t op)
@@ -46,45 +56,58 @@ static _Noreturn void refuse_operator(const char *call, gex_DT_t type, gex_OP_t 
 	gexi_fatal(call, "%s is not a reduction of %s", op_name, type_name);
 }
 
-/* `request` comes with the client's function, which a built-in operator replaces. */
-static gex_Event_t reduce(const char *call, gex_TM_t tm, struct gexi_collective_call *request,
+static weft_kernel *builtin_operator(const char *call, gex_DT_t type, gex_OP_t op)
+{
+	static const gex_OP_t ops[WEFT_OPERATORS] = {
+		[WEFT_ADD] = GEX_OP_ADD, [WEFT_MULTIPLY] = GEX_OP_MULT, [WEFT_MIN] = GEX_OP_MIN,
+		[WEFT_MAX] = GEX_OP_MAX, [WEFT_AND] = GEX_OP_AND,       [WEFT_OR] = GEX_OP_OR,
+		[WEFT_XOR] = GEX_OP_XOR,
+	};
+	const struct weft_kernels *kernels = kernels_of(type);
+
+	for (size_t i = 0; kernels && i < WEFT_OPERATORS; i++)
+		if (op == ops[i] && kernels->of[i])
+			return kernels->of[i];
+	refuse_operator(call, type, op);
+}
+
+/* `collective` comes with the client's function, which a built-in operator replaces. */
+static gex_Event_t reduce(const char *call, gex_TM_t tm, struct weft_collective *collective,
 			  gex_DT_t type, gex_OP_t op)
 {
 	size_t bytes;
 
 	gexi_check_team(call, tm);
-	gexi_checked_jobrank(call, tm, request->root);
-	if (op != GEX_OP_USER && op != GEX_OP_USER_NC) {
-		request->combine = gexi_builtin_operator(type, op);
-		if (!request->combine)
-			refuse_operator(call, type, op);
-	} else if (!request->combine) {
+	gexi_checked_jobrank(call, tm, collective->root);
+	if (op != GEX_OP_USER && op != GEX_OP_USER_NC)
+		collective->combine = builtin_operator(call, type, op);
+	else if (!collective->combine)
 		gexi_fatal(call, "the operator function is NULL");
-	}
-	if (!request->element_size ||
-	    (type != GEX_DT_USER && request->element_size != gexi_builtin_size(type)))
-		gexi_fatal(call, "%zu is not the size of the data type", request->element_size);
-	if (__builtin_mul_overflow(request->count, request->element_size, &bytes) ||
+	if (!collective->element_size ||
+	    (type != GEX_DT_USER &&
+	     (!kernels_of(type) || collective->element_size != kernels_of(type)->element_size)))
+		gexi_fatal(call, "%zu is not the size of the data type", collective->element_size);
+	if (__builtin_mul_overflow(collective->count, collective->element_size, &bytes) ||
 	    bytes > PTRDIFF_MAX / 2)
-		gexi_fatal(call, "%zu elements of %zu bytes do not fit in memory", request->count,
-			   request->element_size);
-	gexi_check_buffer(call, "source", request->source, bytes);
-	if (request->kind == GEXI_REDUCE_TO_ALL || request->root == tm->rank)
-		gexi_check_buffer(call, "destination", request->target, bytes);
-	return gexi_collective_start(tm, request);
+		gexi_fatal(call, "%zu elements of %zu bytes do not fit in memory",
+			   collective->count, collective->element_size);
+	gexi_check_buffer(call, "source", collective->source, bytes);
+	if (collective->kind == WEFT_REDUCE_TO_ALL || collective->root == tm->rank)
+		gexi_check_buffer(call, "destination", collective->target, bytes);
+	return gexi_collective_start(tm, collective);
 }
 
 /* The two reductions name their arguments alike. */
 #define REDUCTION(kind, root)                                                                      \
-	(&(struct gexi_collective_call){ kind, root, target, source, count, element_size,          \
-					 function, client_data, op == GEX_OP_USER_NC, NULL, 0 })
+	(&(struct weft_collective){ kind, root, target, source, count, element_size, function,     \
+				    client_data, op == GEX_OP_USER_NC, 0 })
 
 gex_Event_t gex_Coll_ReduceToOneNB(gex_TM_t tm, gex_Rank_t root, void *target, const void *source,
 				   gex_DT_t type, size_t element_size, size_t count, gex_OP_t op,
 				   gex_Coll_ReduceFn_t function, void *client_data,
 				   gex_Flags_t flags GEXI_UNUSED)
 {
-	return reduce(__func__, tm, REDUCTION(GEXI_REDUCE_TO_ONE, root), type, op);
+	return reduce(__func__, tm, REDUCTION(WEFT_REDUCE_TO_ONE, root), type, op);
 }
 
 gex_Event_t gex_Coll_ReduceToAllNB(gex_TM_t tm, void *target, const void *source, gex_DT_t type,
@@ -92,19 +115,19 @@ gex_Event_t gex_Coll_ReduceToAllNB(gex_TM_t tm, void *target, const void *source
 				   gex_Coll_ReduceFn_t function, void *client_data,
 				   gex_Flags_t flags GEXI_UNUSED)
 {
-	return reduce(__func__, tm, REDUCTION(GEXI_REDUCE_TO_ALL, 0), type, op);
+	return reduce(__func__, tm, REDUCTION(WEFT_REDUCE_TO_ALL, 0), type, op);
 }
 
 void gexi_allgather(gex_TM_t tm, const void *mine, void *all, size_t size)
 {
-	const struct gexi_collective_call request = {
-		.kind = GEXI_GATHER_TO_ALL,
+	const struct weft_collective collective = {
+		.kind = WEFT_GATHER_TO_ALL,
 		.target = all,
 		.source = mine,
 		.count = size,
 		.element_size = 1,
 	};
 
-	if (!gexi_collective_finish(gexi_collective_start(tm, &request)))
+	if (!gexi_event_finish(gexi_collective_start(tm, &collective)))
 		gexi_fatal("collective", "a member of the team has died: see gexw_TM_Shrink");
 }

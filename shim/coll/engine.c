@@ -1,7 +1,5 @@
 /* Runs a team's collectives in order: as far as they go when started, and then from each poll. */
-#include "coll/collective.h"
-#include "coll/mailbox.h"
-#include "coll/stage.h"
+#include "coll/coll.h"
 
 /*
  * Neighbours that start together are a cache line's journey apart. Waiting that long as the
@@ -9,20 +7,23 @@
  */
 #define STARTING_SPINS 2000
 
+/* A plan with more scratch space gives it back when it has run. */
+#define SCRATCH_KEPT (4 << 20)
+
 /* A client that only runs collectives must still serve its peers. */
 #define STARTS_BETWEEN_POLLS 16
 
 struct gexi_queued_collective {
-	struct gexi_collective_call request;
+	struct weft_collective call;
 	gex_Event_t event;
 	struct gexi_queued_collective *next;
 };
 
 bool gexi_team_is_broken(struct gexi_collectives *team)
 {
-	unsigned int deaths = atomic_load_explicit(&gexi_job.deaths, memory_order_relaxed);
+	unsigned int deaths = weft_load_relaxed(&gexi_job.deaths);
 
-	if (gexi_unlikely(deaths != team->deaths_seen)) {
+	if (weft_unlikely(deaths != team->deaths_seen)) {
 		team->deaths_seen = deaths;
 		for (gex_Rank_t rank = 0; rank < team->tm->size; rank++)
 			team->history.broken |= gexi_is_dead(gexi_jobrank(team->tm, rank));
@@ -37,24 +38,20 @@ static gex_Event_t transfer_leaf(struct gexi_collectives *team, gex_EC_t categor
 	return gexi_event_leaf(team->transfers, category);
 }
 
-/* Both ends know the size of a message, so both choose the same way for it. */
-static bool exchange(struct gexi_collectives *team, const struct gexi_action *action)
+/* Both ends know the call, so both choose the same way for a message. */
+static bool move(struct gexi_collectives *team, const struct weft_plan_action *action)
 {
-	bool sends = action->kind == GEXI_SEND;
+	bool sends = action->kind == WEFT_DO_SEND;
 	gex_Rank_t peer = gexi_jobrank(team->tm, action->peer);
 	uint32_t id = sends ? gexi_member_id(team, action->peer) : team->id;
-	struct gexi_mailbox *mailbox = gexi_mailboxes[peer];
-
-	if (mailbox && action->size <= GEXI_MAILBOX_PAYLOAD) {
-		struct gexi_envelope envelope = { id, action->size, team->history.digest,
-						  team->plan->request.kind == GEXI_REDUCE_TO_ALL };
-		unsigned int spins = team->event || gexi_job.crowded ? 0 : STARTING_SPINS;
-
-		return sends ? gexi_mailbox_send(mailbox, envelope, action->from)
-			     : gexi_mailbox_receive(mailbox, envelope, action->to, spins);
-	}
+	/* The peer may be waiting for a send that comes next. A plan ends in a wait. */
+	unsigned int spins = team->event || gexi_job.crowded || action[1].kind == WEFT_DO_SEND
+				     ? 0
+				     : STARTING_SPINS;
 	uint64_t check = (uint64_t)team->history.digest << GEXI_CHECK_SHIFT;
 
+	if (team->is_duplex && gexi_channels.to[peer] && gexi_has_duplex_line(team, action->peer))
+		return gexi_duplex_move(team, peer, action, spins);
 	/* A send that may have to be abandoned copies its data. */
 	if (sends)
 		gexi_send_counted(peer, check | gexi_team_tag(id, gasneti_mynode), action->from,
@@ -62,7 +59,7 @@ static bool exchange(struct gexi_collectives *team, const struct gexi_action *ac
 				  transfer_leaf(team, GEX_EC_PUT));
 	else
 		gexi_receive_counted(peer, check | gexi_team_tag(id, peer), action->to,
-				     action->size, transfer_leaf(team, GEX_EC_GET));
+				     action->size, spins, transfer_leaf(team, GEX_EC_GET));
 	return true;
 }
 
@@ -75,25 +72,25 @@ static bool settled(struct gexi_collectives *team)
 }
 
 /* Returns false if the action must be tried again. */
-static bool perform(struct gexi_collectives *team, const struct gexi_action *action)
+static bool perform(struct gexi_collectives *team, const struct weft_plan_action *action)
 {
-	const struct gexi_collective_call *request = &team->plan->request;
+	const struct weft_collective *call = &team->plan->steps.call;
 
 	switch (action->kind) {
-	case GEXI_SEND:
-	case GEXI_RECEIVE:
-		return exchange(team, action);
-	case GEXI_SETTLE:
+	case WEFT_DO_SEND:
+	case WEFT_DO_RECEIVE:
+		return move(team, action);
+	case WEFT_DO_WAIT:
 		return settled(team);
-	case GEXI_COMBINE:
-		request->combine(action->from, action->to, action->size / request->element_size,
-				 request->client_data);
+	case WEFT_DO_COMBINE:
+		call->combine(action->from, action->to, action->size / call->element_size,
+			      call->context);
 		break;
-	case GEXI_COPY:
+	case WEFT_DO_COPY:
 		memcpy(action->to, action->from, action->size);
 		break;
-	case GEXI_STAGE:
-		gexi_stage_write(action->to, action->from, action->size);
+	case WEFT_DO_SHARE:
+		gexi_copy_for_neighbours(action->to, action->from, action->size);
 		break;
 	}
 	return true;
@@ -102,59 +99,61 @@ static bool perform(struct gexi_collectives *team, const struct gexi_action *act
 /* Returns whether the plan has run to its end. */
 static bool advance(struct gexi_collectives *team)
 {
-	gex_Event_t after = team->plan->request.after;
+	struct weft_plan *plan = &team->plan->steps;
 
-	if (after && !gexi_event_is_complete(after))
+	if (team->gate && !gexi_event_is_complete(team->gate))
 		return false;
-	for (; team->position < team->plan->length; team->position++)
-		if (!perform(team, &team->plan->actions[team->position]))
+	for (; team->position < plan->length; team->position++)
+		if (!perform(team, &plan->actions[team->position]))
 			return false;
-	gexi_plan_trim(team->plan);
+	if (plan->scratch_size > SCRATCH_KEPT)
+		weft_plan_free(plan);
 	return true;
 }
 
-GEXI_INLINE bool carries_out(const struct gexi_plan *plan, const struct gexi_collective_call *call,
-			     bool ends_in_barrier)
+static void build_plan(struct gexi_collectives *team, const struct weft_collective *call)
 {
-	const struct gexi_collective_call *own = &plan->request;
-
-	return own->kind == call->kind && own->root == call->root && own->target == call->target &&
-	       own->source == call->source && own->count == call->count &&
-	       own->element_size == call->element_size && own->combine == call->combine &&
-	       own->client_data == call->client_data && own->keeps_order == call->keeps_order &&
-	       own->after == call->after && own->barriers == call->barriers &&
-	       plan->ends_in_barrier == ends_in_barrier;
-}
-
-static struct gexi_position position_in(const struct gexi_collectives *team, gex_Rank_t root)
-{
-	struct gexi_position position = { .rank = team->tm->rank, .size = team->tm->size };
+	struct weft_member member = { .rank = team->tm->rank, .size = team->tm->size };
+	size_t bytes = call->count * call->element_size;
+	uint64_t shape = (uint64_t)call->root << 6 | call->barriers << 4 | call->keeps_order << 3 |
+			 call->kind;
 
 	if (team->all_mapped) {
-		position.crowded = gexi_job.crowded;
-		position.stage =
-			gexi_stage_of(gexi_jobrank(team->tm, root), gexi_member_id(team, root));
+		member.crowded = gexi_job.crowded;
+		member.broadcast_buffer = gexi_broadcast_buffer(gexi_jobrank(team->tm, call->root),
+								gexi_member_id(team, call->root));
 	}
-	return position;
+	if (!weft_plan_build(&team->plan->steps, call, member))
+		gexi_fatal("collective", "out of memory for a call on %zu bytes", bytes);
+	team->plan->record =
+		(struct gexi_call_record){ bytes, call->root, call->kind,
+					   gexi_mix(gexi_mix(gexi_mix(0, shape), bytes),
+						    call->count) };
 }
 
-static void begin(struct gexi_collectives *team, const struct gexi_collective_call *request)
+static void begin(struct gexi_collectives *team, const struct weft_collective *call)
 {
-	bool ends_in_barrier = (team->history.calls + 1) % GEXI_SYNCHRONISING_PERIOD == 0 &&
-			       request->kind != GEXI_REDUCE_TO_ALL;
+	bool to_all = call->kind == WEFT_REDUCE_TO_ALL;
+	struct weft_collective synchronising;
 
-	if (!carries_out(team->plan, request, ends_in_barrier)) {
+	if (!to_all && (team->history.calls + 1) % GEXI_SYNCHRONISING_PERIOD == 0) {
+		synchronising = *call;
+		synchronising.barriers |= WEFT_BARRIER_AFTER;
+		call = &synchronising;
+	}
+	if (!weft_plan_carries_out(&team->plan->steps, call)) {
 		team->plan = &team->plans[team->plan == team->plans];
-		if (!carries_out(team->plan, request, ends_in_barrier))
-			gexi_plan_build(team->plan, request, ends_in_barrier,
-					position_in(team, request->root));
+		if (!weft_plan_carries_out(&team->plan->steps, call))
+			build_plan(team, call);
 	}
 	gexi_history_add(&team->history, team->plan->record);
+	team->is_duplex = to_all && team->plan->record.bytes <= GEXI_DUPLEX_BYTES;
+	team->duplex_calls += team->is_duplex;
 	team->stall.idle_steps = 0;
 	team->position = 0;
 }
 
-/* Gives up on the running request. Returns true once nothing can write to its buffers. */
+/* Gives up on the running call. Returns true once nothing can write to its buffers. */
 static bool abandon(struct gexi_collectives *team)
 {
 	gex_Event_t receives = gexi_event_leaf(team->transfers, GEX_EC_GET);
@@ -180,7 +179,7 @@ static enum gexi_step step(struct gexi_task *task)
 		if (!next)
 			return GEXI_STEP_DONE;
 		team->queue = next->next;
-		begin(team, &next->request);
+		begin(team, &next->call);
 		free(next);
 		position = SIZE_MAX;
 	}
@@ -198,19 +197,18 @@ static gex_Event_t pending_event(void)
 	return event;
 }
 
-static gex_Event_t enqueue(struct gexi_collectives *team,
-			   const struct gexi_collective_call *request)
+static gex_Event_t enqueue(struct gexi_collectives *team, const struct weft_collective *call)
 {
 	struct gexi_queued_collective *queued = gexi_allocate(1, sizeof(*queued));
 
-	queued->request = *request;
+	queued->call = *call;
 	queued->event = pending_event();
 	*(team->queue ? &team->queue_end->next : &team->queue) = queued;
 	team->queue_end = queued;
 	return queued->event;
 }
 
-gex_Event_t gexi_collective_start(gex_TM_t tm, const struct gexi_collective_call *request)
+gex_Event_t gexi_collective_start(gex_TM_t tm, const struct weft_collective *call)
 {
 	struct gexi_collectives *team = tm->collectives;
 	gex_Event_t event = GEX_EVENT_INVALID;
@@ -218,9 +216,9 @@ gex_Event_t gexi_collective_start(gex_TM_t tm, const struct gexi_collective_call
 
 	gexi_lock();
 	if (team->event) {
-		event = enqueue(team, request);
+		event = enqueue(team, call);
 	} else {
-		begin(team, request);
+		begin(team, call);
 		if (gexi_team_is_broken(team) || !advance(team)) {
 			event = team->event = pending_event();
 			team->task.step = step;
@@ -233,16 +231,4 @@ gex_Event_t gexi_collective_start(gex_TM_t tm, const struct gexi_collective_call
 	if (polls)
 		gexi_poll_if_due();
 	return event;
-}
-
-bool gexi_collective_finish(gex_Event_t event)
-{
-	if (!event)
-		return true;
-	GASNET_BLOCKUNTIL(gexi_event_is_complete(event));
-
-	bool failed = gexi_event_has_failed(event);
-
-	gexi_event_destroy(event);
-	return !failed;
 }

@@ -3,7 +3,7 @@
  * of the calls so far, so such members do not take one another's data: they stall. A member that
  * has stalled for a while sends its record of the call to its peers, which compare it with theirs.
  */
-#include "coll/collective.h"
+#include "coll/coll.h"
 
 #define STEPS_BETWEEN_CLOCKS 64
 #define FIRST_PATIENCE_NS UINT64_C(100000000)
@@ -34,10 +34,10 @@ static void ask_peers(const struct gexi_collectives *team)
 					   history->records[history->calls % GEXI_HISTORY_LENGTH] };
 	bool *asked = gexi_allocate(team->tm->size, sizeof(*asked));
 
-	for (size_t i = 0; i < team->plan->length; i++) {
-		const struct gexi_action *action = &team->plan->actions[i];
+	for (size_t i = 0; i < team->plan->steps.length; i++) {
+		const struct weft_plan_action *action = &team->plan->steps.actions[i];
 
-		if ((action->kind != GEXI_SEND && action->kind != GEXI_RECEIVE) ||
+		if ((action->kind != WEFT_DO_SEND && action->kind != WEFT_DO_RECEIVE) ||
 		    asked[action->peer])
 			continue;
 		asked[action->peer] = true;
@@ -72,18 +72,18 @@ void gexi_history_note_stall(struct gexi_collectives *team)
 static const char *describe(char text[80], struct gexi_call_record record)
 {
 	static const char *const names[] = {
-		[GEXI_BROADCAST] = "a broadcast",
-		[GEXI_REDUCE_TO_ONE] = "a reduction",
-		[GEXI_REDUCE_TO_ALL] = "a reduction to all",
-		[GEXI_SCATTER] = "a scatter",
-		[GEXI_GATHER] = "a gather",
-		[GEXI_GATHER_TO_ALL] = "a gather to all",
-		[GEXI_EXCHANGE] = "an exchange",
+		[WEFT_BROADCAST] = "a broadcast",
+		[WEFT_REDUCE_TO_ONE] = "a reduction",
+		[WEFT_REDUCE_TO_ALL] = "a reduction to all",
+		[WEFT_SCATTER] = "a scatter",
+		[WEFT_GATHER] = "a gather",
+		[WEFT_GATHER_TO_ALL] = "a gather to all",
+		[WEFT_ALL_TO_ALL] = "an exchange",
 	};
 
-	if (record.kind == GEXI_REDUCE_TO_ALL && !record.bytes)
+	if (record.kind == WEFT_REDUCE_TO_ALL && !record.bytes)
 		return "a barrier";
-	if (record.kind == GEXI_REDUCE_TO_ALL || record.kind >= GEXI_GATHER_TO_ALL)
+	if (record.kind == WEFT_REDUCE_TO_ALL || record.kind >= WEFT_GATHER_TO_ALL)
 		snprintf(text, 80, "%s of %" PRIu64 " bytes", names[record.kind], record.bytes);
 	else
 		snprintf(text, 80, "%s of %" PRIu64 " bytes with root %u", names[record.kind],
@@ -111,10 +111,10 @@ static void on_question(gex_Token_t token, void *payload, size_t size)
 			   "%s at "
 			   "rank %u",
 			   describe(ours, own), describe(theirs, question->record),
-			   gexi_token_source(token));
+			   token->header.source);
 }
 
 void gexi_histories_init(void)
 {
-	gexi_register_handler(GEXI_HANDLER_COMPARE_CALLS, on_question);
+	gexi_internal_handlers[GEXI_HANDLER_COMPARE_CALLS] = on_question;
 }

@@ -1,5 +1,5 @@
 /* Makes and destroys teams. */
-#include "coll/collective.h"
+#include "coll/coll.h"
 
 #define SCRATCH_QUERY (GEX_FLAG_TM_SCRATCH_SIZE_MIN | GEX_FLAG_TM_SCRATCH_SIZE_RECOMMENDED)
 #define TOKEN_SCRATCH_SIZE 64 /* clients may not pass a size of 0 */
@@ -245,7 +245,7 @@ int gex_TM_Destroy(gex_TM_t tm, gex_Memvec_t *scratch_p, gex_Flags_t flags)
 	gexi_unlock();
 	/* A member that is still in a collective may need this one's history. */
 	if (!(flags & GEX_FLAG_GLOBALLY_QUIESCED))
-		gexi_collective_finish(gex_Coll_BarrierNB(tm, 0));
+		gexi_event_finish(gex_Coll_BarrierNB(tm, 0));
 	gexi_lock();
 	gexi_history_close(&team->history);
 	/* A broken team leaves messages behind, which its id must never match again. */
@@ -254,8 +254,8 @@ int gex_TM_Destroy(gex_TM_t tm, gex_Memvec_t *scratch_p, gex_Flags_t flags)
 	if (gexi_event_is_complete(team->transfers))
 		gexi_event_destroy(team->transfers);
 	gexi_unlock();
-	gexi_plan_free(&team->plans[0]);
-	gexi_plan_free(&team->plans[1]);
+	weft_plan_free(&team->plans[0].steps);
+	weft_plan_free(&team->plans[1].steps);
 	free(tm);
 	return gives_scratch;
 }

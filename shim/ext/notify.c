@@ -1,8 +1,6 @@
 /* Notified puts, and waits with a timeout. */
-#include "ext/notify.h"
-
-#include "core/core.h"
-#include "ext/survive.h"
+#include "am/am.h"
+#include "ext/ext.h"
 
 /* A wait reads the clock only once it has to wait, and not at all if it has no limit. */
 struct timed_wait {
@@ -13,14 +11,14 @@ struct timed_wait {
 
 static _Atomic uint32_t *notifications_of(gex_Rank_t jobrank)
 {
-	return (_Atomic uint32_t *)gexi_auxiliary_pointer(jobrank);
+	return (_Atomic uint32_t *)gexi_area(jobrank, GEXI_AREA_NOTIFICATIONS);
 }
 
 static void check_notifications(const char *call, gexw_Notification_t first, uint32_t count)
 {
-	if (gexi_unlikely(!count))
+	if (weft_unlikely(!count))
 		gexi_fatal(call, "the range of notifications is empty");
-	if (gexi_unlikely((uint64_t)first + count > GEXW_NOTIFICATIONS))
+	if (weft_unlikely((uint64_t)first + count > GEXW_NOTIFICATIONS))
 		gexi_fatal(call, "notification %" PRIu64 " is past the last, %d",
 			   (uint64_t)first + count - 1, GEXW_NOTIFICATIONS - 1);
 }
@@ -28,8 +26,7 @@ static void check_notifications(const char *call, gexw_Notification_t first, uin
 static void notify(gex_Rank_t jobrank, gexw_Notification_t notification, uint32_t value)
 {
 	/* Pairs with the loads in find_set() and gexw_NotifyReset(). */
-	atomic_store_explicit(&notifications_of(jobrank)[notification], value,
-			      memory_order_release);
+	weft_store_release(&notifications_of(jobrank)[notification], value);
 }
 
 static void on_notify(gex_Token_t token, void *data, size_t size, gex_AM_Arg_t notification,
@@ -43,7 +40,7 @@ static void on_notify(gex_Token_t token, void *data, size_t size, gex_AM_Arg_t n
 
 void gexi_notify_init(void)
 {
-	gexi_register_handler(GEXI_HANDLER_NOTIFY, (gex_AM_Fn_t)on_notify);
+	gexi_internal_handlers[GEXI_HANDLER_NOTIFY] = on_notify;
 }
 
 void gexw_PutNotify(gex_TM_t tm, gex_Rank_t rank, void *target, const void *source, size_t size,
@@ -53,7 +50,7 @@ void gexw_PutNotify(gex_TM_t tm, gex_Rank_t rank, void *target, const void *sour
 	char *local;
 
 	check_notifications(__func__, notification, 1);
-	if (gexi_unlikely(!value))
+	if (weft_unlikely(!value))
 		gexi_fatal(__func__, "a notification cannot have the value 0");
 	if (size && gexi_maps(tm, rank, target, size, &local)) {
 		gexi_copy(local, source, size);
@@ -68,7 +65,7 @@ void gexw_PutNotify(gex_TM_t tm, gex_Rank_t rank, void *target, const void *sour
 	if (size)
 		gex_AM_RequestLong2(tm, rank, GEXI_HANDLER_NOTIFY, source, size, target,
 				    GEX_EVENT_NOW, GEXI_FLAG_INTERNAL, notification, value);
-	else if (notifications_of(jobrank))
+	else if (gexi_is_neighbour(jobrank))
 		notify(jobrank, notification, value);
 	else
 		gex_AM_RequestMedium2(gexi_job.team, jobrank, GEXI_HANDLER_NOTIFY, NULL, 0,
@@ -95,7 +92,7 @@ static bool find_set(gexw_Notification_t first, uint32_t count, gexw_Notificatio
 	_Atomic uint32_t *notifications = notifications_of(gasneti_mynode);
 
 	for (gexw_Notification_t i = first; i < first + count; i++) {
-		if (atomic_load_explicit(&notifications[i], memory_order_acquire)) {
+		if (weft_load_acquire(&notifications[i])) {
 			if (found_p)
 				*found_p = i;
 			return true;
@@ -137,9 +134,5 @@ gexw_Status_t gexw_EventWait(gex_Event_t event, uint64_t timeout)
 	while (!gexi_event_is_complete(event))
 		if (!wait_on(&timed))
 			return GEXW_TIMEOUT;
-
-	bool failed = gexi_event_has_failed(event);
-
-	gexi_event_destroy(event);
-	return failed ? GEXW_FAILED : GEXW_OK;
+	return gexi_event_finish(event) ? GEXW_OK : GEXW_FAILED;
 }

@@ -1,10 +1,6 @@
 /* Lets a job outlive a rank: the health vector, and the survivors' agreement on a new team. */
-#include "ext/survive.h"
-
-#include "coll/collective.h"
-#include "core/survival.h"
-
-#include <gasnet_weft.h>
+#include "coll/coll.h"
+#include "ext/ext.h"
 
 /* Sets the agreement's messages apart from those that abandoned collectives left behind. */
 #define AGREEMENT (1U << GEXI_TEAM_ID_BITS)
@@ -14,8 +10,7 @@ static atomic_uint deaths_reported;
 
 bool gexi_has_unreported_death(void)
 {
-	return atomic_load_explicit(&gexi_job.deaths, memory_order_relaxed) !=
-	       atomic_load_explicit(&deaths_reported, memory_order_relaxed);
+	return weft_load_relaxed(&gexi_job.deaths) != weft_load_relaxed(&deaths_reported);
 }
 
 void gexw_SurviveFailures(void)
@@ -26,14 +21,14 @@ void gexw_SurviveFailures(void)
 	if (!gexi_deaths_are_allowed()) {
 		lifelines = gexi_allocate(gasneti_nodes, sizeof(own));
 		gexi_lock();
-		own = gexi_lifeline_offer();
+		own = gexi_lifeline_listen();
 		gexi_unlock();
 		gexi_allgather(gexi_job.team, &own, lifelines, sizeof(own));
 		gexi_survive(lifelines);
 		free(lifelines);
 	}
 	/* No rank returns, and so none may be killed, before all are ready for it. */
-	gexi_collective_finish(gex_Coll_BarrierNB(gexi_job.team, 0));
+	gexi_event_finish(gex_Coll_BarrierNB(gexi_job.team, 0));
 }
 
 gex_Rank_t gexw_QueryHealth(gex_TM_t tm, gexw_Health_t *health)
@@ -81,14 +76,14 @@ static bool hear(gex_TM_t tm, gex_Rank_t rank, void *data, size_t size)
 
 	gexi_lock();
 	gexi_receive_counted(jobrank, gexi_team_tag(tm->collectives->id | AGREEMENT, jobrank), data,
-			     size, event);
+			     size, 0, event);
 	gexi_unlock();
 	GASNET_BLOCKUNTIL(gexi_is_dead(jobrank) ||
 			  (gexi_event_is_complete(event) && !gexi_event_has_failed(event)));
 	gexi_lock();
 	gexi_cancel_receives(event);
 	gexi_unlock();
-	gexi_collective_finish(event);
+	gexi_event_finish(event);
 	return !gexi_is_dead(jobrank);
 }
 
@@ -113,7 +108,7 @@ static void agree_on_ids(gex_TM_t tm, uint32_t *ids)
 		if (hear(tm, rank, heard, size))
 			memcpy(ids, heard, size);
 	tell(tm, tm->rank + 1, ids, size, sends);
-	gexi_collective_finish(sends);
+	gexi_event_finish(sends);
 	free(heard);
 }
 

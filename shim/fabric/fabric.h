@@ -77,13 +77,26 @@ struct gexi_operation {
 	size_t result_size;
 	void *allocation; /* freed with the operation */
 	void *descriptor; /* of `data` */
-	struct gexi_region own_region, borrowed_region;
+	struct gexi_region own_region, caller_region;
 	_Alignas(64) char data[];
 };
 
 /* An operation with `size` bytes of `data`, up to GEXI_MAX_MESSAGE. */
 struct gexi_operation *gexi_operation_create(gex_Rank_t jobrank, size_t size);
 void gexi_operation_destroy(struct gexi_operation *operation);
+
+/* Makes one attempt to post `operation`, and returns what the provider did. */
+typedef ssize_t gexi_post_function(struct gexi_operation *operation, const void *arguments);
+
+/* Takes the operation over, unless the provider has no room for it now. */
+bool gexi_operation_try_post(struct gexi_operation *operation, gexi_post_function *post,
+			     const void *arguments);
+
+/* Sends the start of the operation's data; the argument is the size. */
+gexi_post_function gexi_post_send;
+
+/* Sends a copy of the message, unless the provider has no room for it now. */
+bool gexi_fabric_try_send(gex_Rank_t jobrank, const void *message, size_t size);
 
 /* Ends an operation: well if `error` is 0, else with a negative FI_E* code. */
 void gexi_operation_complete(struct gexi_operation *operation, int error, const char *detail);
@@ -102,15 +115,9 @@ struct gexi_arrival {
 struct gexi_inbox {
 	struct gexi_arrival *arrivals;
 	size_t head, tail, capacity; /* the capacity is a power of two */
-	atomic_bool wants_polls;     /* these, tasks or operations do; read without the lock */
 };
 
 extern struct gexi_inbox gexi_inbox;
-
-static inline void gexi_ask_for_polls(void)
-{
-	atomic_store_explicit(&gexi_inbox.wants_polls, true, memory_order_relaxed);
-}
 
 static inline bool gexi_inbox_take(struct gexi_arrival *arrival)
 {
@@ -120,7 +127,6 @@ static inline bool gexi_inbox_take(struct gexi_arrival *arrival)
 	return true;
 }
 
-void gexi_inbox_open(void);
 void gexi_inbox_start_receiving(void);
 void gexi_inbox_release(const struct gexi_arrival *arrival);
 

@@ -79,12 +79,6 @@ static void post_receives(void)
 	}
 }
 
-void gexi_inbox_open(void)
-{
-	gexi_inbox.capacity = 2 * COMPLETION_BATCH;
-	gexi_inbox.arrivals = gexi_allocate(gexi_inbox.capacity, sizeof(struct gexi_arrival));
-}
-
 void gexi_inbox_start_receiving(void)
 {
 	multi_receive = gexi_fabric.weft;
@@ -94,19 +88,19 @@ void gexi_inbox_start_receiving(void)
 
 static void grow(struct gexi_inbox *inbox)
 {
-	struct gexi_arrival *arrivals = gexi_allocate(2 * inbox->capacity, sizeof(*arrivals));
+	size_t capacity = MAX(2 * inbox->capacity, COMPLETION_BATCH);
+	struct gexi_arrival *arrivals = gexi_allocate(capacity, sizeof(*arrivals));
 
 	for (size_t i = inbox->head; i != inbox->tail; i++)
-		arrivals[i & (2 * inbox->capacity - 1)] =
-			inbox->arrivals[i & (inbox->capacity - 1)];
+		arrivals[i & (capacity - 1)] = inbox->arrivals[i & (inbox->capacity - 1)];
 	free(inbox->arrivals);
 	inbox->arrivals = arrivals;
-	inbox->capacity *= 2;
+	inbox->capacity = capacity;
 }
 
 static void append(struct gexi_arrival arrival)
 {
-	if (gexi_unlikely(gexi_inbox.tail - gexi_inbox.head == gexi_inbox.capacity))
+	if (weft_unlikely(gexi_inbox.tail - gexi_inbox.head == gexi_inbox.capacity))
 		grow(&gexi_inbox);
 	gexi_inbox.arrivals[gexi_inbox.tail++ & (gexi_inbox.capacity - 1)] = arrival;
 	gexi_ask_for_polls();
@@ -114,17 +108,15 @@ static void append(struct gexi_arrival arrival)
 
 char *gexi_inbox_add(size_t size)
 {
-	char *message = malloc(size);
+	char *message = gexi_allocate_uncleared(size);
 
-	if (!message)
-		gexi_fatal("gasnet_AMPoll", "out of memory for a message of %zu bytes", size);
 	append((struct gexi_arrival){ message, size, NULL });
 	return message;
 }
 
 void gexi_inbox_release(const struct gexi_arrival *arrival)
 {
-	if (gexi_likely(arrival->buffer))
+	if (weft_likely(arrival->buffer))
 		drop_user(arrival->buffer);
 	else
 		free(arrival->message);
@@ -138,8 +130,8 @@ static void receive(struct gexi_receive_buffer *buffer, const struct fi_cq_data_
 				   : gexi_inbox.tail - gexi_inbox.head < SINGLE_RECEIVES;
 
 	/* A provider may report a buffer's release in an entry with no message. */
-	if (gexi_likely(entry->len)) {
-		if (gexi_likely(stays)) {
+	if (weft_likely(entry->len)) {
+		if (weft_likely(stays)) {
 			buffer->users++;
 			append((struct gexi_arrival){ message, entry->len, buffer });
 		} else {
@@ -176,16 +168,16 @@ bool gexi_fabric_progress(void)
 	struct fi_cq_data_entry entries[COMPLETION_BATCH];
 	ssize_t count;
 
-	if (gexi_unlikely(!gexi_fabric.endpoint))
+	if (weft_unlikely(!gexi_fabric.endpoint))
 		return false;
-	if (gexi_unlikely(missing_receives))
+	if (weft_unlikely(missing_receives))
 		post_receives();
 	count = fi_cq_read(gexi_fabric.queue, entries, COMPLETION_BATCH);
 	if (count == -FI_EAGAIN)
 		return false;
-	if (gexi_unlikely(count == -FI_EAVAIL))
+	if (weft_unlikely(count == -FI_EAVAIL))
 		read_error();
-	else if (gexi_unlikely(count < 0))
+	else if (weft_unlikely(count < 0))
 		gexi_fabric_check(count, "fi_cq_read");
 	for (ssize_t i = 0; i < count; i++) {
 		const struct gexi_context *context = entries[i].op_context;

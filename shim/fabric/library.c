@@ -20,13 +20,21 @@ static const char *named_providers(void)
 	return getenv("FI_PROVIDER") ?: "";
 }
 
-/* libfabric reads its search path once, and MPI may make it do so before GASNet starts. */
-__attribute__((constructor)) static void point_to_provider(void)
+/* Returns whether it has set the variable. */
+static bool point_to_provider(void)
 {
 	const char *named = named_providers();
 
-	if (!*named || strcasestr(named, "weft"))
-		setenv("FI_PROVIDER_PATH", WEFT_PROVIDER_DIRECTORY, 0);
+	return (!*named || strcasestr(named, "weft")) && !getenv("FI_PROVIDER_PATH") &&
+	       !setenv("FI_PROVIDER_PATH", WEFT_PROVIDER_DIRECTORY, 0);
+}
+
+/* libfabric reads its search path once, and MPI may make it do so before GASNet starts. */
+__attribute__((constructor)) static void precede_mpi(void)
+{
+	if (dlsym(RTLD_DEFAULT, "MPI_Init") || dlsym(RTLD_DEFAULT, "fi_getinfo"))
+		point_to_provider();
+	dlerror();
 }
 
 static void *symbol(void *library, const char *name)
@@ -80,7 +88,15 @@ static struct fi_info *find(const char *provider, uint64_t extra_capabilities)
 
 static struct fi_info *find_weft(void)
 {
-	return find("weft", FI_MULTI_RECV | FI_ATOMIC);
+	bool has_pointed = point_to_provider();
+	struct fi_info *info;
+
+	load();
+	info = find("weft", FI_MULTI_RECV | FI_ATOMIC);
+	/* The client's children do not inherit the path. A failure's message names it. */
+	if (has_pointed && info)
+		unsetenv("FI_PROVIDER_PATH");
+	return info;
 }
 
 /* FI_PROVIDER is meant for a network, which the smp conduit has none of. MPI may yet need it. */
@@ -96,7 +112,6 @@ static struct fi_info *find_weft_regardless(void)
 	if (!original || asprintf(&widened, "%s,weft", named) < 0)
 		gexi_fatal("asprintf", "out of memory");
 	gasnett_setenv("FI_PROVIDER", widened);
-	point_to_provider();
 	info = find_weft();
 	gasnett_setenv("FI_PROVIDER", original);
 	free(widened);
@@ -108,7 +123,6 @@ struct fi_info *gexi_choose_provider(bool is_smp)
 {
 	struct fi_info *info, *with_atomics;
 
-	load();
 	info = is_smp ? find_weft_regardless() : find_weft();
 	if (info)
 		return info;
@@ -132,11 +146,4 @@ struct fi_info *gexi_choose_provider(bool is_smp)
 	}
 	gexi_libfabric.freeinfo(with_atomics);
 	return info;
-}
-
-void gexi_check_provider(void)
-{
-	struct fi_info *info = gexi_choose_provider(false);
-
-	gexi_libfabric.freeinfo(info);
 }

@@ -17,11 +17,7 @@ struct gexi_libfabric {
 
 extern struct gexi_libfabric gexi_libfabric;
 
-/* Loads libfabric, and finds weft or else what FI_PROVIDER allows. Ends the job if there is none.
- */
+/* Loads libfabric, and finds weft or else what FI_PROVIDER allows, or ends the job. */
 struct fi_info *gexi_choose_provider(bool is_smp);
-
-/* The same, and nothing is kept. */
-void gexi_check_provider(void);
 
 #endif

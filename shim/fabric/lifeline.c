@@ -37,7 +37,7 @@ static bool has_ip_address(void)
 	return format == FI_SOCKADDR || format == FI_SOCKADDR_IN || format == FI_SOCKADDR_IN6;
 }
 
-struct gexi_lifeline gexi_lifeline_offer(void)
+struct gexi_lifeline gexi_lifeline_listen(void)
 {
 	struct gexi_lifeline lifeline = { 0 }, none = { 0 };
 	struct sockaddr *address = (struct sockaddr *)&lifeline.address;
@@ -66,7 +66,7 @@ static int set_option(int line, int level, int name, int value)
 	return setsockopt(line, level, name, &value, sizeof(value));
 }
 
-int gexi_lifeline_take(const struct gexi_lifeline *lifeline)
+int gexi_lifeline_connect(const struct gexi_lifeline *lifeline)
 {
 	const struct timeval patience = { .tv_sec = CONNECT_SECONDS };
 	int family = lifeline->address.sin6_family;

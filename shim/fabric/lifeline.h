@@ -6,14 +6,15 @@
 #include <stdint.h>
 
 struct gexi_lifeline {
-	struct sockaddr_in6 address; /* or an IPv4 one; of family 0 if the rank offers none */
+	struct sockaddr_in6 address; /* or an IPv4 one; of family 0 if the rank does not listen */
 	uint32_t capacity;           /* in connections */
 };
 
-/* Offers them if the provider has an IP address, and cannot itself tell that a peer has died. */
-struct gexi_lifeline gexi_lifeline_offer(void);
+/* Listens for them if the provider has an IP address, and cannot itself tell that a peer has died.
+ */
+struct gexi_lifeline gexi_lifeline_listen(void);
 
 /* A descriptor that becomes readable when that rank dies, or -1. */
-int gexi_lifeline_take(const struct gexi_lifeline *lifeline);
+int gexi_lifeline_connect(const struct gexi_lifeline *lifeline);
 
 #endif

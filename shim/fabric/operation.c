@@ -20,7 +20,7 @@ struct gexi_operation *gexi_operation_create(gex_Rank_t jobrank, size_t size)
 	struct size_class *pool = size_classes;
 	struct gexi_operation *operation;
 
-	if (gexi_unlikely(gexi_thread.has_left))
+	if (weft_unlikely(gexi_thread.has_left))
 		gexi_finish_exit();
 	while (pool->size < size)
 		pool++;
@@ -48,7 +48,7 @@ void gexi_operation_destroy(struct gexi_operation *operation)
 
 	if (operation->jobrank == GEX_RANK_INVALID)
 		LIST_REMOVE(operation, posted);
-	gexi_region_close(&operation->borrowed_region);
+	gexi_region_close(&operation->caller_region);
 	free(operation->allocation);
 	operation->next_spare = pool->spare;
 	pool->spare = operation;
@@ -79,7 +79,7 @@ void gexi_peer_failed(gex_Rank_t jobrank, int error, const char *detail)
 
 void gexi_operation_complete(struct gexi_operation *operation, int error, const char *detail)
 {
-	if (gexi_unlikely(error)) {
+	if (weft_unlikely(error)) {
 		gexi_peer_failed(operation->jobrank, error, detail);
 		if (operation->event)
 			gexi_event_fail(operation->event);
@@ -91,4 +91,40 @@ void gexi_operation_complete(struct gexi_operation *operation, int error, const 
 	if (operation->event)
 		gexi_event_done(operation->event);
 	gexi_operation_destroy(operation);
+}
+
+bool gexi_operation_try_post(struct gexi_operation *operation, gexi_post_function *post,
+			     const void *arguments)
+{
+	ssize_t result =
+		gexi_is_lost(operation->jobrank) ? -FI_EHOSTDOWN : post(operation, arguments);
+
+	gexi_ask_for_polls();
+	if (weft_unlikely(result == -FI_EAGAIN))
+		return false;
+	/* Completions are read under the lock, so none can come before these. */
+	if (operation->event)
+		gexi_event_add(operation->event);
+	if (operation->local_event)
+		gexi_event_add(operation->local_event);
+	if (weft_unlikely(result))
+		gexi_operation_complete(operation, result, NULL);
+	return true;
+}
+
+ssize_t gexi_post_send(struct gexi_operation *operation, const void *size)
+{
+	return fi_send(gexi_fabric.endpoint, operation->data, *(const size_t *)size,
+		       operation->descriptor, gexi_fabric.addresses[operation->jobrank], operation);
+}
+
+bool gexi_fabric_try_send(gex_Rank_t jobrank, const void *message, size_t size)
+{
+	struct gexi_operation *operation = gexi_operation_create(jobrank, size);
+
+	memcpy(operation->data, message, size);
+	if (gexi_operation_try_post(operation, gexi_post_send, &size))
+		return true;
+	gexi_operation_destroy(operation);
+	return false;
 }

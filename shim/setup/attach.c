@@ -1,9 +1,8 @@
 /* The collective calls that give ranks their segments and tell each about the others'. */
-#include "coll/collective.h"
-#include "core/connect.h"
-#include "core/internal.h"
-#include "core/places.h"
+#include "coll/coll.h"
 #include "launch/fence.h"
+#include "segment/segment.h"
+#include "setup/setup.h"
 
 #include <gasnet.h>
 #include <inttypes.h>
@@ -44,7 +43,7 @@ static bool gather_records(gex_TM_t tm, const gex_Segment_t *mine, gex_EP_Index_
 static void publish(gex_TM_t tm, const gex_Segment_t *mine, gex_EP_Index_t count)
 {
 	struct gexi_segment_record *all = gexi_allocate(tm->size, count * sizeof(*all));
-	bool has_provider = gexi_all_are_connected(), is_attached = count == 1;
+	bool has_provider = gexi_all_are_connected, is_attached = count == 1;
 
 	/* Even neighbours reach such memory only through the provider. */
 	if (gather_records(tm, mine, count, all) && !has_provider && tm->size > 1) {
@@ -53,13 +52,14 @@ static void publish(gex_TM_t tm, const gex_Segment_t *mine, gex_EP_Index_t count
 		gather_records(tm, mine, count, all);
 	}
 	for (size_t i = 0; i < (size_t)tm->size * count; i++) {
+		struct gexi_bound_segment *table = gexi_published_segments(i % count);
 		gex_Rank_t jobrank = gexi_jobrank(tm, i / count);
 
 		if (!all[i].size)
 			continue;
-		gexi_segment_learn(i % count, jobrank, &all[i], gexi_is_neighbour(jobrank));
-		if (!gexi_bound_segments(i % count)[jobrank].local && !gexi_is_dead(jobrank) &&
-		    gexi_is_neighbour(jobrank) && (is_attached || !has_provider))
+		gexi_segment_learn(table, jobrank, &all[i], gexi_is_neighbour(jobrank));
+		if (!table[jobrank].local && !gexi_is_dead(jobrank) && gexi_is_neighbour(jobrank) &&
+		    (is_attached || !has_provider))
 			gexi_fatal(is_attached ? "gex_Segment_Attach"
 					       : "gex_EP_PublishBoundSegment",
 				   "cannot map the %" PRIu64 " bytes of rank %u: %m", all[i].size,
@@ -109,20 +109,18 @@ static int agree_on_error(int error)
 }
 
 /* A rank that has no segment takes part with an empty share. */
-static void pool_with_neighbours(gex_Segment_t segment)
+static void merge_with_neighbours(gex_Segment_t segment)
 {
 	struct gexi_share *all = gexi_allocate(gasneti_nodes, sizeof(*all));
 	struct gexi_share own = segment ? segment->share : (struct gexi_share){ .file = -1 };
-	gex_Rank_t count, index;
-	gex_RankInfo_t *neighbours;
+	gex_Rank_t count = gexi_neighbourhood.size;
 
 	gexi_allgather(gexi_job.team, &own, all, sizeof(own));
-	gex_System_QueryNbrhdInfo(&neighbours, &count, &index);
 	for (gex_Rank_t i = 0; i < count; i++)
-		all[i] = all[neighbours[i].gex_jobrank];
-	if (segment && count > GEXI_POOLS)
-		segment->address =
-			gexi_share_pool(&segment->share, segment->address, all, count, index);
+		all[i] = all[gexi_neighbourhood.members[i].gex_jobrank];
+	if (segment && count > GEXI_SHARED_FILES)
+		segment->address = gexi_share_merge(&segment->share, segment->address, all, count,
+						    gexi_neighbourhood.index);
 	free(all);
 }
 
@@ -140,9 +138,9 @@ int gex_Segment_Attach(gex_Segment_t *segment_p, gex_TM_t tm, uintptr_t size)
 		return gexi_refuse(GASNET_ERR_BAD_ARG, __func__,
 				   "needs the team of gex_Client_Init, with no segment yet");
 	error = create_attached(&segment, size);
-	if (gasneti_nodes > GEXI_POOLS)
-		pool_with_neighbours(segment);
-	error = agree_on_error(segment ? gexi_segment_enrol(segment, __func__) : error);
+	if (gasneti_nodes > GEXI_SHARED_FILES)
+		merge_with_neighbours(segment);
+	error = agree_on_error(segment ? gexi_segment_register(segment, __func__) : error);
 	if (error) {
 		gex_Segment_Destroy(segment, 0);
 		return error;

@@ -1,25 +1,41 @@
 /* Starts every layer, in order. */
+#include "atomic/atomic.h"
 #include "base/ending.h"
-#include "coll/collective.h"
-#include "coll/mailbox.h"
-#include "coll/stage.h"
-#include "core/exit.h"
-#include "core/internal.h"
-#include "core/notices.h"
-#include "core/parcel.h"
-#include "ext/notify.h"
+#include "coll/coll.h"
+#include "exit/exit.h"
+#include "exit/notices.h"
+#include "ext/ext.h"
 #include "launch/fence.h"
 #include "launch/join.h"
+#include "legacy/calls.h"
+#include "segment/segment.h"
+#include "setup/setup.h"
 #include "vis/vis.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
-/* The start of the auxiliary segment. The notifications come first. */
-#define WAIT_OFFSET GEXI_NOTIFY_SPACE
-#define BARRIER_OFFSET (WAIT_OFFSET + GEXI_WAIT_SPACE)
-#define STAGE_OFFSET (BARRIER_OFFSET + GEXI_BARRIER_SPACE)
-#define MAILBOX_OFFSET (STAGE_OFFSET + GEXI_STAGE_SPACE)
+static void create_auxiliary_segment(void)
+{
+	const size_t sizes[GEXI_AREAS] = {
+		[GEXI_AREA_NOTIFICATIONS] = GEXW_NOTIFICATIONS * sizeof(uint32_t),
+		[GEXI_AREA_WAITERS] = GEXI_WAITERS_SPACE,
+		[GEXI_AREA_BARRIER] = GEXI_BARRIER_SPACE,
+		[GEXI_AREA_NOTICES] = gexi_notices_space(),
+		[GEXI_AREA_BOUNCE] = gexi_bounce_space(),
+		[GEXI_AREA_CHANNELS] = gexi_channels_space(),
+		[GEXI_AREA_TEAMS] = gexi_team_areas_space(),
+	};
+	size_t end = 0;
+
+	for (enum gexi_area area = 0; area < GEXI_AREAS; area++) {
+		gexi_area_offsets[area] = end;
+		end += weft_align_up(sizes[area], GASNET_PAGESIZE);
+	}
+	if (gexi_segment_create(&gexi_endpoints[GEXI_AUXILIARY_INDEX]->segment, "gex_Client_Init",
+				NULL, end))
+		gexi_fatal("gex_Client_Init", "cannot create the auxiliary segment");
+}
 
 int gexi_client_init(gex_Client_t *client_p, gex_EP_t *ep_p, gex_TM_t *tm_p, const char *name,
 		     gex_Flags_t flags, const struct gexi_variant *variant)
@@ -42,18 +58,18 @@ int gexi_client_init(gex_Client_t *client_p, gex_EP_t *ep_p, gex_TM_t *tm_p, con
 
 	gexi_endpoints_init();
 	gexi_answers_init();
-	gexi_flow_init();
+	gexi_credits_init();
+	gexi_epochs_init();
 	gexi_atomics_init();
 	gexi_legacy_init();
-	gexi_parcels_init();
 	gexi_notify_init();
 	gexi_vis_init();
-	gexi_meet_ranks(gexi_notices_place(MAILBOX_OFFSET + gexi_mailbox_space()));
-	gexi_waits_init(WAIT_OFFSET);
-	gexi_barrier_init(BARRIER_OFFSET);
-	gexi_stages_init(STAGE_OFFSET);
-	gexi_mailbox_init(MAILBOX_OFFSET);
+	create_auxiliary_segment();
+	gexi_meet_ranks();
+	gexi_channels_open();
+	gexi_waits_init();
 	gexi_teams_init();
+	gexi_barrier_init();
 	if (variant->binds_everything)
 		gexi_bind_everything();
 	gexi_catch_exit(gexi_client.launcher->parting ?: gexi_notices_open());

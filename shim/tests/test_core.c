@@ -23,7 +23,7 @@ ParameterizedTestParameters(core, calls_work)
 		{ "FI_PROVIDER=shm GASNET_SUPERNODE_MAXSIZE=1 gasnetrun_ofi -n 2 rank-ofi all",
 		  "2 neighbourhoods" },
 		{ "FI_PROVIDER=absent gasnetrun_smp -n 2 rank-smp all", "1 neighbourhoods" },
-		/* More senders than lanes. */
+		/* Many senders to one rank. */
 		{ "GASNET_PSHM_NODES=35 rank-smp gather", "passed" },
 	};
 

@@ -1,6 +1,6 @@
 /*
  * Packs the small pieces of a transfer to an unmapped rank into Active Messages. A put, and the
- * reply to a get, is a list of parcels: each a label, a stride if it has several pieces, and their
+ * reply to a get, is a list of entries: each a label, a stride if it has several pieces, and their
  * data. The request for a get is a list of runs.
  */
 #include "vis/vis.h"
@@ -22,10 +22,8 @@ struct gexi_vis_packet {
 
 static struct gexi_vis_packet *create_packet(void)
 {
-	struct gexi_vis_packet *packet = malloc(sizeof(*packet));
+	struct gexi_vis_packet *packet = gexi_allocate_uncleared(sizeof(*packet));
 
-	if (!packet)
-		gexi_fatal("malloc", "out of memory for a packet");
 	packet->used = packet->load = 0;
 	return packet;
 }
@@ -39,7 +37,7 @@ GEXI_INLINE void copy_run(const struct gexi_vis_run *run)
 			&(struct gexi_vis_run){ run->target, run->source, run->size, run->count });
 }
 
-GEXI_INLINE void add_parcel(struct gexi_vis_packet *packet, const struct gexi_vis_run *run)
+GEXI_INLINE void add_entry(struct gexi_vis_packet *packet, const struct gexi_vis_run *run)
 {
 	char *next = packet->bytes + packet->used;
 
@@ -51,7 +49,7 @@ GEXI_INLINE void add_parcel(struct gexi_vis_packet *packet, const struct gexi_vi
 	packet->used = next - packet->bytes + run->size * run->count;
 }
 
-static void unpack_parcels(char *next, size_t size)
+static void unpack_entries(char *next, size_t size)
 {
 	for (const char *end = next + size; next < end;) {
 		const struct label *label = (const struct label *)next;
@@ -81,7 +79,7 @@ GEXI_INLINE size_t add_pieces(struct gexi_vis_packet *packet, struct gexi_vis_ru
 	if (!run.count)
 		return 0;
 	if (is_put) {
-		add_parcel(packet, &run);
+		add_entry(packet, &run);
 		packet->load = packet->used;
 	} else {
 		memcpy(packet->bytes + packet->used, &run, sizeof(run));
@@ -117,14 +115,15 @@ void gexi_vis_send_packet(struct gexi_vis_transfer *transfer)
 
 	gexi_ask(gexi_jobrank(transfer->call->tm, transfer->call->rank),
 		 gexi_vis_is_put(transfer) ? GEXI_HANDLER_VIS_PUT : GEXI_HANDLER_VIS_GET,
-		 packet->bytes, packet->used, NULL, transfer->counted);
+		 transfer->call->flags & GEX_FLAG_IMMEDIATE ? GEXI_FLAG_PROMISED : 0, packet->bytes,
+		 packet->used, NULL, transfer->counted);
 	free(packet);
 	transfer->packet = NULL;
 }
 
-static void on_put(gex_Token_t token, void *parcels, size_t size, GEXI_TICKET)
+static void on_put(gex_Token_t token, void *entries, size_t size, GEXI_TICKET)
 {
-	unpack_parcels(parcels, size);
+	unpack_entries(entries, size);
 	gexi_answer(token, ticket_high, ticket_low, NULL, 0);
 }
 
@@ -134,24 +133,24 @@ static void on_get(gex_Token_t token, void *payload, size_t size, GEXI_TICKET)
 	struct gexi_vis_packet *reply = create_packet();
 
 	for (size_t i = 0; i < size / sizeof(*runs); i++)
-		add_parcel(reply, &runs[i]);
+		add_entry(reply, &runs[i]);
 	gex_AM_ReplyMedium(token, GEXI_HANDLER_VIS_DATA, reply->bytes, reply->used, GEX_EVENT_NOW,
 			   GEXI_FLAG_INTERNAL, ticket_high, ticket_low);
 	free(reply);
 }
 
-static void on_data(gex_Token_t token, void *parcels, size_t size, GEXI_TICKET)
+static void on_data(gex_Token_t token, void *entries, size_t size, GEXI_TICKET)
 {
 	/* The death fails the request, after which the client may reuse the targets. */
-	if (gexi_is_lost(gexi_token_source(token)))
+	if (gexi_is_lost(token->header.source))
 		return;
-	unpack_parcels(parcels, size);
+	unpack_entries(entries, size);
 	gexi_redeem(ticket_high, ticket_low);
 }
 
 void gexi_vis_packets_init(void)
 {
-	gexi_register_handler(GEXI_HANDLER_VIS_PUT, on_put);
-	gexi_register_handler(GEXI_HANDLER_VIS_GET, on_get);
-	gexi_register_handler(GEXI_HANDLER_VIS_DATA, on_data);
+	gexi_internal_handlers[GEXI_HANDLER_VIS_PUT] = on_put;
+	gexi_internal_handlers[GEXI_HANDLER_VIS_GET] = on_get;
+	gexi_internal_handlers[GEXI_HANDLER_VIS_DATA] = on_data;
 }

@@ -64,7 +64,7 @@ GEXI_INLINE size_t copy_pairs(const struct gexi_bound_segment segment, const str
 		gex_Memvec_t to = entry_of(target, index), from = entry_of(source, index);
 		char *local;
 
-		if (gexi_unlikely(to.gex_len != from.gex_len || !to.gex_len) ||
+		if (weft_unlikely(to.gex_len != from.gex_len || !to.gex_len) ||
 		    !gexi_segment_maps(&segment, is_put ? to.gex_addr : from.gex_addr, to.gex_len,
 				       &local))
 			break;
@@ -78,6 +78,8 @@ GEXI_INLINE gex_Event_t move_lists(const struct gexi_vis_call *call, struct curs
 {
 	struct gexi_vis_transfer transfer = { .call = call };
 
+	if (gexi_vis_is_refused(call))
+		return GEX_EVENT_NO_OP;
 	if (call->tm && call->rank < call->tm->size &&
 	    (target.has_vectors || (target.size && source.size))) {
 		const struct gexi_bound_segment *segment =
@@ -119,8 +121,7 @@ gex_Event_t gexi_vis_Indexed(const struct gexi_vis_call *call, size_t target_cou
 			.addresses = sources, .size = source_size, .count = source_count });
 }
 
-/* Keeps the dimensions sorted by the target's stride, so that stores run through memory in order.
- */
+/* Keeps the dimensions sorted by the target's stride, so that stores run through memory. */
 static void insert(struct dimension *dimensions, size_t count, struct dimension added)
 {
 	for (; count && labs(dimensions[count - 1].target_stride) > labs(added.target_stride);
@@ -182,6 +183,8 @@ gex_Event_t gexi_vis_Strided(const struct gexi_vis_call *call, void *target,
 	size_t kept = 0, total = element_size;
 	bool overflows = false;
 
+	if (gexi_vis_is_refused(call))
+		return GEX_EVENT_NO_OP;
 	for (size_t level = 0; element_size && level < levels; level++) {
 		overflows |= __builtin_mul_overflow(total, counts[level], &total);
 		if (!counts[level])

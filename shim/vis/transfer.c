@@ -51,19 +51,38 @@ static char *map_side(const struct gexi_vis_call *call, const struct gexi_vis_si
 static void move_pieces(struct gexi_vis_transfer *transfer, const struct gexi_vis_run *run)
 {
 	const struct gexi_vis_call *call = transfer->call;
+	gex_Rank_t jobrank = gexi_jobrank(call->tm, call->rank);
+	bool is_put = gexi_vis_is_put(transfer);
 
 	for (ptrdiff_t i = 0; i < (ptrdiff_t)run->count; i++) {
 		char *target = run->target.address + i * run->target.stride;
-		const char *source = run->source.address + i * run->source.stride;
+		char *source = run->source.address + i * run->source.stride;
+		const struct gexi_transfer piece = {
+			.jobrank = jobrank,
+			.segment = &call->tm->segments[jobrank],
+			.remote = is_put ? target : source,
+			.local = is_put ? source : target,
+			.size = run->size,
+			.is_put = is_put,
+			/* Copying the source makes local completion immediate. */
+			.copy = is_put && (call->flags & GEX_FLAG_ENABLE_LEAF_LC),
+			.flags = call->flags & GEX_FLAG_IMMEDIATE,
+			.event = transfer->counted,
+		};
 
-		/* Copying the source makes local completion immediate. */
-		if (gexi_vis_is_put(transfer))
-			gexi_put_counted(call->tm, call->rank, target, source, run->size,
-					 call->flags & GEX_FLAG_ENABLE_LEAF_LC, transfer->counted);
-		else
-			gexi_get_counted(call->tm, target, call->rank, source, run->size,
-					 transfer->counted);
+		if ((piece.flags && piece.copy) || !gexi_transfer_start(&piece))
+			gexi_defer(piece, NULL, 0);
 	}
+}
+
+bool gexi_vis_is_refused(const struct gexi_vis_call *call)
+{
+	gex_Rank_t jobrank;
+
+	if (!(call->flags & GEX_FLAG_IMMEDIATE))
+		return false;
+	jobrank = gexi_checked_jobrank(call->name, call->tm, call->rank);
+	return !call->tm->segments[jobrank].local && !gexi_may_promise(jobrank);
 }
 
 void gexi_vis_move(struct gexi_vis_transfer *transfer, const struct gexi_vis_run *run)
@@ -175,6 +194,6 @@ void gex_VIS_SetPeerCompletionHandler(gex_AM_Index_t handler, const void *payloa
 
 void gexi_vis_init(void)
 {
-	gexi_register_handler(GEXI_HANDLER_VIS_COMPLETION, (gex_AM_Fn_t)on_completion);
+	gexi_internal_handlers[GEXI_HANDLER_VIS_COMPLETION] = on_completion;
 	gexi_vis_packets_init();
 }

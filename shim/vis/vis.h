@@ -5,7 +5,7 @@
 #ifndef SHIM_VIS_H
 #define SHIM_VIS_H
 
-#include "core/core.h"
+#include "am/am.h"
 
 #include <gasnet_vis.h>
 
@@ -39,6 +39,9 @@ void gexi_vis_copy(const struct gexi_vis_run *run);
 /* transfer.c */
 
 void gexi_vis_init(void);
+
+/* Whether GEX_FLAG_IMMEDIATE stops the call. If not, nothing in it waits for the peer. */
+bool gexi_vis_is_refused(const struct gexi_vis_call *call);
 void gexi_vis_move(struct gexi_vis_transfer *transfer, const struct gexi_vis_run *run);
 gex_Event_t gexi_vis_finish(struct gexi_vis_transfer *transfer);
 

@@ -222,7 +222,7 @@ static void replies_outnumber_buffers(void)
 	GASNET_BLOCKUNTIL(replies == 1000 + 1000 / 8);
 }
 
-/* The last rank dies while it writes a message, having taken its place and some of the loans. */
+/* The last rank dies while it writes a message, and with bounce buffers of the others unread. */
 static void sender_dies_in_mid_message(void)
 {
 	gex_Rank_t victim = ranks - 1;

@@ -36,7 +36,7 @@ static void differing_by_way(size_t root_size, size_t size)
 		broadcast(0, 64 + i);
 }
 
-static void mailbox_or_message(void)
+static void word_or_array(void)
 {
 	differing_by_way(100, 0);
 }
@@ -138,7 +138,7 @@ const struct scenario misuse_scenarios[] = {
 	{ "bad-operator", bad_operator },
 	{ "bad-element-size", bad_element_size },
 	{ "differing-sizes", differing_sizes },
-	{ "mailbox-or-message", mailbox_or_message },
+	{ "word-or-array", word_or_array },
 	{ "short-message", short_message },
 	{ "tree-or-ring", tree_or_ring },
 	{ "differing-roots", differing_roots },

@@ -76,7 +76,7 @@ Test(calls, large_replies_do_not_deadlock)
 	expect_job(CROWDED, 5, JOB "many-replies", 0, "passed");
 }
 
-Test(calls, a_dead_rank_holds_up_no_lane_and_no_loan)
+Test(calls, a_dead_rank_holds_up_no_channel_and_no_bounce_buffer)
 {
 	expect_job(CROWDED, 3, JOB "sender-dies", 0, "passed");
 }
@@ -138,7 +138,7 @@ Test(misuse, ends_the_job_with_the_cause)
 		{ JOB "bad-root", "gex_Coll_BroadcastNB: rank 77" },
 		{ JOB "bad-operator", "GEX_OP_XOR is not a reduction of GEX_DT_DBL" },
 		{ JOB "bad-element-size", "8 is not the size of the data type" },
-		{ JOB "differing-sizes", "16 bytes came, not 8" },
+		{ JOB "differing-sizes", "a broadcast of 16 bytes" },
 		{ JOB "pair-as-team", "gex_TM_Pair is not a team" },
 		{ JOB "second-notify", "the last barrier has not been waited for" },
 		{ JOB "unequal-lists", "the destination has 8 bytes, but the source has 16" },
@@ -157,7 +157,7 @@ Test(misuse, ends_the_job_with_the_cause)
 
 Test(misuse, collectives_that_differ_end_the_job_and_do_not_hang)
 {
-	expect_job(MAPPED, 2, JOB "mailbox-or-message", 1, "the members' calls differ");
+	expect_job(MAPPED, 2, JOB "word-or-array", 1, "the members' calls differ");
 	expect_job(MAPPED, 2, JOB "short-message", 1, "a broadcast of 200 bytes with root 0");
 	expect_job(TCP, 3, JOB "short-message", 1, "a broadcast of 100 bytes with root 0");
 	expect_job(MIXED, 3, JOB "tree-or-ring", 1, "a reduction to all of 800000 bytes");
