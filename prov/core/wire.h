@@ -44,7 +44,7 @@ enum weft_kind {
 
 struct weft_message_header {
 	uint64_t tag;
-	uint64_t data; /* 0 without WEFT_KIND_HAS_DATA */
+	uint64_t data; /* ignored without WEFT_KIND_HAS_DATA */
 };
 
 struct weft_message_start {
@@ -63,7 +63,7 @@ struct weft_rts {
 	uint64_t length;
 	uint64_t id;
 	uint32_t part_count;
-	uint16_t small; /* the sender expects to finish without a match, memory allowing */
+	uint16_t small;   /* the sender expects to finish without a match, memory allowing */
 	uint16_t ordered; /* RMA waits until the payload is in place, or has found no receive */
 	struct weft_rts_part parts[WEFT_IOV_LIMIT];
 };

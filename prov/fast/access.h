@@ -79,7 +79,8 @@ weft_inline bool weft_access_by_packet(struct weft_tx *tx, struct weft_connectio
 						 .datatype = call->request.datatype,
 						 .op = call->request.op };
 	packet->span = (struct weft_span){ call->span.address, length, call->span.key };
-	weft_fast_publish(connection, rings, weft_kind_of(WEFT_REQUEST, call->flags, 0), size);
+	weft_order_note(connection, WEFT_REQUEST);
+	weft_ring_publish(&rings->writer, weft_kind_of(WEFT_REQUEST, call->flags, 0), size);
 
 	operation = weft_operation_new(tx, connection, call->flags, call->context);
 	weft_operation_admit(operation);

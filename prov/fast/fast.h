@@ -23,12 +23,4 @@ weft_inline struct weft_connection *weft_fast_route(const struct weft_endpoint *
 	return WEFT_INLINE_PATHS ? weft_connection_routed(endpoint, address) : NULL;
 }
 
-/* Stands for weft_connection_commit, but for the alert. */
-weft_inline void weft_fast_publish(struct weft_connection *connection, struct weft_ring_link *rings,
-				   uint16_t kind, size_t length)
-{
-	weft_order_note(connection, kind);
-	weft_ring_publish(&rings->writer, kind, length);
-}
-
 #endif

@@ -1,6 +1,9 @@
 /* Takes one-line messages from the ring. What does not change between them is looked at once. */
 #include "fast/receive.h"
 
+/* The commonest kind, which as a constant leaves the loop enough registers. */
+#define TAGGED (WEFT_MESSAGE | WEFT_KIND_TAGGED)
+
 weft_inline unsigned take_lines(struct weft_link *link, uint16_t kind, unsigned most)
 {
 	struct weft_ring_reader *ring = &weft_ring_link_of(link)->reader;
@@ -29,10 +32,12 @@ weft_inline unsigned take_lines(struct weft_link *link, uint16_t kind, unsigned 
 		    !weft_pattern_matches(&receive->posted.pattern, header->tag, connection) ||
 		    !weft_receive_is_simple(rx, receive, length))
 			break;
-		weft_receive_fill_simple(rx, queue, pool, receive,
-					 (struct weft_envelope){ connection, header->tag,
-								 header->data, length, kind },
-					 header + 1);
+		weft_receive_fill_simple(
+			rx, queue, pool, receive,
+			(struct weft_envelope){ connection, header->tag,
+						kind & WEFT_KIND_HAS_DATA ? header->data : 0,
+						length, kind },
+			header + 1);
 	}
 	if (!count)
 		return 0;
@@ -46,12 +51,14 @@ weft_inline unsigned take_lines(struct weft_link *link, uint16_t kind, unsigned 
 /* Apart, so that a single message does not pay for the registers of the loop. */
 static weft_noinline unsigned take_batch(struct weft_link *link, uint16_t kind, unsigned most)
 {
-	return take_lines(link, kind, most);
+	return kind == TAGGED ? take_lines(link, TAGGED, most) : take_lines(link, kind, most);
 }
 
 unsigned weft_fast_take(struct weft_link *link, uint16_t kind, unsigned most)
 {
+	if (weft_likely(kind == TAGGED && most == 1))
+		return take_lines(link, TAGGED, 1);
 	if ((kind & ~(WEFT_KIND_TAGGED | WEFT_KIND_HAS_DATA)) != WEFT_MESSAGE)
 		return 0;
-	return most == 1 ? take_lines(link, kind, 1) : take_batch(link, kind, most);
+	return take_batch(link, kind, most);
 }

@@ -40,10 +40,13 @@ weft_inline struct weft_ring_link *weft_fast_write_message(struct weft_tx *tx,
 	if (weft_unlikely(!weft_ring_has_room(&rings->writer, size) ||
 			  !weft_tx_can_report(tx, call.flags)))
 		return NULL;
+	weft_order_note(connection, WEFT_MESSAGE);
 	header = weft_ring_next_record(&rings->writer);
 	weft_nontemporal_copy(&rings->trials, header + 1, call.payload, call.length);
-	*header = call.header;
-	weft_fast_publish(connection, rings, weft_kind_of(WEFT_MESSAGE, call.flags, 0), size);
+	header->tag = call.header.tag;
+	if (call.flags & FI_REMOTE_CQ_DATA)
+		header->data = call.header.data;
+	weft_ring_publish(&rings->writer, weft_kind_of(WEFT_MESSAGE, call.flags, 0), size);
 	return rings;
 }
 
