@@ -5,8 +5,9 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include $(FABRIC_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
 AM_CXXFLAGS = -pthread -Wall -Wextra $(WERROR)
 
-# Tests load the provider from the build tree.
-AM_TESTS_ENVIRONMENT = export FI_PROVIDER_PATH='$(abs_builddir)/prov/.libs' \
+# Tests load the provider from the build tree, unless they are told of another.
+AM_TESTS_ENVIRONMENT = \
+	export FI_PROVIDER_PATH="$${WEFT_TEST_PROVIDER_PATH:-$(abs_builddir)/prov/.libs}" \
 	WEFT_BUILDDIR='$(abs_builddir)' WEFT_SRCDIR='$(abs_srcdir)';
 
 bin_PROGRAMS =
