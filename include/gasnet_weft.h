@@ -41,7 +41,7 @@ void gexw_PutNotify(gex_TM_t tm, gex_Rank_t rank, void *target, const void *sour
 gexw_Status_t gexw_NotifyWaitSome(gexw_Notification_t first, uint32_t count,
 				  gexw_Notification_t *found_p, uint64_t timeout);
 
-/* Clears a notification and returns what it held, atomically. */
+/* Clears a notification and returns its value, atomically. */
 uint32_t gexw_NotifyReset(gexw_Notification_t notification);
 
 /* Failures */

@@ -28,7 +28,7 @@ shim_libgasnet_weft_a_CFLAGS = $(AM_CFLAGS) -fPIC -fno-semantic-interposition \
 shim_libgasnet_weft_a_SOURCES = $(shim_tools_sources) $(shim_plan_sources) \
 	shim/base/base.h shim/base/bounds.c shim/base/ending.h shim/base/error.c \
 	shim/base/event.c shim/base/event.h shim/base/health.c shim/base/job.c shim/base/lock.c \
-	shim/base/task.c shim/base/task.h \
+	shim/base/task.c shim/base/task.h shim/base/tuning.h \
 	shim/fabric/fabric.h shim/fabric/inbox.c shim/fabric/library.c shim/fabric/library.h \
 	shim/fabric/lifeline.c shim/fabric/lifeline.h shim/fabric/open.c shim/fabric/operation.c \
 	shim/job/client.c shim/job/endpoint.c shim/job/job.h shim/job/naming.c shim/job/places.c \

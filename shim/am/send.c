@@ -6,12 +6,6 @@
 /* Messages up to this size are built on the stack. */
 #define SMALL_MESSAGE 256
 
-/* Up to this size, a second copy of a Long's payload costs less than waiting for a put. */
-#define PACKED_LIMIT (16 * 1024)
-
-/* A client that only sends must still serve its peers. */
-#define REQUESTS_BETWEEN_POLLS 32
-
 struct outgoing {
 	gex_Rank_t jobrank;
 	gex_Flags_t flags;
@@ -316,7 +310,7 @@ static bool send_long(gex_TM_t tm, gex_Rank_t rank, struct outgoing *out,
 	}
 	segment = gexi_checked_range(gexi_call_name(out->kind), tm, rank, payload->destination,
 				     payload->size);
-	if (payload->size > PACKED_LIMIT ||
+	if (payload->size > GEXI_PACKED_LONG_LIMIT ||
 	    ((out->flags & GEXI_FLAG_PROMISED) && needs_bounce(out, payload->size)))
 		return send_after_put(segment, *out, payload);
 	out->kind |= GEXI_KIND_PACKED;
@@ -388,7 +382,7 @@ int gexi_am_request(gex_TM_t tm, gex_Rank_t rank, gex_AM_Index_t handler, gex_Fl
 	if (!send(tm, rank, handler, flags, args, payload, may_poll ? GEXI_KIND_CHARGED : 0))
 		return 1;
 	if (may_poll && !(flags & (GEX_FLAG_IMMEDIATE | GEXI_FLAG_PROMISED)) &&
-	    ++requests % REQUESTS_BETWEEN_POLLS == 0)
+	    ++requests % GEXI_REQUESTS_BETWEEN_POLLS == 0)
 		gexi_poll_if_due();
 	return 0;
 }

@@ -2,6 +2,8 @@
 #ifndef SHIM_BASE_H
 #define SHIM_BASE_H
 
+#include "base/tuning.h"
+
 #include <gasnetex.h>
 #include <weft/compiler.h>
 

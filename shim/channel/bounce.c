@@ -6,9 +6,6 @@
 
 #include <weft/nontemporal.h>
 
-#define PREFETCHED_BYTES 1024
-#define REUSED_SIZE 16384         /* from here on, a buffer that is still cached is worth a look */
-#define SMALLEST_NONTEMPORAL 8192 /* a reader waits for less, and would wait longer for memory */
 #define POOL_SLOTS 32
 #define RESERVE UINT32_C(0xf0000000) /* slots of the last pool */
 #define POOLS weft_array_size(slot_sizes)
@@ -61,7 +58,7 @@ static bool take_from(size_t index, struct gexi_bounce *bounce, size_t size, uin
 	struct pool *pool = &pools[index];
 	unsigned int slot;
 
-	if (!(pool->free & allowed) || size >= REUSED_SIZE)
+	if (!(pool->free & allowed) || size >= GEXI_REUSED_SIZE)
 		find_released(index);
 	if (!(pool->free & allowed))
 		return false;
@@ -97,7 +94,7 @@ void gexi_copy_for_neighbours(void *to, const void *from, size_t size)
 {
 	static _Thread_local struct weft_nontemporal trials;
 
-	if (size < SMALLEST_NONTEMPORAL)
+	if (size < GEXI_SMALLEST_NONTEMPORAL)
 		memcpy(to, from, size);
 	else
 		weft_nontemporal_copy(&trials, to, from, size);
@@ -112,7 +109,8 @@ void gexi_bounce_note_sent(struct gexi_bounce bounce, gex_Rank_t receiver)
 	 */
 	bounce.slot += (bounce.slot + 1) % POOL_SLOTS ? 1 : 1 - POOL_SLOTS;
 	next = gexi_bounce_address(gasneti_mynode, bounce);
-	for (size_t offset = 0; offset < MIN(bounce.size, PREFETCHED_BYTES); offset += WEFT_LINE)
+	for (size_t offset = 0; offset < MIN(bounce.size, GEXI_PREFETCHED_BYTES);
+	     offset += WEFT_LINE)
 		weft_prefetch_to_write(next + offset);
 }
 

@@ -3,18 +3,8 @@
 
 #include "job/job.h"
 
-/* The rings share this space, within these sizes. The smallest holds three of the longest record.
- */
-#define RINGS_SPACE ((size_t)4 << 20)
-#define SMALLEST_RING 4096
-#define LARGEST_RING 32768
+#define SMALLEST_RING 4096 /* room for three of the longest record */
 #define READY_SPACE 4096
-
-/* Long enough for a record whose writer still saw the ring as polled to have landed. */
-#define SWEEP_NS 200000
-
-/* So few rings cost less to poll than their alerts would. */
-#define ALWAYS_ACTIVE 2
 
 /* A ring is marked as not polled after this many quiet sweeps, and dropped at the next. */
 #define QUIET_SWEEPS 2
@@ -22,12 +12,12 @@
 struct gexi_channels gexi_channels;
 
 static struct gexi_channel *neighbours; /* by index in the neighbourhood */
-static size_t ring_bytes = LARGEST_RING;
+static size_t ring_bytes = GEXI_LARGEST_RING;
 
 size_t gexi_channels_space(void)
 {
-	return READY_SPACE +
-	       MAX(RINGS_SPACE, (size_t)MIN(gasneti_nodes, GEXI_MOST_NEIGHBOURS) * SMALLEST_RING);
+	return READY_SPACE + MAX(GEXI_RINGS_SPACE,
+				 (size_t)MIN(gasneti_nodes, GEXI_MOST_NEIGHBOURS) * SMALLEST_RING);
 }
 
 static struct gexi_ring *ring_of(gex_Rank_t reader, gex_Rank_t writer)
@@ -61,6 +51,7 @@ void gexi_channels_open(void)
 						  .out = ring_of(rank, gasneti_mynode),
 						  .sequence = 1,
 						  .jobrank = rank };
+		TAILQ_INIT(&channel->unexpected);
 		weft_ring_writer_init(&channel->writer, channel->out->lines,
 				      first_bytes - sizeof(struct gexi_ring));
 		gexi_channels.to[rank] = rank == gasneti_mynode ? NULL : channel;
@@ -143,7 +134,7 @@ void gexi_channels_sweep(void)
 	static uint64_t next_sweep;
 	unsigned int count = weft_load_relaxed(&gexi_channels.active_count), kept = 0;
 
-	if (!gexi_job.crowded && (count <= ALWAYS_ACTIVE || gasnett_ticks_now() < next_sweep))
+	if (!gexi_job.crowded && (count <= GEXI_ALWAYS_ACTIVE || gasnett_ticks_now() < next_sweep))
 		return;
 	for (unsigned int index = 0; index < count; index++) {
 		struct gexi_channel *channel = weft_load_relaxed(&gexi_channels.active[index]);
@@ -154,5 +145,5 @@ void gexi_channels_sweep(void)
 	}
 	weft_store_release(&gexi_channels.active_count, kept);
 	if (!gexi_job.crowded)
-		next_sweep = gasnett_ticks_now() + SWEEP_NS;
+		next_sweep = gasnett_ticks_now() + GEXI_SWEEP_NS;
 }

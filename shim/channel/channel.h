@@ -8,6 +8,7 @@
 
 #include "base/base.h"
 
+#include <sys/queue.h>
 #include <weft/ring.h>
 
 #define GEXI_MOST_NEIGHBOURS 4096
@@ -15,9 +16,6 @@
 /* The longest record, and the part of one that shares the cache line of its stamp. */
 #define GEXI_RECORD_LIMIT (16 * WEFT_LINE - WEFT_RING_STAMP)
 #define GEXI_RECORD_FIRST_LINE (WEFT_LINE - WEFT_RING_STAMP)
-
-/* With more rings to poll, fetching ahead in each would delay the others. */
-#define GEXI_FEW_CHANNELS 8
 
 /* The kind of an Active Message's record. Those of tagged messages follow it. */
 #define GEXI_RECORD_AM 0
@@ -36,6 +34,8 @@ struct gexi_channel {
 	uint8_t quiet_sweeps;
 	bool is_active;
 	gex_Rank_t jobrank;
+	TAILQ_HEAD(gexi_messages, gexi_message)
+	unexpected; /* tagged ones that have no receive yet */
 	struct weft_ring_writer writer;
 };
 

@@ -8,7 +8,6 @@
 #include "channel/bounce.h"
 
 #include <stdlib.h>
-#include <sys/queue.h>
 
 #define PIECE_SIZE GEXI_MAX_MEDIUM
 
@@ -21,8 +20,8 @@ enum kind {
 	BOUNCED = 8,
 };
 
-struct message {
-	TAILQ_ENTRY(message) link;
+struct gexi_message {
+	TAILQ_ENTRY(gexi_message) link;
 	enum kind next; /* that a send has to write */
 	struct gexi_channel *channel;
 	uint64_t tag;
@@ -32,14 +31,13 @@ struct message {
 	char copy[];
 };
 
-static TAILQ_HEAD(messages, message) sends = TAILQ_HEAD_INITIALIZER(sends),
-				     receives = TAILQ_HEAD_INITIALIZER(receives),
-				     unexpected = TAILQ_HEAD_INITIALIZER(unexpected);
+static struct gexi_messages sends = TAILQ_HEAD_INITIALIZER(sends);
+static struct gexi_messages receives = TAILQ_HEAD_INITIALIZER(receives);
 
 /* Adds a copy of `model` to the list, with a copy of the first `copied` bytes of its data. */
-static void keep(struct messages *list, const struct message *model, size_t copied)
+static void keep(struct gexi_messages *list, const struct gexi_message *model, size_t copied)
 {
-	struct message *message = gexi_allocate_uncleared(sizeof(*message) + copied);
+	struct gexi_message *message = gexi_allocate_uncleared(sizeof(*message) + copied);
 
 	*message = *model;
 	if (copied)
@@ -49,7 +47,7 @@ static void keep(struct messages *list, const struct message *model, size_t copi
 	TAILQ_INSERT_TAIL(list, message, link);
 }
 
-static void drop(struct messages *list, struct message *message, bool failed)
+static void drop(struct gexi_messages *list, struct gexi_message *message, bool failed)
 {
 	TAILQ_REMOVE(list, message, link);
 	if (message->event && failed)
@@ -59,10 +57,10 @@ static void drop(struct messages *list, struct message *message, bool failed)
 	free(message);
 }
 
-static struct message *oldest(struct messages *list, const struct gexi_channel *channel,
-			      uint64_t tag)
+static struct gexi_message *oldest(struct gexi_messages *list, const struct gexi_channel *channel,
+				   uint64_t tag)
 {
-	struct message *message = TAILQ_FIRST(list);
+	struct gexi_message *message = TAILQ_FIRST(list);
 
 	while (message && (message->tag != tag || message->channel != channel))
 		message = TAILQ_NEXT(message, link);
@@ -72,7 +70,7 @@ static struct message *oldest(struct messages *list, const struct gexi_channel *
 /* Sending */
 
 /* Returns false if the send has to wait. */
-static bool write_next(struct message *send)
+static bool write_next(struct gexi_message *send)
 {
 	size_t size = MIN(send->size - send->moved, PIECE_SIZE);
 	bool is_bounced = sizeof(send->tag) + size > GEXI_RECORD_LIMIT;
@@ -109,7 +107,7 @@ static enum gexi_step send_some(struct gexi_task *task)
 	enum gexi_step step = GEXI_STEP_IDLE;
 
 	(void)task;
-	for (struct message *send = TAILQ_FIRST(&sends), *next; send; send = next) {
+	for (struct gexi_message *send = TAILQ_FIRST(&sends), *next; send; send = next) {
 		bool is_lost = gexi_is_lost(send->channel->jobrank);
 
 		next = TAILQ_NEXT(send, link);
@@ -124,7 +122,7 @@ static enum gexi_step send_some(struct gexi_task *task)
 	return TAILQ_EMPTY(&sends) ? GEXI_STEP_DONE : step;
 }
 
-GEXI_INLINE void start(struct message *send, bool copy)
+GEXI_INLINE void start(struct gexi_message *send, bool copy)
 {
 	static struct gexi_task task = { .step = send_some };
 
@@ -139,27 +137,27 @@ GEXI_INLINE void start(struct message *send, bool copy)
 void gexi_tagged_send(struct gexi_channel *channel, uint64_t tag, const void *source, size_t size,
 		      bool copy, gex_Event_t event)
 {
-	start(&(struct message){ .next = FIRST_PIECE,
-				 .channel = channel,
-				 .tag = tag,
-				 .data = (char *)source,
-				 .size = size,
-				 .event = event },
+	start(&(struct gexi_message){ .next = FIRST_PIECE,
+				      .channel = channel,
+				      .tag = tag,
+				      .data = (char *)source,
+				      .size = size,
+				      .event = event },
 	      copy);
 }
 
 /* Receiving */
 
 /* Returns whether the receive is complete. */
-static bool add_piece(struct message *receive, const char *piece, size_t size)
+static bool add_piece(struct gexi_message *receive, const char *piece, size_t size)
 {
 	if (size != MIN(receive->size - receive->moved, PIECE_SIZE))
 		gexi_fatal("collective", "the members' calls differ: %zu bytes came, not %zu", size,
 			   receive->size);
 	if (!receive->moved && size < receive->size)
-		start(&(struct message){ .next = CLEAR_TO_SEND,
-					 .channel = receive->channel,
-					 .tag = receive->tag },
+		start(&(struct gexi_message){ .next = CLEAR_TO_SEND,
+					      .channel = receive->channel,
+					      .tag = receive->tag },
 		      false);
 	if (size)
 		gexi_copy(receive->data + receive->moved, piece, size);
@@ -173,7 +171,7 @@ static uint64_t tag_of(const struct gexi_record *record)
 }
 
 /* Releases the record of a piece, for which `receive` may be NULL. True if that is complete. */
-static bool take_piece(const struct gexi_record *record, struct message *receive)
+static bool take_piece(const struct gexi_record *record, struct gexi_message *receive)
 {
 	struct gexi_bounce bounce = { .size = record->size - sizeof(uint64_t) };
 	char *piece = (char *)record->bytes + sizeof(uint64_t);
@@ -186,11 +184,11 @@ static bool take_piece(const struct gexi_record *record, struct message *receive
 	is_complete = receive && add_piece(receive, piece, bounce.size);
 	/* A later piece that has no receive belongs to one that was cancelled. */
 	if (!receive && (record->kind & ~BOUNCED) == FIRST_PIECE)
-		keep(&unexpected,
-		     &(struct message){ .channel = record->channel,
-					.tag = tag_of(record),
-					.data = piece,
-					.size = bounce.size },
+		keep(&record->channel->unexpected,
+		     &(struct gexi_message){ .channel = record->channel,
+					     .tag = tag_of(record),
+					     .data = piece,
+					     .size = bounce.size },
 		     bounce.size);
 	if (record->kind & BOUNCED)
 		gexi_bounce_release(record->channel->jobrank, bounce);
@@ -200,8 +198,8 @@ static bool take_piece(const struct gexi_record *record, struct message *receive
 
 void gexi_tagged_on_record(const struct gexi_record *record)
 {
-	struct message *message = oldest(record->kind == CLEAR_TO_SEND ? &sends : &receives,
-					 record->channel, tag_of(record));
+	struct gexi_message *message = oldest(record->kind == CLEAR_TO_SEND ? &sends : &receives,
+					      record->channel, tag_of(record));
 
 	if (record->kind == CLEAR_TO_SEND) {
 		if (message)
@@ -212,8 +210,9 @@ void gexi_tagged_on_record(const struct gexi_record *record)
 	}
 }
 
-/* Takes the first piece straight from the ring, which spares the receive its record and a poll. */
-static bool take_if_next(struct message *receive, unsigned int spins)
+/* Takes the first piece straight from the ring, which spares the receive an allocation and a poll.
+ */
+static bool take_if_next(struct gexi_message *receive, unsigned int spins)
 {
 	struct gexi_record record;
 
@@ -227,8 +226,8 @@ static bool take_if_next(struct message *receive, unsigned int spins)
 void gexi_tagged_receive(struct gexi_channel *channel, uint64_t tag, void *target, size_t size,
 			 unsigned int spins, gex_Event_t event)
 {
-	struct message *early = oldest(&unexpected, channel, tag);
-	struct message receive = {
+	struct gexi_message *early = oldest(&channel->unexpected, channel, tag);
+	struct gexi_message receive = {
 		.channel = channel, .tag = tag, .data = target, .size = size, .event = event
 	};
 
@@ -236,12 +235,13 @@ void gexi_tagged_receive(struct gexi_channel *channel, uint64_t tag, void *targe
 		    : take_if_next(&receive, spins)))
 		keep(&receives, &receive, 0);
 	if (early)
-		drop(&unexpected, early, false);
+		drop(&channel->unexpected, early, false);
 }
 
 void gexi_tagged_cancel_receives(gex_Event_t event)
 {
-	for (struct message *receive = TAILQ_FIRST(&receives), *next; receive; receive = next) {
+	for (struct gexi_message *receive = TAILQ_FIRST(&receives), *next; receive;
+	     receive = next) {
 		next = TAILQ_NEXT(receive, link);
 		if (receive->event == event)
 			drop(&receives, receive, true);

@@ -7,7 +7,7 @@
 
 #define NAMELESS (GASNET_BARRIERFLAG_ANONYMOUS | GASNET_BARRIERFLAG_UNNAMED)
 
-/* Up to this size all ranks exchange their ballots in one step, which none has to wait to begin. */
+/* Up to this size a reduction is one exchange, so a rank that has notified holds nobody up. */
 #define SMALL_JOB 8
 
 enum verdict {

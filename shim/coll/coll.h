@@ -13,7 +13,7 @@ struct gexi_call_record {
 	uint32_t digest; /* in a plan, of its call; in a history, of all calls up to this one */
 };
 
-/* One call in this many waits for all members, so none is further ahead than a history reaches. */
+/* One call in this many ends in a barrier, so a history always has the call that a peer is in. */
 #define GEXI_SYNCHRONISING_PERIOD 128
 #define GEXI_HISTORY_LENGTH (2 * GEXI_SYNCHRONISING_PERIOD)
 

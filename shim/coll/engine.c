@@ -1,18 +1,6 @@
 /* Runs a team's collectives in order: as far as they go when started, and then from each poll. */
 #include "coll/coll.h"
 
-/*
- * Neighbours that start together are a cache line's journey apart. Waiting that long as the
- * collective starts is cheaper than making an event and polling for it.
- */
-#define STARTING_SPINS 2000
-
-/* A plan with more scratch space gives it back when it has run. */
-#define SCRATCH_KEPT (4 << 20)
-
-/* A client that only runs collectives must still serve its peers. */
-#define STARTS_BETWEEN_POLLS 16
-
 struct gexi_queued_collective {
 	struct weft_collective call;
 	gex_Event_t event;
@@ -47,7 +35,7 @@ static bool move(struct gexi_collectives *team, const struct weft_plan_action *a
 	/* The peer may be waiting for a send that comes next. A plan ends in a wait. */
 	unsigned int spins = team->event || gexi_job.crowded || action[1].kind == WEFT_DO_SEND
 				     ? 0
-				     : STARTING_SPINS;
+				     : GEXI_STARTING_SPINS;
 	uint64_t check = (uint64_t)team->history.digest << GEXI_CHECK_SHIFT;
 
 	if (team->is_duplex && gexi_channels.to[peer] && gexi_has_duplex_line(team, action->peer))
@@ -106,7 +94,7 @@ static bool advance(struct gexi_collectives *team)
 	for (; team->position < plan->length; team->position++)
 		if (!perform(team, &plan->actions[team->position]))
 			return false;
-	if (plan->scratch_size > SCRATCH_KEPT)
+	if (plan->scratch_size > GEXI_SCRATCH_KEPT)
 		weft_plan_free(plan);
 	return true;
 }
@@ -225,7 +213,7 @@ gex_Event_t gexi_collective_start(gex_TM_t tm, const struct weft_collective *cal
 			gexi_task_start(&team->task);
 		}
 	}
-	bool polls = ++starts % STARTS_BETWEEN_POLLS == 0;
+	bool polls = ++starts % GEXI_STARTS_BETWEEN_POLLS == 0;
 
 	gexi_unlock();
 	if (polls)

@@ -108,8 +108,7 @@ static void on_question(gex_Token_t token, void *payload, size_t size)
 	if (own.digest != question->record.digest)
 		gexi_fatal("collective",
 			   "the members' calls differ, at or before this one: it is %s here, and "
-			   "%s at "
-			   "rank %u",
+			   "%s at rank %u",
 			   describe(ours, own), describe(theirs, question->record),
 			   token->header.source);
 }

@@ -2,9 +2,6 @@
 #include "channel/tagged.h"
 #include "delivery/delivery.h"
 
-/* Senders that never pause must not keep a poll from returning. */
-#define MESSAGES_PER_POLL 512
-
 #define TYPE(index) , gex_AM_Arg_t
 #define VALUE(index) , args[index]
 
@@ -133,7 +130,7 @@ bool gexi_deliver(void)
 	_Alignas(16) char copy[GEXI_RECORD_LIMIT];
 	unsigned int count;
 
-	for (count = 0; count < MESSAGES_PER_POLL; count++) {
+	for (count = 0; count < GEXI_MESSAGES_PER_POLL; count++) {
 		struct gexi_arrival arrival = { .message = copy };
 		/* The inbox comes first, since it may have earlier messages of a channel. */
 		bool in_inbox = gexi_inbox_take(&arrival);
@@ -175,7 +172,7 @@ bool gexi_drain_channels(bool runs_replies)
 	struct gexi_arrival arrival = { .message = copy };
 	unsigned int count = 0;
 
-	for (; count < MESSAGES_PER_POLL && take_record(&arrival); count++) {
+	for (; count < GEXI_MESSAGES_PER_POLL && take_record(&arrival); count++) {
 		if (!arrival.size)
 			continue;
 		if (runs_replies && (((struct gexi_header *)copy)->kind & GEXI_KIND_REPLY))

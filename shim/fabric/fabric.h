@@ -16,6 +16,7 @@
 
 /* The longest message: a Medium's payload, with room for any header. */
 #define GEXI_MAX_MESSAGE (GEXI_MAX_MEDIUM + 128)
+#define GEXI_MULTI_RECEIVE_SIZE (3 * GEXI_MAX_MESSAGE)
 
 struct gexi_fabric {
 	struct fid_ep *endpoint; /* NULL, like `info`, as long as shared memory serves the job */
@@ -23,7 +24,7 @@ struct gexi_fabric {
 	fi_addr_t *addresses; /* by job rank */
 	size_t inject_size;
 	uint64_t tag_mask; /* the bits that the provider matches */
-	size_t operations; /* that exist now */
+	size_t operations; /* that are posted, but for receive buffers */
 	struct fi_info *info;
 	struct fid_fabric *fabric;
 	struct fid_domain *domain;
@@ -57,16 +58,12 @@ void gexi_region_close(struct gexi_region *region);
 /* Registers a local buffer if the provider needs that, and returns its descriptor. */
 void *gexi_region_open_local(struct gexi_region *region, const void *address, size_t size);
 
-/* What every context given to the provider starts with. */
-struct gexi_context {
-	struct fi_context2 provider;
-	bool is_receive_buffer;
-};
-
 /* Operations */
 
 struct gexi_operation {
-	struct gexi_context context;
+	struct fi_context2 context;
+	size_t users; /* of a receive buffer: the provider, and each message in it that is not
+			 handled */
 	struct gexi_operation *next_spare, *older;
 	LIST_ENTRY(gexi_operation) posted; /* of a tagged receive */
 	uint8_t size_class;
@@ -81,7 +78,7 @@ struct gexi_operation {
 	_Alignas(64) char data[];
 };
 
-/* An operation with `size` bytes of `data`, up to GEXI_MAX_MESSAGE. */
+/* An operation with `size` bytes of `data`, up to GEXI_MULTI_RECEIVE_SIZE. */
 struct gexi_operation *gexi_operation_create(gex_Rank_t jobrank, size_t size);
 void gexi_operation_destroy(struct gexi_operation *operation);
 
@@ -109,7 +106,7 @@ void gexi_peer_failed(gex_Rank_t jobrank, int error, const char *detail);
 struct gexi_arrival {
 	char *message; /* aligned to 8 bytes */
 	size_t size;
-	struct gexi_receive_buffer *buffer;
+	struct gexi_operation *buffer;
 };
 
 struct gexi_inbox {

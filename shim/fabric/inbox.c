@@ -7,61 +7,27 @@
 
 #include <stdlib.h>
 
-#define MULTI_RECEIVE_SIZE (3 * GEXI_MAX_MESSAGE)
 #define MULTI_RECEIVES 4
 #define SINGLE_RECEIVES 64
 #define COMPLETION_BATCH 64
 
-struct gexi_receive_buffer {
-	struct gexi_context context;
-	struct gexi_receive_buffer *next, *older;
-	size_t users; /* the provider, and each message in the inbox or in a handler */
-	void *descriptor;
-	struct gexi_region region;
-	_Alignas(64) char data[];
-};
-
 struct gexi_inbox gexi_inbox;
-
-static struct gexi_receive_buffer *spare_buffers;
-
-/* Buffers last as long as the process, and this list shows a leak checker as much. */
-static struct gexi_receive_buffer *newest_buffer;
 
 static unsigned int missing_receives;
 static bool multi_receive;
 
-static void drop_user(struct gexi_receive_buffer *buffer)
+static void drop_user(struct gexi_operation *buffer)
 {
-	if (--buffer->users)
-		return;
-	buffer->next = spare_buffers;
-	spare_buffers = buffer;
-}
-
-static struct gexi_receive_buffer *take_buffer(size_t size)
-{
-	struct gexi_receive_buffer *buffer = spare_buffers;
-
-	if (buffer) {
-		spare_buffers = buffer->next;
-	} else {
-		buffer = gexi_allocate_aligned(sizeof(*buffer) + size);
-		*buffer = (struct gexi_receive_buffer){ .context.is_receive_buffer = true,
-							.older = newest_buffer };
-		newest_buffer = buffer;
-		buffer->descriptor = gexi_region_open_local(&buffer->region, buffer->data, size);
-	}
-	buffer->users = 1;
-	return buffer;
+	if (!--buffer->users)
+		gexi_operation_destroy(buffer);
 }
 
 static void post_receives(void)
 {
-	size_t size = multi_receive ? MULTI_RECEIVE_SIZE : GEXI_MAX_MESSAGE;
+	size_t size = multi_receive ? GEXI_MULTI_RECEIVE_SIZE : GEXI_MAX_MESSAGE;
 
 	while (missing_receives) {
-		struct gexi_receive_buffer *buffer = take_buffer(size);
+		struct gexi_operation *buffer = gexi_operation_create(gasneti_mynode, size);
 		struct fi_msg receive = { .msg_iov = &(struct iovec){ buffer->data, size },
 					  .desc = &buffer->descriptor,
 					  .iov_count = 1,
@@ -70,6 +36,7 @@ static void post_receives(void)
 		ssize_t result = fi_recvmsg(gexi_fabric.endpoint, &receive,
 					    FI_COMPLETION | (multi_receive ? FI_MULTI_RECV : 0));
 
+		buffer->users = 1;
 		if (result == -FI_EAGAIN) {
 			drop_user(buffer);
 			return;
@@ -122,10 +89,10 @@ void gexi_inbox_release(const struct gexi_arrival *arrival)
 		free(arrival->message);
 }
 
-static void receive(struct gexi_receive_buffer *buffer, const struct fi_cq_data_entry *entry)
+static void receive(struct gexi_operation *buffer, const struct fi_cq_data_entry *entry)
 {
 	char *message = multi_receive ? entry->buf : buffer->data;
-	/* A backlog of small messages must not hold a whole buffer each. */
+	/* A backlog of small messages must not take a whole buffer each. */
 	bool stays = multi_receive ? !((uintptr_t)message & 7)
 				   : gexi_inbox.tail - gexi_inbox.head < SINGLE_RECEIVES;
 
@@ -147,14 +114,14 @@ static void receive(struct gexi_receive_buffer *buffer, const struct fi_cq_data_
 static void read_error(void)
 {
 	struct fi_cq_err_entry entry = { 0 };
-	struct gexi_context *context;
+	struct gexi_operation *context;
 	const char *detail;
 
 	if (fi_cq_readerr(gexi_fabric.queue, &entry, 0) != 1)
 		return;
 	context = entry.op_context;
 	detail = fi_cq_strerror(gexi_fabric.queue, entry.prov_errno, entry.err_data, NULL, 0);
-	if (context && !context->is_receive_buffer) {
+	if (context && !context->users) {
 		gexi_operation_complete(entry.op_context, -entry.err, detail);
 		return;
 	}
@@ -180,9 +147,9 @@ bool gexi_fabric_progress(void)
 	else if (weft_unlikely(count < 0))
 		gexi_fabric_check(count, "fi_cq_read");
 	for (ssize_t i = 0; i < count; i++) {
-		const struct gexi_context *context = entries[i].op_context;
+		const struct gexi_operation *context = entries[i].op_context;
 
-		if (context->is_receive_buffer)
+		if (context->users)
 			receive(entries[i].op_context, &entries[i]);
 		else
 			gexi_operation_complete(entries[i].op_context, 0, NULL);

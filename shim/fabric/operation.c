@@ -13,7 +13,10 @@ static struct size_class {
 	size_t size;
 	struct gexi_operation *spare;
 	struct gexi_operation *newest; /* keeps those in flight at exit reachable */
-} size_classes[] = { { .size = 256 }, { .size = 8192 + 128 }, { .size = GEXI_MAX_MESSAGE } };
+} size_classes[] = { { .size = 256 },
+		     { .size = 8192 + 128 },
+		     { .size = GEXI_MAX_MESSAGE },
+		     { .size = GEXI_MULTI_RECEIVE_SIZE } };
 
 struct gexi_operation *gexi_operation_create(gex_Rank_t jobrank, size_t size)
 {
@@ -35,7 +38,6 @@ struct gexi_operation *gexi_operation_create(gex_Rank_t jobrank, size_t size)
 		operation->descriptor =
 			gexi_region_open_local(&operation->own_region, operation->data, pool->size);
 	}
-	gexi_fabric.operations++;
 	operation->jobrank = jobrank;
 	operation->event = operation->local_event = NULL;
 	operation->result = operation->allocation = NULL;
@@ -52,7 +54,6 @@ void gexi_operation_destroy(struct gexi_operation *operation)
 	free(operation->allocation);
 	operation->next_spare = pool->spare;
 	pool->spare = operation;
-	gexi_fabric.operations--;
 }
 
 void gexi_peer_failed(gex_Rank_t jobrank, int error, const char *detail)
@@ -90,6 +91,7 @@ void gexi_operation_complete(struct gexi_operation *operation, int error, const 
 		gexi_event_done(operation->local_event);
 	if (operation->event)
 		gexi_event_done(operation->event);
+	gexi_fabric.operations--;
 	gexi_operation_destroy(operation);
 }
 
@@ -102,6 +104,7 @@ bool gexi_operation_try_post(struct gexi_operation *operation, gexi_post_functio
 	gexi_ask_for_polls();
 	if (weft_unlikely(result == -FI_EAGAIN))
 		return false;
+	gexi_fabric.operations++;
 	/* Completions are read under the lock, so none can come before these. */
 	if (operation->event)
 		gexi_event_add(operation->event);

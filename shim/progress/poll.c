@@ -2,10 +2,6 @@
 #include "delivery/delivery.h"
 #include "progress/progress.h"
 
-#define LIVELY_POLLS 1000
-#define POLLS_BETWEEN_READS 64
-#define POLLS_BETWEEN_WATCHES 256
-
 static void (*watches[2])(bool unrestricted);
 static unsigned int watch_count;
 static unsigned int lively_polls;
@@ -24,20 +20,20 @@ GEXI_INLINE bool provider_is_busy(void)
 
 static bool poll_provider(void)
 {
-	if (!provider_is_busy() && polls % POLLS_BETWEEN_READS)
+	if (!provider_is_busy() && polls % GEXI_IDLE_PROVIDER_POLLS)
 		return false;
 	if (!gexi_fabric_progress()) {
 		lively_polls -= lively_polls > 0;
 		return false;
 	}
-	lively_polls = LIVELY_POLLS;
+	lively_polls = GEXI_BUSY_PROVIDER_POLLS;
 	return true;
 }
 
 bool gexi_poll(void)
 {
 	bool restricted = gexi_thread.lock_depth || gexi_thread.in_handler;
-	bool is_periodic = polls % POLLS_BETWEEN_WATCHES == 0, moved, is_busy;
+	bool is_periodic = polls % GEXI_POLLS_BETWEEN_WATCHES == 0, moved, is_busy;
 
 	if (!gexi_thread.lock_depth && gexi_job.threaded && !gexi_mutex_try()) {
 		gexi_mutex_make_way();
@@ -73,7 +69,7 @@ bool gexi_poll(void)
 /* Most polls find nothing. If they took the lock, a preempted poller would stop all threads. */
 bool gexi_poll_if_due(void)
 {
-	if (polls % POLLS_BETWEEN_READS == 0 || gexi_job.deaths ||
+	if (polls % GEXI_IDLE_PROVIDER_POLLS == 0 || gexi_job.deaths ||
 	    weft_load_relaxed(&gexi_job.wants_polls) || gexi_channels_may_have_records())
 		return gexi_poll();
 	polls++;

@@ -8,27 +8,6 @@
 #include <sched.h>
 #include <unistd.h>
 
-#define POLLS_BETWEEN_CLOCKS 64
-
-/* A wait spins this long first, in which a peer on another core can answer. */
-#define PATIENCE_NS 2000
-
-/* And this long, if ranks of this host may be on its core without it seeing them. */
-#define BLIND_PATIENCE_NS 100000
-
-/* The scheduler may ignore yields for a few time slices, so a sighting counts for this long. */
-#define SIGHTING_NS 10000000
-
-/* After this many idle calls of gasnet_AMPoll, the time until the next tells a wait from work. */
-#define POLLS_IN_A_LOOP 256
-#define CROWDED_POLLS_IN_A_LOOP 16
-#define LOOP_NS 250
-
-/* A blocking wait sleeps for this part of the time that it has lasted, which bounds the delay. */
-#define SLEEP_DIVISOR 64
-#define SHORTEST_SLEEP_NS 50000
-#define LONGEST_SLEEP_NS 1000000
-
 #define CORES (GEXI_WAITERS_SPACE / sizeof(*last_waiters))
 
 static atomic_int wait_mode = GASNET_WAIT_SPIN;
@@ -60,7 +39,7 @@ static bool core_is_shared(uint64_t now)
 	last = &last_waiters[core % CORES];
 	if (weft_load_relaxed(last) != self.thread) {
 		weft_store_relaxed(last, self.thread);
-		self.shared_until_ns = now + SIGHTING_NS;
+		self.shared_until_ns = now + GEXI_SHARED_CORE_NS;
 	}
 	if (core != self.core) {
 		self.core = core;
@@ -85,19 +64,19 @@ static bool should_yield(struct gexi_wait *wait, uint64_t now)
 {
 	uint64_t idle = idle_time(wait, now);
 
-	return gexi_job.crowded || (idle >= PATIENCE_NS && (may_block() || core_is_shared(now))) ||
-	       (!sees_whole_host && idle >= BLIND_PATIENCE_NS);
+	return gexi_job.crowded || (idle >= GEXI_SPIN_NS && (may_block() || core_is_shared(now))) ||
+	       (!sees_whole_host && idle >= GEXI_BLIND_SPIN_NS);
 }
 
 static __attribute__((noinline)) void rest(struct gexi_wait *wait)
 {
-	uint64_t now = gasnett_ticks_now(), share = idle_time(wait, now) / SLEEP_DIVISOR;
+	uint64_t now = gasnett_ticks_now(), share = idle_time(wait, now) / GEXI_SLEEP_DIVISOR;
 
 	if (!should_yield(wait, now)) {
 		wait->idle_steps = 0;
-	} else if (may_block() && share >= SHORTEST_SLEEP_NS && gexi_job.all_mapped) {
+	} else if (may_block() && share >= GEXI_SHORTEST_SLEEP_NS && gexi_job.all_mapped) {
 		/* A job that is not all mapped serves puts and gets in polls that look idle. */
-		gasnett_nsleep(MIN(share, LONGEST_SLEEP_NS));
+		gasnett_nsleep(MIN(share, GEXI_LONGEST_SLEEP_NS));
 		gexi_watch_soon();
 	} else {
 		sched_yield();
@@ -110,7 +89,7 @@ void gexi_wait_step(struct gexi_wait *wait)
 		*wait = (struct gexi_wait){ 0 };
 	else if (gexi_job.crowded && !may_block())
 		sched_yield();
-	else if (gexi_job.crowded || ++wait->idle_steps >= POLLS_BETWEEN_CLOCKS)
+	else if (gexi_job.crowded || ++wait->idle_steps >= GEXI_POLLS_BETWEEN_CLOCKS)
 		rest(wait);
 }
 
@@ -141,7 +120,7 @@ static __attribute__((noinline)) void yield_if_spinning(void)
 {
 	uint64_t now = gasnett_ticks_now();
 
-	if (now - loop.returned_ns > LOOP_NS)
+	if (now - loop.returned_ns > GEXI_LOOP_NS)
 		loop.wait.idle_since_ns = 0;
 	else if (should_yield(&loop.wait, now))
 		sched_yield();
@@ -158,7 +137,7 @@ int gasnet_AMPoll(void)
 	if (gexi_poll_if_due())
 		loop.wait = (struct gexi_wait){ 0 };
 	else if (++loop.wait.idle_steps ==
-		 (gexi_job.crowded ? CROWDED_POLLS_IN_A_LOOP : POLLS_IN_A_LOOP))
+		 (gexi_job.crowded ? GEXI_CROWDED_POLLS_IN_A_LOOP : GEXI_POLLS_IN_A_LOOP))
 		loop.returned_ns = gasnett_ticks_now();
 	return GASNET_OK;
 }

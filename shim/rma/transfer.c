@@ -4,9 +4,6 @@
 
 #include <rdma/fi_rma.h>
 
-/* Copying a source up to this size is cheaper than waiting until the provider has read it. */
-#define COPY_LIMIT 8192
-
 struct piece {
 	struct iovec local;
 	void *descriptor;
@@ -45,7 +42,7 @@ static void *describe_local(struct gexi_operation *operation, void *local, size_
 static bool start_piece(const struct gexi_transfer *transfer, size_t offset, size_t size)
 {
 	const struct gexi_bound_segment *segment = transfer->segment;
-	bool copied = size <= COPY_LIMIT &&
+	bool copied = size <= GEXI_COPIED_PUT_LIMIT &&
 		      (transfer->copy || transfer->local_event || gexi_fabric.registers_local);
 	struct gexi_operation *operation =
 		gexi_operation_create(transfer->jobrank, copied ? size : 0);
@@ -105,7 +102,7 @@ bool gexi_transfer_start(const struct gexi_transfer *transfer)
 		gexi_event_fail(transfer->event);
 		return true;
 	}
-	if (!transfer->copy || transfer->size <= COPY_LIMIT)
+	if (!transfer->copy || transfer->size <= GEXI_COPIED_PUT_LIMIT)
 		return start_pieces(transfer);
 	awaited = *transfer;
 	awaited.local_event = gexi_event_create();

@@ -4,6 +4,7 @@
 #include <criterion/criterion.h>
 #include <sched.h>
 #include <signal.h>
+#include <string.h>
 
 Test(launch, arguments_arrive_unchanged)
 {
@@ -139,9 +140,14 @@ Test(ending, one_exit_raises_sigquit_on_the_others)
 	job_expect(7, "got SIGQUIT", "gasnetrun_smp -n 3 rank-smp catch fault=exit");
 }
 
-Test(ending, buffered_output_is_kept)
+/* Rank 0 sleeps, and rank 1 waits in a GASNet call. */
+Test(ending, ranks_that_are_made_to_quit_keep_their_output_and_are_named)
 {
-	job_expect(0, "rank 0 was here", "GASNET_PSHM_NODES=3 rank-smp fault=return");
+	const char *output = job_expect(7, "sending SIGQUIT to rank 0 and 1 more",
+					"GASNET_PSHM_NODES=3 rank-smp fault=exit");
+
+	cr_assert(strstr(output, "rank 0 was here") && strstr(output, "rank 1 was here"), "%s",
+		  output);
 }
 
 Test(ending, exit_in_a_handler)

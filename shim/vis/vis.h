@@ -47,8 +47,6 @@ gex_Event_t gexi_vis_finish(struct gexi_vis_transfer *transfer);
 
 /* packet.c */
 
-#define GEXI_VIS_PACKED_LIMIT 1024 /* bytes of the largest piece that goes in a packet */
-
 void gexi_vis_packets_init(void);
 void gexi_vis_pack(struct gexi_vis_transfer *transfer, const struct gexi_vis_run *run);
 void gexi_vis_send_packet(struct gexi_vis_transfer *transfer);

@@ -10,8 +10,8 @@ shim_tests_upper_rank_SOURCES = shim/tests/rank.c shim/tests/upper/main.c \
 	shim/tests/upper/rank_misuse.c shim/tests/upper/rank_vis.c \
 	shim/tests/upper/rank_calls.c shim/tests/upper/rank_prototypes.c \
 	shim/tests/upper/rank_waits.c
-shim_tests_upper_rank_CPPFLAGS = $(SHIM_PAR_CPPFLAGS)
-shim_tests_upper_rank_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=sched_yield
+shim_tests_upper_rank_CPPFLAGS = $(SHIM_PAR_CPPFLAGS) -I$(srcdir)/shim
+shim_tests_upper_rank_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=sched_yield,--wrap=sched_getaffinity
 shim_tests_upper_rank_LDADD = $(SHIM_LIBS)
 
 # Without AM_CPPFLAGS, whose feature macros would hide what strict C99 lacks.

@@ -54,6 +54,21 @@ static void reach(uint64_t *own, gasnet_handler_t handler, gex_AD_t domain)
 	CHECK(me || own[0] == gasnet_nodes());
 }
 
+/* A segment may still be bound to the first endpoint, and takes nothing out of reach. */
+static void bind_segment(gex_TM_t team)
+{
+	gex_EP_t endpoint = gex_TM_QueryEP(team);
+	gex_Segment_t segment;
+	uintptr_t size = 0;
+
+	CHECK(!gex_Segment_Create(&segment, gex_TM_QueryClient(team), in_data, 64, GEX_MK_HOST, 0));
+	CHECK(!gex_EP_BindSegment(endpoint, segment, 0) &&
+	      gex_EP_QuerySegment(endpoint) == segment);
+	CHECK(!gex_EP_PublishBoundSegment(team, &endpoint, 1, 0));
+	gex_Event_Wait(gex_EP_QueryBoundSegmentNB(team, 0, NULL, NULL, &size, 0));
+	CHECK(size == 64);
+}
+
 static void reach_everything(gasnet_handler_t handler)
 {
 	uint64_t on_stack[WORDS], *in_heap = malloc(sizeof(on_stack));
@@ -72,6 +87,7 @@ static void reach_everything(gasnet_handler_t handler)
 		      segments[rank].size == UINTPTR_MAX);
 	gex_AD_Create(&domain, team, GEX_DT_U64, GEX_OP_FADD, 0);
 	reach(on_stack, handler, domain);
+	bind_segment(team);
 	reach(in_heap, handler, domain);
 	reach(in_data, handler, domain);
 	gex_AD_Destroy(domain);

@@ -1,6 +1,8 @@
 /* Scenarios for calls that must not wait for a peer, and for barriers that must. */
+#include "channel/channel.h"
 #include "scenarios.h"
 
+#include <gasnet_vis.h>
 #include <signal.h>
 #include <stdatomic.h>
 
@@ -134,6 +136,76 @@ static void immediate_never_waits(void)
 			flood_until_refused(way, i % 2, sizes[i / 2]);
 }
 
+/* Whatever was accepted arrives, and the call that was refused has moved nothing. */
+static void transfer_until_refused(size_t piece, gex_Flags_t flags)
+{
+	const size_t count = 40, room = 2 * piece * count;
+	const ptrdiff_t stride = 2 * piece, same = 0;
+	const uint64_t zero = 0;
+	uint64_t *sources = allocate(100000 * sizeof(*sources) + piece), sent = 0;
+	char *first = segment_of(1), *last = first + room - 2 * piece;
+	pid_t target;
+
+	for (size_t i = 0; i < 100000; i++)
+		sources[i] = i + 1;
+	gex_RMA_PutBlocking(world, 1, last, &zero, sizeof(zero), 0);
+	target = process_of(1);
+	if (me == 0) {
+		while (!gex_VIS_StridedPutNBI(world, 1, first, &stride, sources + sent, &same,
+					      piece, &count, 1, flags | GEX_FLAG_IMMEDIATE) &&
+		       ++sent < 2000)
+			continue;
+		/* The provider may carry the longer pieces without any help from their target. */
+		CHECK(sent && (sent < 2000 || piece > 1024));
+		kill(target, SIGUSR1);
+		gex_NBI_Wait(GEX_EC_PUT, 0);
+		CHECK(gex_RMA_GetBlockingVal(world, 1, last, 8, 0) - 1 < sent);
+	} else if (me == 1) {
+		compute();
+	}
+	barrier(world);
+	free(sources);
+}
+
+static void immediate_transfers_never_wait(void)
+{
+	transfer_until_refused(8, 0);
+	transfer_until_refused(1000, 0);
+	transfer_until_refused(1200, 0);
+	transfer_until_refused(9000, GEX_FLAG_ENABLE_LEAF_LC);
+}
+
+static void on_release(gex_Token_t token)
+{
+	(void)token;
+	replies++;
+}
+
+/* Pauses of every length meet rank 0 as it stops polling a ring, and after it has. */
+static void quiet_senders_are_heard_again(void)
+{
+	gex_AM_Index_t release = add_handler(endpoint, (gex_AM_Fn_t)on_release, 0);
+	const unsigned int rounds = 60;
+
+	begin((gex_AM_Fn_t)on_count, 0);
+	for (unsigned int round = 0; me && round < rounds; round++) {
+		gasnett_nsleep((uint64_t)(round + me) % rounds * 25000);
+		gex_AM_RequestMedium0(world, 0, request_handler, payload, round * round,
+				      GEX_EVENT_NOW, 0);
+	}
+	if (me) {
+		GASNET_BLOCKUNTIL(replies);
+		gex_AM_RequestMedium0(world, 0, request_handler, payload, 8, GEX_EVENT_NOW, 0);
+	} else {
+		GASNET_BLOCKUNTIL(requests == rounds * (ranks - 1));
+		GASNET_BLOCKUNTIL(gexi_channels.active_count <= GEXI_ALWAYS_ACTIVE);
+		for (gex_Rank_t rank = 1; rank < ranks; rank++)
+			gex_AM_RequestShort0(world, rank, release, 0);
+	}
+	CHECK(gasnet_barrier(0, GASNET_BARRIERFLAG_ANONYMOUS) == GASNET_OK);
+	CHECK(me || requests == (rounds + 1) * (ranks - 1));
+}
+
 /* Each rank in turn sends requests, notifies and computes, while requests go to it as well. */
 static void split_barrier_ignores_those_who_notified(void)
 {
@@ -248,6 +320,8 @@ static void sender_dies_in_mid_message(void)
 
 const struct scenario call_scenarios[] = {
 	{ "immediate", immediate_never_waits },
+	{ "immediate-transfers", immediate_transfers_never_wait },
+	{ "quiet-senders", quiet_senders_are_heard_again },
 	{ "split-barrier", split_barrier_ignores_those_who_notified },
 	{ "long-requests", barrier_follows_requests_of_every_size },
 	{ "many-replies", replies_outnumber_buffers },

@@ -320,7 +320,7 @@ static void member_is_late(void)
 	}
 }
 
-/* Around the halves of a stage, and beyond the teams that have one. */
+/* Around the halves of a broadcast buffer, and beyond the teams that have one. */
 static void large_broadcasts(void)
 {
 	const size_t sizes[] = { 8191, 8193, 1 << 19, (1 << 20) + 1, (3 << 20) - 5 };

@@ -16,6 +16,18 @@ int count_yield(void)
 	return (int)syscall(SYS_sched_yield);
 }
 
+/* The same, to take the paths of a host with a core for each rank on one that has few. */
+int real_affinity(pid_t process, size_t size, cpu_set_t *cores) __asm__("__real_sched_getaffinity");
+int widen_affinity(pid_t process, size_t size,
+		   cpu_set_t *cores) __asm__("__wrap_sched_getaffinity");
+int widen_affinity(pid_t process, size_t size, cpu_set_t *cores)
+{
+	if (process || !getenv("TEST_HAS_MANY_CORES"))
+		return real_affinity(process, size, cores);
+	memset(cores, 0xff, size);
+	return 0;
+}
+
 static long sleeps(void)
 {
 	struct rusage usage;

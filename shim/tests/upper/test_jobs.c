@@ -3,6 +3,7 @@
 
 #include <criterion/criterion.h>
 #include <sched.h>
+#include <stdlib.h>
 
 #define JOB "tests/upper/rank "
 #define COLLECTIVES                                                                                \
@@ -14,6 +15,7 @@
 #define MIXED "FI_PROVIDER=weft GASNET_SUPERNODE_MAXSIZE=2"
 #define UNMAPPED "FI_PROVIDER=weft GASNET_SUPERNODE_MAXSIZE=1"
 #define TCP "FI_PROVIDER=tcp FI_TCP_IFACE=lo GASNET_SUPERNODE_MAXSIZE=1"
+#define ROOMY MAPPED " TEST_HAS_MANY_CORES=1"
 #define CROWDED MAPPED " taskset -c $(cut -d' ' -f39 /proc/self/stat)"
 
 static void expect_job(const char *settings, int ranks, const char *program, int status,
@@ -68,6 +70,24 @@ Test(calls, a_barrier_does_not_overtake_requests)
 {
 	expect_job(MAPPED, 2, JOB "long-requests", 0, "passed");
 	expect_on_every_path(3, JOB "long-requests", "passed");
+}
+
+Test(channels, quiet_ones_are_not_polled_and_still_lose_nothing)
+{
+	expect_job(ROOMY, 6, JOB "quiet-senders", 0, "passed");
+	expect_job(CROWDED, 70, JOB "quiet-senders", 0, "passed");
+}
+
+Test(channels, carry_every_call_when_each_rank_has_a_core)
+{
+	expect_job(ROOMY, 5, JOB "names random in-flight split long-requests many-replies", 0,
+		   "passed");
+}
+
+Test(calls, immediate_transfers_are_refused_and_never_wait)
+{
+	expect_job(UNMAPPED, 2, JOB "immediate-transfers", 0, "passed");
+	expect_job(TCP, 2, JOB "immediate-transfers", 0, "passed");
 }
 
 Test(calls, large_replies_do_not_deadlock)
@@ -175,15 +195,25 @@ Test(collectives, a_late_member_is_questioned_and_found_to_agree)
 	expect_job(MIXED, 3, JOB "late", 0, "passed");
 }
 
-/* The columns are steps, and the most messages that one rank sends. */
+/* A cell is the steps, and the most messages that one rank sends. */
 Test(collectives, steps_and_messages_grow_with_the_logarithm_of_the_ranks)
 {
-	const char *counts = job_expect(0, "", "shim/bench/collective-counts 8 64 512 4096");
+	static const char *const rows[] = { "barrier",      "broadcast-8",  "reduce-one-8",
+					    "reduce-all-8", "broadcast-4K", "reduce-all-4K" };
+	const char *table = job_expect(0, "", "shim/bench/collective-counts 8 64 512 4096");
 
-	cr_assert(strstr(counts, "barrier                 1/7      3/14      5/21      7/28\n"),
-		  "%s", counts);
-	cr_assert(strstr(counts, "reduce-all-4K           5/3      11/6      17/9     23/12\n"),
-		  "%s", counts);
+	for (size_t row = 0; row < sizeof(rows) / sizeof(*rows); row++) {
+		char *next = strstr(table, rows[row]);
+
+		cr_assert(next, "%s", table);
+		next += strlen(rows[row]);
+		for (long logarithm = 3; logarithm <= 12; logarithm += 3) {
+			long steps = strtol(next, &next, 10), sent = strtol(next + 1, &next, 10);
+
+			cr_assert(steps > 0 && steps <= 2 * logarithm, "%s", table);
+			cr_assert(sent > 0 && sent <= 4 * logarithm, "%s", table);
+		}
+	}
 }
 
 Test(examples, get_the_right_answers)
