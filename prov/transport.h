@@ -86,7 +86,6 @@ struct weft_copy {
 	struct weft_descriptor remote;
 	uint64_t offset; /* within the exposed range */
 	bool to_peer;
-	bool unaided; /* the peer is unlikely to have a core with which to help */
 	/*
 	 * The upcall. If `copied`, the data is visible at its destination, to the CPU and to any
 	 * packet sent later. If not, core sends the range in packets. Not called once the link has

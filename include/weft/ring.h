@@ -28,10 +28,6 @@ struct weft_ring_writer {
 	uint32_t limit; /* records may end here at the latest; the line at `limit` is free too */
 	uint32_t size;
 	uint32_t sequence_at_reply; /* when the reader was last heard from */
-	/* After a long record that is alone in its turn, the next is likely to be as long. */
-	uint32_t long_sequence;
-	uint16_t long_span;
-	uint16_t warmed; /* offset within that record */
 	/* Lines whose first word is not a recent stamp. Reading the lines would be a cache miss. */
 	uint64_t suspect[WEFT_RING_LINES / 64];
 };
@@ -118,29 +114,10 @@ weft_inline void weft_ring_publish(struct weft_ring_writer *ring, uint16_t kind,
 	ring->cursor = (__typeof__(ring->cursor)){ next, sequence + 1 };
 	if (length > WEFT_LINE - WEFT_RING_STAMP)
 		weft_ring_suspect(ring, head + WEFT_LINE, next);
-	if (next - head > WEFT_RING_PREFETCH_LIMIT) {
-		if (sequence == ring->sequence_at_reply && next - head <= WEFT_RING_WARM_LIMIT) {
-			ring->long_sequence = sequence;
-			ring->long_span = next - head;
-		}
-	} else if (sequence - ring->sequence_at_reply > 1) {
-		/* In a stream, the reader is too far behind to want these lines yet. */
+	/* In a stream, the reader is too far behind to want these lines yet. */
+	if (next - head <= WEFT_RING_PREFETCH_LIMIT && sequence - ring->sequence_at_reply > 1)
 		for (uint32_t at = 0; at < next - head; at += WEFT_LINE)
 			weft_prefetch_to_write(lines + head + WEFT_RING_LOOKAHEAD + at);
-	}
-}
-
-/*
- * For a writer with nothing to do: takes back a line of the next long record from the reader. It
- * goes round and round, since the reader's processor fetches past the end of what it reads.
- */
-weft_inline void weft_ring_warm(struct weft_ring_writer *ring)
-{
-	if (weft_likely(ring->long_sequence + 1 != ring->sequence))
-		return;
-	ring->warmed =
-		ring->warmed + WEFT_LINE < ring->long_span ? ring->warmed + WEFT_LINE : WEFT_LINE;
-	weft_prefetch_to_write(ring->lines + ring->head + ring->warmed);
 }
 
 /* Starts to fetch the lines that follow the next stamp, up to `span`. */

@@ -16,10 +16,8 @@
 #define WEFT_PIECE_L1_PARTS 3
 /* Shorter ones would not hide the cost of a packet. */
 #define WEFT_LEAST_PIECE_SIZE (8 * WEFT_KIB)
-/* In ping-pong, more or shorter pieces cost more than the overlap of their copies gains. */
-#define WEFT_PIECES 4
-#define WEFT_LEAST_PIECE 2104
-#define WEFT_PIECES_THRESHOLD 4097
+/* In ping-pong, a longer message gains more by the overlap of its pieces than they cost. */
+#define WEFT_PIECES_THRESHOLD (24 * WEFT_KIB)
 /* A payload this small takes the receiver less memory than an RTS would. */
 #define WEFT_COMPACT_LENGTH 128
 /* Walking this many entries of a queue costs less than hashing them. */
@@ -155,8 +153,6 @@
 #define WEFT_RING_LOOKAHEAD (10 * WEFT_LINE)
 /* Longer records are left to the processor's own prefetcher. */
 #define WEFT_RING_PREFETCH_LIMIT (8 * WEFT_LINE)
-/* Longer ones go in pieces, so their lines are not taken back in advance. */
-#define WEFT_RING_WARM_LIMIT (65 * WEFT_LINE)
 /* Records that one poll takes from one ring, before the others have their turn. */
 #define WEFT_RING_BATCH 64
 /* The writer learns of this much free room at once, and of less when the batch ends. */
@@ -186,12 +182,11 @@
 #define WEFT_CMA_THRESHOLD (16 * WEFT_KIB + 1)
 /* One in this many RMA operations finds out whether a target is still away, or still far. */
 #define WEFT_PROBE_INTERVAL 64
-/* Below these, the peer's help costs more than it saves: in a stream, and for one copy. */
+/* Below this, the peer's system call costs more than its half of the copy saves. */
 #define WEFT_HELP_THRESHOLD (16 * WEFT_KIB)
-#define WEFT_SINGLE_HELP_THRESHOLD (40 * WEFT_KIB)
-/* One call's source and target fit the second-level cache, and the other side waits little. */
+/* One call copies what fits the second-level cache, but enough to hide its own cost. */
 #define WEFT_CMA_BATCH_L2_PARTS 2
-#define WEFT_LEAST_CMA_BATCH (256 * WEFT_KIB)
+#define WEFT_LEAST_CMA_BATCH (512 * WEFT_KIB)
 /* A helper that claims nothing for this long has gone back to its own work. */
 #define WEFT_HELPER_PATIENCE WEFT_MILLISECOND
 /* A bypass takes several slow samples, as the first passes over any buffer are slow. */

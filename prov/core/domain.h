@@ -31,10 +31,10 @@ struct weft_domain {
 	struct weft_list fired_triggers;
 	struct weft_pool operations;
 	struct weft_pool receives;
-	unsigned idle_streak; /* polls since one found work, or since the last pause */
-	unsigned pause_at;    /* the streak at which a poll calls weft_idle_pause */
-	bool polled;          /* by the application, since the last tick */
-	bool crowded; /* yields keep letting others run: there is no core to spare for overlap */
+	unsigned idle_streak;      /* polls since one found work, or since the last pause */
+	unsigned pause_at;         /* the streak at which a poll calls weft_idle_pause */
+	bool polled;               /* by the application, since the last tick */
+	bool crowded;              /* yields keep letting other tasks run */
 	unsigned oversized_queues; /* completion queues with more unread than they were made for */
 	bool stores_unfenced;      /* a write to a mapping may not be visible to its target yet */
 

@@ -22,19 +22,15 @@ static bool fits_in_half(const struct shm_link *link, size_t length)
 size_t shm_choose_packet_size(struct weft_link *base, size_t length, bool busy)
 {
 	struct shm_link *link = shm_link_of(base);
-	size_t piece = weft_min(weft_max(length / WEFT_PIECES + WEFT_LINE, WEFT_LEAST_PIECE),
-				weft_settings.piece_size);
-
 	if (length <= weft_max(base->eager_limit, SHM_RING_BYTES / 2))
 		shm_widen(base, length + WEFT_LINE);
-	if (length <= base->eager_limit)
-		return weft_ring_link_gains_by_pieces(&link->rings, length)
-			       ? weft_min(piece, base->packet_limit)
-			       : base->packet_limit;
-	if (!fits_in_half(link, length) || busy || records_since_reply(link) > RECORDS_OF_A_FETCH ||
-	    weft_nontemporal_wins(&link->rings.trials))
+	if (length > base->eager_limit && (!fits_in_half(link, length) || busy ||
+					   records_since_reply(link) > RECORDS_OF_A_FETCH ||
+					   weft_nontemporal_wins(&link->rings.trials)))
 		return 0;
-	return weft_min(piece, base->packet_limit);
+	if (length > base->eager_limit || weft_ring_link_gains_by_pieces(&link->rings, length))
+		return weft_min(base->piece_size, base->packet_limit);
+	return base->packet_limit;
 }
 
 /* A target's wake mask stays clear for as long as its application answers by itself. */

@@ -144,12 +144,11 @@ static bool is_live(const struct shm_link *link, const struct weft_copy *copy)
 
 static void ask_for_help(struct shm_link *link, struct weft_copy *copy)
 {
-	bool single = link->copies.next == link->copies.previous;
 	struct shm_help *help;
 	unsigned job;
 
-	if (copy->length < (single ? WEFT_SINGLE_HELP_THRESHOLD : WEFT_HELP_THRESHOLD) ||
-	    copy->scratch[JOB] || copy->unaided || copy->scratch[SOLO] || !~link->jobs_in_use)
+	if (copy->length < WEFT_HELP_THRESHOLD || copy->scratch[JOB] || copy->scratch[SOLO] ||
+	    !~link->jobs_in_use)
 		return;
 	help = shm_reserve(&link->base, sizeof(*help));
 	if (!help)
@@ -273,7 +272,7 @@ static unsigned finish_own(struct shm_link *link)
 		if (settle(link, copy)) {
 			weft_list_unlink(&copy->entry);
 			weft_list_append(&finished, &copy->entry);
-		} else if (copy->unaided || copy->scratch[SOLO]) {
+		} else if (copy->scratch[SOLO]) {
 			work++;
 		}
 	}

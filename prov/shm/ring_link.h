@@ -25,7 +25,7 @@ weft_inline struct weft_ring_link *weft_ring_link_of(struct weft_link *link)
 /* In ping-pong the reader is idle, and may as well copy one piece while the next is written. */
 weft_inline bool weft_ring_link_gains_by_pieces(const struct weft_ring_link *rings, size_t length)
 {
-	return length >= WEFT_PIECES_THRESHOLD &&
+	return length > WEFT_PIECES_THRESHOLD &&
 	       rings->writer.sequence == rings->writer.sequence_at_reply;
 }
 

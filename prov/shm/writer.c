@@ -26,7 +26,7 @@ void shm_writer_init(struct shm_link *link)
 	weft_list_init(&link->refused_entry);
 	link->base.inlined = true;
 	link->base.packets = &link->rings.writer.sequence;
-	link->base.piece_size = weft_settings.piece_size / 2;
+	link->base.piece_size = weft_settings.piece_size;
 	weft_ring_writer_init(&link->rings.writer, NULL, 0);
 	link->rings.parked = &nothing;
 	link->rings.wake_mask = &nothing;
@@ -131,11 +131,7 @@ void shm_commit(struct weft_link *base, uint16_t kind, size_t length, unsigned f
 
 void shm_write(struct weft_link *base, void *to, const void *from, size_t length)
 {
-	struct weft_nontemporal *trials = &weft_ring_link_of(base)->trials;
-
-	weft_nontemporal_copy(trials, to, from, length);
-	/* Cached stores need no fence, so shorter pieces cost little and overlap better. */
-	base->piece_size = weft_settings.piece_size / (weft_nontemporal_wins(trials) ? 1 : 2);
+	weft_nontemporal_copy(&weft_ring_link_of(base)->trials, to, from, length);
 }
 
 void shm_writer_await_room(struct shm_link *link)

@@ -75,7 +75,6 @@ static size_t start_run(struct weft_pull *pull, struct weft_run *run, size_t pos
 				   pull->wanted - position),
 		.remote = part->descriptor,
 		.offset = offset,
-		.unaided = pull->connection->endpoint->domain->crowded,
 		.done = copy_done,
 	};
 	return link->transport->copy(link, &run->copy) ? 0 : run->copy.length;

@@ -75,7 +75,6 @@ static bool start_copy(struct weft_operation *operation, struct weft_import *imp
 	copy->offset = address - import->grant.extent.start;
 	copy->length = weft_min(run.iov_len, import->grant.extent.length - copy->offset);
 	copy->remote = import->grant.descriptor;
-	copy->unaided = operation->tx->domain->crowded;
 	copy->to_peer = !(operation->flags & FI_READ);
 	if (link->transport->copy(link, copy))
 		return false;
