@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #define CRASH_NOTICE_MICROSECONDS 100000
+#define OUTSIDE_PAUSE_MILLISECONDS 1
 
 struct job job = { .hosts = 1, .subject = "", .spins = JOB_SPINS_ALONE };
 
@@ -75,17 +76,16 @@ void job_watch(unsigned seconds)
 }
 
 /*
- * Peers may need this rank's back end to make progress before they can arrive. A sleep would let
- * the core go cold between samples, and an outside launcher's thread may need a turn on it.
+ * Peers may need this rank's back end to make progress before they can arrive. Forked ranks spin,
+ * so that no core goes cold between samples. An outside launcher's daemon may need the core.
  */
-static unsigned int spin_in_fence(void)
+static unsigned int work_in_fence(void)
 {
 	if (job.idle)
 		job.idle(job.idle_argument);
 	if (job.fixed_ranks)
-		sched_yield();
-	else
-		job_relax(&empty_fence_polls);
+		return OUTSIDE_PAUSE_MILLISECONDS;
+	job_relax(&empty_fence_polls);
 	return 0;
 }
 
@@ -94,7 +94,7 @@ void job_prepare(void)
 	gexi_member = (struct gexi_member){ .name = program_invocation_short_name,
 					    .is_smp = true,
 					    .fail = fail,
-					    .idle = spin_in_fence };
+					    .idle = work_in_fence };
 }
 
 void job_enter(const struct gexi_launcher *launcher)
