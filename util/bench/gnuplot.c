@@ -22,7 +22,7 @@ static const char preamble[] =
 	"set grid linetype 1 linewidth 0.5 linecolor rgb '#dddddd'\n"
 	"set border 0\n"
 	"set tics scale 0\n"
-	"set errorbars small; set pointintervalbox 0\n";
+	"set errorbars small\n";
 
 static FILE *temporary_file(void)
 {

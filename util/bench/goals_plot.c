@@ -23,8 +23,8 @@ static const char drawing[] =
 	"(middle(i) + 0.17) with boxxyerror linetype i title names[i], "
 	"for [i = 1:bars] $rows using (ratio(i) < $2 ? $2 : ratio(i)):(middle(i)):"
 	"(sprintf('%.3g', ratio(i))) with labels left offset 0.5, 0 font ',9' notitle, "
-	"$rows using 2:1:(0.45):ytic(3) with yerrorbars pointtype 0 linewidth 2 "
-	"linecolor 'black' title 'goal'\n";
+	"$rows using 2:($1 - 0.45):(0):(0.9) with vectors nohead linewidth 2 linecolor 'black' "
+	"title 'goal', $rows using 2:1:ytic(3) with dots linecolor 'black' notitle\n";
 
 static void write_row(FILE *script, const struct measurement *measurement, unsigned row)
 {
