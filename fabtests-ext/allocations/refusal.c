@@ -37,18 +37,18 @@ static bool refuses(const char *caller)
 	return true;
 }
 
-#define WRAP(name, failure, parameters, arguments)                                                 \
+#define WRAP(name, failure, parameters, ...)                                                       \
 	void *__wrap_##name parameters;                                                            \
 	void *__wrap_##name parameters                                                             \
 	{                                                                                          \
-		return refuses(__builtin_return_address(0)) ? (failure) : (name)arguments;         \
+		return refuses(__builtin_return_address(0)) ? (failure) : name(__VA_ARGS__);       \
 	}
 
-WRAP(malloc, NULL, (size_t size), (size))
-WRAP(calloc, NULL, (size_t count, size_t size), (count, size))
-WRAP(realloc, NULL, (void *old, size_t size), (old, size))
-WRAP(reallocarray, NULL, (void *old, size_t count, size_t size), (old, count, size))
-WRAP(aligned_alloc, NULL, (size_t alignment, size_t size), (alignment, size))
-WRAP(strdup, NULL, (const char *text), (text))
+WRAP(malloc, NULL, (size_t size), size)
+WRAP(calloc, NULL, (size_t count, size_t size), count, size)
+WRAP(realloc, NULL, (void *old, size_t size), old, size)
+WRAP(reallocarray, NULL, (void *old, size_t count, size_t size), old, count, size)
+WRAP(aligned_alloc, NULL, (size_t alignment, size_t size), alignment, size)
+WRAP(strdup, NULL, (const char *text), text)
 WRAP(mmap, MAP_FAILED, (void *at, size_t size, int protection, int flags, int file, off_t offset),
-     (at, size, protection, flags, file, offset))
+     at, size, protection, flags, file, offset)
