@@ -28,6 +28,8 @@ struct weft_ring_writer {
 	uint32_t limit; /* records may end here at the latest; the line at `limit` is free too */
 	uint32_t size;
 	uint32_t sequence_at_reply; /* when the reader was last heard from */
+	uint32_t head_at_reply;
+	uint32_t warmed; /* counts the calls of weft_ring_warm */
 	/* Lines whose first word is not a recent stamp. Reading the lines would be a cache miss. */
 	uint64_t suspect[WEFT_RING_LINES / 64];
 };
@@ -118,6 +120,30 @@ weft_inline void weft_ring_publish(struct weft_ring_writer *ring, uint16_t kind,
 	if (next - head <= WEFT_RING_PREFETCH_LIMIT && sequence - ring->sequence_at_reply > 1)
 		for (uint32_t at = 0; at < next - head; at += WEFT_LINE)
 			weft_prefetch_to_write(lines + head + WEFT_RING_LOOKAHEAD + at);
+}
+
+weft_inline void weft_ring_note_reply(struct weft_ring_writer *ring)
+{
+	ring->sequence_at_reply = ring->sequence;
+	ring->head_at_reply = ring->head;
+}
+
+/*
+ * For a writer that waits after a burst of short records: takes back from the reader one of the
+ * lines that the next burst will need. It goes round again and again, since the reader's processor
+ * fetches past the end of what it reads.
+ */
+weft_inline void weft_ring_warm(struct weft_ring_writer *ring)
+{
+	uint32_t records = ring->sequence - ring->sequence_at_reply;
+	uint32_t at;
+
+	if (weft_likely(records < WEFT_RING_LEAST_BURST) ||
+	    ring->head - ring->head_at_reply > records * WEFT_RING_PREFETCH_LIMIT)
+		return;
+	at = ring->head + (1 + ring->warmed++ % WEFT_RING_BATCH) * WEFT_LINE;
+	if (at < ring->limit)
+		weft_prefetch_to_write(ring->lines + at);
 }
 
 /* Starts to fetch the lines that follow the next stamp, up to `span`. */

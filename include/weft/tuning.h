@@ -153,6 +153,8 @@
 #define WEFT_RING_LOOKAHEAD (10 * WEFT_LINE)
 /* Longer records are left to the processor's own prefetcher. */
 #define WEFT_RING_PREFETCH_LIMIT (8 * WEFT_LINE)
+/* A shorter burst is over before its lookahead has run out. */
+#define WEFT_RING_LEAST_BURST 10
 /* Records that one poll takes from one ring, before the others have their turn. */
 #define WEFT_RING_BATCH 64
 /* The writer learns of this much free room at once, and of less when the batch ends. */

@@ -125,7 +125,8 @@ weft_inline unsigned drain(struct shm_link *link, uint64_t stamp)
 	/* In a stream, watching would take lines from a writer that is about to need them. */
 	link->watched_span = is_reply && span <= WEFT_RING_PREFETCH_LIMIT ? span : 0;
 	link->streaming = true;
-	link->rings.writer.sequence_at_reply = link->rings.writer.sequence;
+	if (is_reply)
+		weft_ring_note_reply(&link->rings.writer);
 	link->poll_state = SHM_HEARD;
 	do {
 		unsigned lines = deliver_lines(link, stamp, limit - count);
@@ -222,6 +223,7 @@ unsigned shm_progress(struct weft_device *base, bool background)
 		link->streaming = false;
 		/* The lines of a record then travel together, not the rest after the first. */
 		weft_ring_fetch(&link->rings.reader, link->watched_span);
+		weft_ring_warm(&link->rings.writer);
 	}
 	device->polls_to_sweep -= (long)device->base.polled_links;
 	if (weft_unlikely(device->polls_to_sweep < 0))
