@@ -46,6 +46,8 @@
 #define GEXI_SWEEP_NS 200000
 /* So few rings cost less to poll than their alerts would. */
 #define GEXI_ALWAYS_ACTIVE 2
+/* A writer claims the line this far ahead. A reader's prefetcher would take a further one back. */
+#define GEXI_WRITE_AHEAD 192
 /* With more rings to poll, fetching ahead in each would delay the others. */
 #define GEXI_FEW_CHANNELS 8
 
@@ -57,6 +59,8 @@
 #define GEXI_REUSED_SIZE 16384
 /* The reader of less is waiting for it, and would wait longer for memory. */
 #define GEXI_SMALLEST_NONTEMPORAL 8192
+/* Non-temporal stores move cost to the reader, so they must be this many times as fast. */
+#define GEXI_NONTEMPORAL_MARGIN 3
 /* Up to these sizes, copying a Long's payload or a put's source costs less than waiting for it. */
 #define GEXI_PACKED_LONG_LIMIT (16 * 1024)
 #define GEXI_COPIED_PUT_LIMIT 8192

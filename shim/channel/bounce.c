@@ -94,10 +94,15 @@ void gexi_copy_for_neighbours(void *to, const void *from, size_t size)
 {
 	static _Thread_local struct weft_nontemporal trials;
 
-	if (size < GEXI_SMALLEST_NONTEMPORAL)
+	if (size < GEXI_SMALLEST_NONTEMPORAL) {
 		memcpy(to, from, size);
-	else
-		weft_nontemporal_copy(&trials, to, from, size);
+		return;
+	}
+	weft_nontemporal_copy(&trials, to, from, size);
+	/* After a trial's cached half. A reader that waits for a core finds cold caches either way.
+	 */
+	if (trials.copies == trials.pause + 1 && !gexi_job.crowded)
+		trials.cached_cost /= GEXI_NONTEMPORAL_MARGIN;
 }
 
 void gexi_bounce_note_sent(struct gexi_bounce bounce, gex_Rank_t receiver)

@@ -85,7 +85,13 @@ static inline char *gexi_channel_reserve(const struct gexi_channel *channel, siz
 
 GEXI_INLINE void gexi_channel_commit(struct gexi_channel *channel, uint16_t kind, size_t size)
 {
-	weft_ring_publish(&channel->writer, kind, size);
+	struct weft_ring_writer *writer = &channel->writer;
+
+	/* This turns off the ring's own prefetch, which suits a slower reader. */
+	writer->sequence_at_reply = writer->sequence;
+	weft_ring_publish(writer, kind, size);
+	if (size <= GEXI_RECORD_FIRST_LINE && !gexi_job.crowded)
+		weft_prefetch_to_write(writer->lines + writer->head + GEXI_WRITE_AHEAD);
 	/* No fence: a reader that clears the flag goes on polling until its next sweep. */
 	atomic_signal_fence(memory_order_seq_cst);
 	if (weft_unlikely(!weft_load_relaxed(&channel->out->is_polled)))
@@ -130,9 +136,13 @@ GEXI_INLINE bool gexi_channel_peek(struct gexi_channel *channel, struct gexi_rec
 GEXI_INLINE void gexi_channel_release(const struct gexi_record *record)
 {
 	struct gexi_channel *channel = record->channel;
-	uint32_t span = weft_ring_span(record->size);
+	uint32_t span = WEFT_LINE;
 
-	channel->writer.sequence_at_reply = channel->writer.sequence;
+	/* As a branch, this lets the processor fetch the next line before it has this one. */
+	if (weft_unlikely(record->size > GEXI_RECORD_FIRST_LINE)) {
+		span = weft_ring_span(record->size);
+		atomic_signal_fence(memory_order_seq_cst);
+	}
 	if (span != weft_load_relaxed(&gexi_channels.last_span))
 		weft_store_relaxed(&gexi_channels.last_span, span);
 	gexi_channel_move_tail(channel, weft_load_relaxed(&channel->tail) + span);

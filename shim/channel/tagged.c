@@ -212,19 +212,20 @@ void gexi_tagged_on_record(const struct gexi_record *record)
 
 /* Takes the first piece straight from the ring, which spares the receive an allocation and a poll.
  */
-static bool take_if_next(struct gexi_message *receive, unsigned int spins)
+static bool take_if_next(struct gexi_message *receive, unsigned int looks)
 {
 	struct gexi_record record;
 
-	while (!gexi_channel_peek(receive->channel, &record))
-		if (!spins--)
+	do
+		if (!looks--)
 			return false;
+	while (!gexi_channel_peek(receive->channel, &record));
 	return (record.kind & ~BOUNCED) == FIRST_PIECE && tag_of(&record) == receive->tag &&
 	       !oldest(&receives, receive->channel, receive->tag) && take_piece(&record, receive);
 }
 
 void gexi_tagged_receive(struct gexi_channel *channel, uint64_t tag, void *target, size_t size,
-			 unsigned int spins, gex_Event_t event)
+			 unsigned int looks, gex_Event_t event)
 {
 	struct gexi_message *early = oldest(&channel->unexpected, channel, tag);
 	struct gexi_message receive = {
@@ -232,7 +233,7 @@ void gexi_tagged_receive(struct gexi_channel *channel, uint64_t tag, void *targe
 	};
 
 	if (!(early ? add_piece(&receive, early->data, early->size)
-		    : take_if_next(&receive, spins)))
+		    : take_if_next(&receive, looks)))
 		keep(&receives, &receive, 0);
 	if (early)
 		drop(&channel->unexpected, early, false);

@@ -12,9 +12,9 @@
 void gexi_tagged_send(struct gexi_channel *channel, uint64_t tag, const void *source, size_t size,
 		      bool copy, gex_Event_t event);
 
-/* Looks for the message up to `spins` more times before it leaves the receive to later polls. */
+/* Looks for the message up to `looks` times before it leaves the receive to later polls. */
 void gexi_tagged_receive(struct gexi_channel *channel, uint64_t tag, void *target, size_t size,
-			 unsigned int spins, gex_Event_t event);
+			 unsigned int looks, gex_Event_t event);
 void gexi_tagged_cancel_receives(gex_Event_t event);
 
 /* Takes and releases a record that is not an Active Message. */

@@ -127,7 +127,7 @@ bool gexi_duplex_move(const struct gexi_collectives *team, gex_Rank_t peer,
 void gexi_send_counted(gex_Rank_t jobrank, uint64_t tag, const void *source, size_t size, bool copy,
 		       gex_Event_t event);
 void gexi_receive_counted(gex_Rank_t jobrank, uint64_t tag, void *target, size_t size,
-			  unsigned int spins, gex_Event_t event);
+			  unsigned int looks, gex_Event_t event);
 void gexi_cancel_receives(gex_Event_t event);
 
 /* history.c. These need the lock, once the job has started. */

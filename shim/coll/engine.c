@@ -32,10 +32,10 @@ static bool move(struct gexi_collectives *team, const struct weft_plan_action *a
 	bool sends = action->kind == WEFT_DO_SEND;
 	gex_Rank_t peer = gexi_jobrank(team->tm, action->peer);
 	uint32_t id = sends ? gexi_member_id(team, action->peer) : team->id;
-	/* The peer may be waiting for a send that comes next. A plan ends in a wait. */
-	unsigned int spins = team->event || gexi_job.crowded || action[1].kind == WEFT_DO_SEND
-				     ? 0
-				     : GEXI_STARTING_SPINS;
+	unsigned int spins = team->event || gexi_job.crowded ? 0 : GEXI_STARTING_SPINS;
+	/* A send that comes next must not wait for this receive, or its copy. A plan ends in a
+	 * wait. */
+	unsigned int looks = action[1].kind == WEFT_DO_SEND ? 0 : 1 + spins;
 	uint64_t check = (uint64_t)team->history.digest << GEXI_CHECK_SHIFT;
 
 	if (team->is_duplex && gexi_channels.to[peer] && gexi_has_duplex_line(team, action->peer))
@@ -47,7 +47,7 @@ static bool move(struct gexi_collectives *team, const struct weft_plan_action *a
 				  transfer_leaf(team, GEX_EC_PUT));
 	else
 		gexi_receive_counted(peer, check | gexi_team_tag(id, peer), action->to,
-				     action->size, spins, transfer_leaf(team, GEX_EC_GET));
+				     action->size, looks, transfer_leaf(team, GEX_EC_GET));
 	return true;
 }
 

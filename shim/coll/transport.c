@@ -58,12 +58,12 @@ void gexi_send_counted(gex_Rank_t jobrank, uint64_t tag, const void *source, siz
 }
 
 void gexi_receive_counted(gex_Rank_t jobrank, uint64_t tag, void *target, size_t size,
-			  unsigned int spins, gex_Event_t event)
+			  unsigned int looks, gex_Event_t event)
 {
 	struct gexi_operation *operation;
 
 	if (gexi_channels.to[jobrank]) {
-		gexi_tagged_receive(gexi_channels.to[jobrank], tag, target, size, spins, event);
+		gexi_tagged_receive(gexi_channels.to[jobrank], tag, target, size, looks, event);
 		return;
 	}
 	operation = gexi_operation_create(GEX_RANK_INVALID, 0);

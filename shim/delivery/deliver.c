@@ -26,12 +26,24 @@ GEXI_INLINE void call(gex_AM_Fn_t handler, gex_Token_t token, const gex_AM_Arg_t
 	}
 }
 
+/* An entry that declares just such messages needs no closer look. */
+GEXI_INLINE gex_AM_Fn_t client_handler(const struct gexi_header *header)
+{
+	gex_EP_t endpoint = gexi_endpoints[header->route & 15];
+	const gex_AM_Entry_t *entry = endpoint ? &endpoint->handlers[header->handler] : NULL;
+
+	if (weft_unlikely(!entry || (gexi_entry_flags(header) & ~entry->gex_flags) ||
+			  entry->gex_nargs != (header->counts & 31)))
+		entry = gexi_checked_entry(header);
+	return entry->gex_fnptr;
+}
+
 /* A client's handler runs without the lock, since it may wait for a lock of the client's. */
 GEXI_INLINE void run(gex_Token_t token, const gex_AM_Arg_t *args, void *payload, size_t size)
 {
 	bool internal = token->header.kind & GEXI_KIND_INTERNAL;
 	gex_AM_Fn_t handler = internal ? gexi_internal_handlers[token->header.handler]
-				       : gexi_checked_entry(&token->header)->gex_fnptr;
+				       : client_handler(&token->header);
 	bool was_in_handler = gexi_thread.in_handler;
 
 	gexi_thread.in_handler = true;

@@ -75,6 +75,17 @@ extern gex_AM_Fn_t gexi_internal_handlers[GEXI_HANDLERS];
 /* The name of the call that sends such a message, for errors. */
 const char *gexi_call_name(uint8_t kind);
 
+_Static_assert(GEX_FLAG_AM_SHORT << GEXI_MEDIUM == GEX_FLAG_AM_MEDIUM &&
+		       GEX_FLAG_AM_SHORT << GEXI_LONG == GEX_FLAG_AM_LONG,
+	       "a category gives its flag by a shift");
+
+/* What the entry of a message's handler must allow. */
+static inline gex_Flags_t gexi_entry_flags(const struct gexi_header *header)
+{
+	return GEX_FLAG_AM_SHORT << (header->kind & GEXI_KIND_CATEGORY) |
+	       (header->kind & GEXI_KIND_REPLY ? GEX_FLAG_AM_REPLY : GEX_FLAG_AM_REQUEST);
+}
+
 /* The client's entry for a message. Ends the job if there is none, or if the two disagree. */
 const gex_AM_Entry_t *gexi_checked_entry(const struct gexi_header *header);
 

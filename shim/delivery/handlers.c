@@ -3,10 +3,6 @@
 
 #define ANY_CATEGORY (GEX_FLAG_AM_SHORT | GEX_FLAG_AM_MEDLONG)
 
-_Static_assert(GEX_FLAG_AM_SHORT << GEXI_MEDIUM == GEX_FLAG_AM_MEDIUM &&
-		       GEX_FLAG_AM_SHORT << GEXI_LONG == GEX_FLAG_AM_LONG,
-	       "a category gives its flag by a shift");
-
 gex_AM_Fn_t gexi_internal_handlers[GEXI_HANDLERS];
 
 static int register_handler(gex_EP_t ep, gex_AM_Entry_t *entry)
@@ -84,12 +80,12 @@ GEXI_INLINE const gex_AM_Entry_t *client_entry(const struct gexi_header *header)
 }
 
 /* An entry need not declare a role or a category, and those of GASNet-1 declare nothing. */
-static __attribute__((noinline)) void
-check_entry(const gex_AM_Entry_t *entry, const struct gexi_header *header, gex_Flags_t wanted)
+const gex_AM_Entry_t *gexi_checked_entry(const struct gexi_header *header)
 {
 	static const char *const categories[] = { "GEX_FLAG_AM_SHORT", "GEX_FLAG_AM_MEDIUM",
 						  "GEX_FLAG_AM_LONG" };
-	gex_Flags_t declared = entry->gex_flags, missing = wanted & ~declared;
+	const gex_AM_Entry_t *entry = client_entry(header);
+	gex_Flags_t declared = entry->gex_flags, missing = gexi_entry_flags(header) & ~declared;
 	unsigned int count = header->counts & 31;
 	char fault[80];
 
@@ -99,27 +95,13 @@ check_entry(const gex_AM_Entry_t *entry, const struct gexi_header *header, gex_F
 	else if ((declared & GEX_FLAG_AM_REQREP) && (missing & GEX_FLAG_AM_REQREP))
 		snprintf(fault, sizeof(fault), "lacks GEX_FLAG_AM_%s",
 			 header->kind & GEXI_KIND_REPLY ? "REPLY" : "REQUEST");
-	else if (count != entry->gex_nargs)
+	else if (count != entry->gex_nargs && (declared || entry->gex_nargs))
 		snprintf(fault, sizeof(fault), "has %u arguments, not %u", entry->gex_nargs, count);
 	else
-		return;
+		return entry;
 	gexi_fatal(gexi_call_name(header->kind), "rank %u named handler %u (%s), whose entry %s",
 		   header->source, header->handler, entry->gex_name ? entry->gex_name : "unnamed",
 		   fault);
-}
-
-const gex_AM_Entry_t *gexi_checked_entry(const struct gexi_header *header)
-{
-	const gex_AM_Entry_t *entry = client_entry(header);
-	gex_Flags_t wanted =
-		GEX_FLAG_AM_SHORT << (header->kind & GEXI_KIND_CATEGORY) |
-		(header->kind & GEXI_KIND_REPLY ? GEX_FLAG_AM_REPLY : GEX_FLAG_AM_REQUEST);
-
-	if (weft_unlikely((wanted & ~entry->gex_flags) ||
-			  entry->gex_nargs != (header->counts & 31)) &&
-	    (entry->gex_flags || entry->gex_nargs))
-		check_entry(entry, header, wanted);
-	return entry;
 }
 
 gex_TI_t gex_Token_Info(gex_Token_t token, gex_Token_Info_t *info, gex_TI_t mask)
