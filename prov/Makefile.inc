@@ -31,6 +31,7 @@ prov_sources = \
 	prov/api/resolve.c prov/api/resolve.h \
 	prov/api/rma.c prov/api/rma.h \
 	prov/api/shared_context.c prov/api/shared_context.h \
+	prov/api/stand_in.c prov/api/stand_in.h \
 	prov/api/unsupported.c prov/api/unsupported.h \
 	prov/api/wait.c prov/api/wait.h \
 	prov/api/work.c prov/api/work.h \
@@ -38,6 +39,7 @@ prov_sources = \
 	prov/base/fork.c prov/base/fork.h \
 	prov/base/hash.c prov/base/hash.h \
 	prov/base/heap.c prov/base/heap.h \
+	prov/base/interface.c prov/base/interface.h \
 	prov/base/iov.c prov/base/iov.h \
 	prov/base/list.h \
 	prov/base/lock.c prov/base/lock.h \
@@ -45,6 +47,7 @@ prov_sources = \
 	prov/base/memory.c prov/base/memory.h \
 	prov/base/parse.c prov/base/parse.h \
 	prov/base/pool.c prov/base/pool.h \
+	prov/base/secret.c prov/base/secret.h \
 	prov/base/settings.c prov/base/settings.h \
 	prov/base/system.c prov/base/system.h \
 	prov/core/completion/counter.c prov/core/completion/counter.h \
@@ -122,6 +125,7 @@ prov_sources = \
 prov_cppflags = $(AM_CPPFLAGS) -I$(srcdir)/prov $(INLINE_PATHS)
 prov_libs = $(FABRIC_LIBS)
 
+include prov/tcp/Makefile.inc
 include prov/verbs/Makefile.inc
 
 rdmadir = $(includedir)/rdma
@@ -150,7 +154,7 @@ TESTS += prov/tests/unit
 prov_tests_unit_SOURCES = prov/tests/test_bypass.c prov/tests/test_nontemporal.c \
 	prov/tests/test_heap.c prov/tests/test_memory.c \
 	prov/tests/test_lock.c prov/tests/test_match.c prov/tests/test_ring.c \
-	prov/tests/test_settings.c prov/tests/test_socket.c
+	prov/tests/test_secret.c prov/tests/test_settings.c prov/tests/test_socket.c
 prov_tests_unit_CPPFLAGS = $(prov_cppflags) $(CRITERION_CFLAGS)
 prov_tests_unit_LDADD = prov/libprovider.la $(CRITERION_LIBS)
 endif

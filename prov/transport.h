@@ -46,6 +46,11 @@ struct weft_device {
 	const struct weft_transport *transport;
 	int wait_fd;         /* readable when `attend` has work */
 	size_t polled_links; /* that each call of `progress` looks at */
+	/*
+	 * A device that `arm` wakes for any packet counts the application's polls of it here, and
+	 * stays unarmed while they go on. The service thread reads this without the lock.
+	 */
+	_Atomic uint64_t polls;
 };
 
 struct weft_port {
@@ -67,6 +72,7 @@ struct weft_link {
 	size_t copy_threshold; /* RMA of fewer bytes is faster in packets than by `copy` */
 	bool durable; /* a committed packet reaches the peer even if this process dies at once */
 	bool inlined; /* prov/fast knows its layout, and may write packets to it without a call */
+	bool opening; /* the peer has not taken it, and `reserve` refuses: another can replace it */
 	bool takes_early_injects; /* it waits for a peer that is not running, and has no room yet */
 	pid_t process;            /* the peer's, if it has a number here; for the log */
 	size_t lost_packets; /* at its failure: how many of the last ones a live peer may lack */
@@ -114,6 +120,7 @@ struct weft_mapping {
 enum weft_transport_id {
 	WEFT_SHM,
 	WEFT_VERBS,
+	WEFT_TCP,
 	WEFT_TRANSPORT_LIMIT,
 };
 
@@ -160,8 +167,9 @@ struct weft_transport {
 	bool (*share_processor)(struct weft_device *device, int processor);
 
 	/*
-	 * Binds to `address`. A transport that needs `ip` and `port` fills in those that are zero.
-	 * Peers may connect from now on, but hear nothing until `start_port`.
+	 * Binds to `address`, the least preferred transport first. One that needs `port` fills it
+	 * in if it is zero, and adds its IPs unless the address is `bound`. Peers may connect from
+	 * now on, but hear nothing until `start_port`. -FI_ENODEV: the endpoint does without it.
 	 */
 	int (*open_port)(struct weft_device *device, struct weft_address *address,
 			 struct weft_port **port);
@@ -173,7 +181,8 @@ struct weft_transport {
 	/*
 	 * Starts to connect, without waiting; `reserve` may refuse until that is done. The peer may
 	 * be the port itself, and may be connecting at the same time: either way one link results.
-	 * -FI_EHOSTUNREACH: this transport does not lead there, so try the next.
+	 * -FI_EHOSTUNREACH: this transport does not lead there, so try the next. The next is also
+	 * tried if the link fails while it is `opening`.
 	 */
 	int (*connect)(struct weft_port *port, const struct weft_address *peer,
 		       struct weft_link **link, const char **why);
@@ -198,7 +207,7 @@ struct weft_transport {
 	 */
 	void *(*reserve)(struct weft_link *link, size_t length);
 	void (*commit)(struct weft_link *link, uint16_t kind, size_t length, unsigned flags);
-	/* Optional. Stands for memcpy into a reserved packet. */
+	/* Optional. Stands for memcpy into a reserved packet. `from` lasts until the commit. */
 	void (*write)(struct weft_link *link, void *to, const void *from, size_t length);
 	/* Optional. Raises `packet_limit` towards `length` if memory allows. */
 	void (*widen)(struct weft_link *link, size_t length);
@@ -240,7 +249,10 @@ struct weft_transport {
 struct weft_upcalls {
 	/* The link that the port has to `peer`, on any transport, or NULL. */
 	struct weft_link *(*find_link)(struct weft_port *port, const struct weft_address *peer);
-	/* Hands over a link that a peer has opened. On failure the transport drops it. */
+	/*
+	 * Hands over a link that a peer has opened. It replaces one of a more preferred transport
+	 * that is still `opening`. On failure the transport drops it.
+	 */
 	int (*accepted)(struct weft_port *port, const struct weft_address *peer,
 			struct weft_link *link);
 
@@ -249,6 +261,12 @@ struct weft_upcalls {
 	 * link with that code, but after -FI_ENOMEM nothing has happened, and it may try again.
 	 */
 	int (*deliver)(struct weft_link *link, uint16_t kind, const void *packet, size_t length);
+	/*
+	 * Optional. Where the next bytes of a packet of `kind` belong, or NULL. Lowers `length` to
+	 * what fits there. Once it has named a place, the packet may be delivered in any number of
+	 * parts, of any alignment: from that place, within the same call, or from anywhere else.
+	 */
+	void *(*place)(struct weft_link *link, uint16_t kind, size_t *length);
 	/*
 	 * Optional. Lets the owner of an `inlined` link take up to `most` small packets of `kind`
 	 * by itself. Returns how many it took; the next, if there is one, goes to `deliver`.
@@ -322,5 +340,6 @@ weft_inline void weft_mapping_leave(const struct weft_mapping *mapping)
 
 extern const struct weft_transport weft_shm_transport;
 extern const struct weft_transport weft_verbs_transport;
+extern const struct weft_transport weft_tcp_transport;
 
 #endif

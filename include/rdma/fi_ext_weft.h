@@ -22,7 +22,7 @@ extern "C" {
 
 /* What an endpoint has sent and received since it was opened. */
 struct fi_weft_stats {
-	uint64_t shm_links; /* links made, by transport */
+	uint64_t shm_links; /* links made; `links` below knows every transport */
 	uint64_t verbs_links;
 	uint64_t packets_sent;
 	uint64_t packets_received;
@@ -33,7 +33,7 @@ struct fi_weft_stats {
 };
 
 struct fi_weft_ops {
-	size_t size;
+	size_t size; /* an older provider has only the members that lie within it */
 
 	/*
 	 * Gives the local address and the length of the region that `peer` registered as `key`.
@@ -53,6 +53,9 @@ struct fi_weft_ops {
 	int (*peer_health)(struct fid_ep *ep, fi_addr_t peer);
 
 	void (*stats)(struct fid_ep *ep, struct fi_weft_stats *stats);
+
+	/* The links made by a transport that is named as in FI_WEFT_TRANSPORTS, such as "tcp". */
+	uint64_t (*links)(struct fid_ep *ep, const char *transport);
 };
 
 #ifdef __cplusplus

@@ -219,4 +219,42 @@
 /* Completions or receives that share the cost of one call into the driver. */
 #define WEFT_VERBS_BATCH 16
 
+/* TCP */
+
+/* Up to here, a copy at the receiver costs less than a rendezvous's round trip. */
+#define WEFT_TCP_EAGER_LIMIT (64 * WEFT_KIB)
+/* A packet that follows a write within about that write's own cost is part of a burst. */
+#define WEFT_TCP_BURST_GAP (2 * WEFT_MICROSECOND)
+/* A burst goes once it fills the largest segment that the kernel builds. */
+#define WEFT_TCP_BATCH (60 * WEFT_KIB)
+/* The longest that the end of a burst waits. Keeping the timer ahead costs a call in half of it. */
+#define WEFT_TCP_HOLD (200 * WEFT_MICROSECOND)
+/* A shorter payload is copied in less time than a system call of its own would take. */
+#define WEFT_TCP_LEAST_LOAN (32 * WEFT_KIB)
+/* One read takes a whole batch or eager message, and leaves it in the second-level cache. */
+#define WEFT_TCP_STAGING (128 * WEFT_KIB)
+/* What follows a payload that is read in place may be more of it, which should not be copied. */
+#define WEFT_TCP_LOOK_AHEAD 512
+/* The body that goes with a request's header, and is copied at the target: a ring's piece fits. */
+#define WEFT_FIRST_PIECE_LIMIT (64 * WEFT_KIB)
+/* What one poll takes of one long payload, before the other links have their turn. */
+#define WEFT_TCP_READ_BUDGET WEFT_MIB
+/* A program that answers a message does so within this many polls. */
+#define WEFT_TCP_RECEIPT_POLLS 4
+/* With more busy sockets, one call of epoll costs less than a read of each. */
+#define WEFT_TCP_BUSY_LINKS 2
+/* A socket is busy for a few round trips of a slow network after an arrival. */
+#define WEFT_TCP_BUSY_LIFE WEFT_MILLISECOND
+/* Looks at quiet sockets: small beside a network's latency, yet sparing most polls of a ring. */
+#define WEFT_TCP_LOOK_INTERVAL WEFT_MICROSECOND
+/* A peer's likelier address has this long to answer before the next is tried too. */
+#define WEFT_TCP_HEAD_START (250 * WEFT_MILLISECOND)
+/* Callers that have shown no token: few descriptors, as a real peer is never among them for long.
+ */
+#define WEFT_TCP_STRANGER_LIMIT 32
+/* Callers that have yet to answer the challenge: as many as arrive in a round trip of a storm. */
+#define WEFT_TCP_CHALLENGED_LIMIT 512
+/* Enough for a goodbye to be sent three times on a network that loses it. */
+#define WEFT_TCP_GOODBYE_PATIENCE WEFT_SECOND
+
 #endif

@@ -91,6 +91,8 @@ int weft_domain_open(struct fid_fabric *fabric, struct fi_info *info, struct fid
 		return -FI_ENOMEM;
 	attr = weft_hints_read(info).domain_attr;
 	domain->mr_mode = weft_mr_mode_bits(attr.mr_mode);
+	domain->auth_key = weft_auth_key_digest(attr.auth_key, attr.auth_key_size, 0);
+	domain->key_secret = (struct weft_secret){ { weft_random(), weft_random() } };
 	weft_list_init(&domain->work);
 	weft_hash_init(&domain->work_index);
 	domain->core.virtual_addresses = domain->mr_mode & FI_MR_VIRT_ADDR;

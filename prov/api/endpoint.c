@@ -351,6 +351,9 @@ static int create(struct weft_domain *domain, const struct fi_info *info, size_t
 	endpoint->rx_op_flags = hints.rx_attr.op_flags;
 	endpoint->caps = info->caps ? info->caps : hints.rx_attr.caps;
 	endpoint->core.orders = hints.tx_attr.msg_order & ~FI_ORDER_SAS;
+	endpoint->core.key = weft_auth_key_digest(
+		hints.ep_attr.auth_key, hints.ep_attr.auth_key_size,
+		weft_container_of(domain, struct weft_domain_fid, core)->auth_key);
 	endpoint->core.export_address = export_address;
 
 	bias = weft_lock_enter(&domain->lock);

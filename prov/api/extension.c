@@ -79,11 +79,26 @@ static void stats(struct fid_ep *ep, struct fi_weft_stats *copy)
 	weft_lock_leave(weft_context_lock(context), bias);
 }
 
+static uint64_t links(struct fid_ep *ep, const char *transport)
+{
+	struct weft_context *context = weft_context_of(&ep->fid);
+	struct weft_bias *bias;
+	uint64_t count = 0;
+
+	if (!weft_domain_enter(context->tx.domain, &bias))
+		return 0;
+	for (int id = 0; id < WEFT_TRANSPORT_LIMIT; id++)
+		if (!strcmp(transport, weft_transport_names[id]))
+			count = context->tx.endpoint->stats.links[id];
+	weft_lock_leave(weft_context_lock(context), bias);
+	return count;
+}
+
 int weft_extension_open(struct fid *fid, const char *name, uint64_t flags, void **ops,
 			weft_unused void *context)
 {
 	static struct fi_weft_ops extension = { sizeof(extension), region_pointer, peer_health,
-						stats };
+						stats, links };
 
 	if (strcmp(name, FI_WEFT_OPS_1) != 0 || !weft_context_of(fid)->transmits)
 		return -FI_ENOSYS;

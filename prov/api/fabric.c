@@ -6,6 +6,7 @@
 #include "api/info.h"
 #include "api/named_av.h"
 #include "api/parent.h"
+#include "api/stand_in.h"
 #include "api/unsupported.h"
 #include "base/fork.h"
 #include "base/log.h"
@@ -108,5 +109,6 @@ struct fi_provider *fi_prov_ini(void)
 	weft_provider.fabric = provider_fabric;
 	weft_provider.cleanup = provider_cleanup;
 	settings_are_valid = weft_transports_load();
+	settings_are_valid &= weft_stand_in_if_asked();
 	return &weft_provider;
 }

@@ -3,6 +3,7 @@
 
 #include "api/caps.h"
 #include "api/resolve.h"
+#include "api/stand_in.h"
 #include "base/log.h"
 
 #include <inttypes.h>
@@ -17,6 +18,7 @@
 
 /* Only memory and descriptors limit the objects of a domain. */
 #define OBJECT_COUNT 65536
+#define AUTH_KEY_LIMIT 4096
 
 const struct weft_hints weft_limits = {
 	.tx_attr = {
@@ -37,6 +39,7 @@ const struct weft_hints weft_limits = {
 		.max_order_raw_size = WEFT_MESSAGE_LIMIT,
 		.max_order_war_size = WEFT_MESSAGE_LIMIT,
 		.max_order_waw_size = WEFT_MESSAGE_LIMIT,
+		.auth_key_size = AUTH_KEY_LIMIT,
 	},
 	.domain_attr = {
 		.mr_key_size = sizeof(uint64_t),
@@ -51,6 +54,7 @@ const struct weft_hints weft_limits = {
 		.max_ep_srx_ctx = OBJECT_COUNT,
 		.cntr_cnt = OBJECT_COUNT,
 		.mr_iov_limit = 1,
+		.auth_key_size = AUTH_KEY_LIMIT,
 		.max_err_data = WEFT_NATIVE_ADDRESS_SIZE,
 		.mr_cnt = OBJECT_COUNT,
 	},
@@ -210,14 +214,15 @@ static bool choices_fit(const struct weft_hints *hints)
 	const struct fi_domain_attr *domain = &hints->domain_attr;
 	const struct fi_ep_attr *endpoint = &hints->ep_attr;
 	uint32_t format = hints->info.addr_format;
-	bool fit =
-		choice_fits("addr_format", format,
-			    format <= FI_SOCKADDR_IN || format == SOCKADDR_IP, FI_TYPE_ADDR_FORMAT);
+	bool fit = choice_fits("addr_format", format,
+			       format <= FI_SOCKADDR_IN6 || format == SOCKADDR_IP,
+			       FI_TYPE_ADDR_FORMAT);
 
 	fit &= choice_fits("ep_attr->type", endpoint->type,
 			   !endpoint->type || endpoint->type == FI_EP_RDM, FI_TYPE_EP_TYPE);
 	fit &= choice_fits("ep_attr->protocol", endpoint->protocol,
-			   !endpoint->protocol || endpoint->protocol == WEFT_PROTOCOL,
+			   !endpoint->protocol || endpoint->protocol == WEFT_PROTOCOL ||
+				   weft_stands_in(),
 			   FI_TYPE_PROTOCOL);
 	fit &= choice_fits("domain_attr->threading", domain->threading,
 			   domain->threading <= FI_THREAD_ENDPOINT, FI_TYPE_THREADING);
@@ -226,7 +231,7 @@ static bool choices_fit(const struct weft_hints *hints)
 	fit &= size_fits("domain_attr->resource_mgmt", domain->resource_mgmt, FI_RM_ENABLED);
 	fit &= progress_fits("domain_attr->control_progress", domain->control_progress);
 	fit &= progress_fits("domain_attr->data_progress", domain->data_progress);
-	fit &= name_fits("domain_attr->name", domain->name);
+	fit &= weft_stands_in() || name_fits("domain_attr->name", domain->name);
 	fit &= name_fits("fabric_attr->name", hints->fabric_attr.name);
 	return fit;
 }

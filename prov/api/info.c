@@ -1,14 +1,16 @@
-/* Builds the one fi_info that answers a set of hints. */
+/* Builds the fi_info that answers a set of hints. */
 #include "api/info.h"
 
 #include "api/caps.h"
 #include "api/hints.h"
 #include "api/parent.h"
 #include "api/resolve.h"
+#include "api/stand_in.h"
 #include "base/log.h"
 #include "base/settings.h"
 #include "core/transports.h"
 
+#include <arpa/inet.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -41,7 +43,7 @@ static bool names_weft(const char *list)
 }
 
 /*
- * MPI libraries demand FI_REMOTE_COMM even on one host. Without a device it is granted only to
+ * MPI libraries demand FI_REMOTE_COMM even on one host. Without a way out it is granted only to
  * those who chose weft, lest a job across hosts pick weft merely because it is installed.
  */
 static uint64_t caps_on_rts(const struct weft_hints *hints)
@@ -101,6 +103,9 @@ static void answer_contexts(struct fi_info *info, const struct weft_hints *hints
 static void answer_endpoint(struct fi_ep_attr *endpoint, const struct fi_ep_attr *asked)
 {
 	*endpoint = weft_limits.ep_attr;
+	endpoint->auth_key_size = 0;
+	if (asked->protocol)
+		endpoint->protocol = asked->protocol;
 	/* All 64 bits match under any mask, which serves every format. */
 	endpoint->mem_tag_format = asked->mem_tag_format ? asked->mem_tag_format : UNSTRUCTURED_TAG;
 	endpoint->tx_ctx_cnt = weft_max(asked->tx_ctx_cnt, 1);
@@ -125,6 +130,7 @@ static void answer_domain(struct fi_domain_attr *domain, const struct fi_domain_
 			  uint32_t version)
 {
 	memcpy(domain, &weft_limits.domain_attr, WEFT_DOMAIN_ATTR_SIZE);
+	domain->auth_key_size = 0;
 	domain->threading = asked->threading ? asked->threading : FI_THREAD_SAFE;
 	domain->control_progress =
 		asked->control_progress ? asked->control_progress : FI_PROGRESS_AUTO;
@@ -135,9 +141,19 @@ static void answer_domain(struct fi_domain_attr *domain, const struct fi_domain_
 	domain->tclass = asked->tclass;
 }
 
-static uint32_t address_format(const struct fi_info *hints)
+/* A format that leaves the family open gets IPv4, unless an address that comes with it is IPv6. */
+static uint32_t address_format(const struct fi_info *hints, const char *node)
 {
-	return hints->addr_format == FI_FORMAT_UNSPEC ? FI_FORMAT_UNSPEC : FI_SOCKADDR_IN;
+	size_t ipv6_size = weft_address_size(FI_SOCKADDR_IN6);
+	struct in6_addr ip;
+
+	if (hints->addr_format == FI_SOCKADDR_IN || hints->addr_format == FI_SOCKADDR_IN6 ||
+	    (hints->addr_format == FI_FORMAT_UNSPEC && !weft_stands_in()))
+		return hints->addr_format;
+	if (node && (inet_pton(AF_INET6, node, &ip) == 1 || strchr(node, '[')))
+		return FI_SOCKADDR_IN6;
+	return hints->src_addrlen == ipv6_size || hints->dest_addrlen == ipv6_size ? FI_SOCKADDR_IN6
+										   : FI_SOCKADDR_IN;
 }
 
 /* A socket address is told by its length even where the hints name no format. */
@@ -146,6 +162,8 @@ static int import_hint(const char *name, uint32_t format, const void *external, 
 {
 	if (length == weft_address_size(FI_SOCKADDR_IN))
 		format = FI_SOCKADDR_IN;
+	else if (length == weft_address_size(FI_SOCKADDR_IN6) && format != FI_SOCKADDR_IN)
+		format = FI_SOCKADDR_IN6;
 	if (length >= weft_address_size(format) && !weft_address_import(format, external, address))
 		return 0;
 	weft_info("cannot meet %s: these %zu bytes are no address of weft's", name, length);
@@ -161,6 +179,28 @@ static int export_answer(uint32_t format, const struct weft_address *address, vo
 		return -FI_ENOMEM;
 	weft_address_export(format, address, *external);
 	return 0;
+}
+
+static int copy_key(const uint8_t *key, size_t size, uint8_t **copy, size_t *copy_size)
+{
+	if (!key || !size)
+		return 0;
+	*copy = malloc(size);
+	if (!*copy)
+		return -FI_ENOMEM;
+	memcpy(*copy, key, size);
+	*copy_size = size;
+	return 0;
+}
+
+static int answer_keys(struct fi_info *info, const struct weft_hints *hints)
+{
+	int error = copy_key(hints->ep_attr.auth_key, hints->ep_attr.auth_key_size,
+			     &info->ep_attr->auth_key, &info->ep_attr->auth_key_size);
+
+	return error ? error
+		     : copy_key(hints->domain_attr.auth_key, hints->domain_attr.auth_key_size,
+				&info->domain_attr->auth_key, &info->domain_attr->auth_key_size);
 }
 
 static int answer_source(struct fi_info *info, const struct fi_info *hints, const char *node,
@@ -201,7 +241,8 @@ static int answer_destination(struct fi_info *info, const struct fi_info *hints,
 	if (error)
 		return error;
 	if (!(info->caps & FI_REMOTE_COMM) && !weft_address_is_local(&destination)) {
-		weft_info("cannot meet dest_addr: it is on another host, and no RDMA device is up");
+		weft_info("cannot meet dest_addr: it is on another host, and FI_WEFT_TRANSPORTS "
+			  "allows nothing that leads there");
 		return -FI_ENODATA;
 	}
 	return export_answer(format, &destination, &info->dest_addr, &info->dest_addrlen);
@@ -302,7 +343,7 @@ int weft_getinfo(uint32_t version, const char *node, const char *service, uint64
 	if (!info)
 		return -FI_ENOMEM;
 
-	info->addr_format = address_format(&hints.info);
+	info->addr_format = address_format(&hints.info, node);
 	info->handle = hints.info.handle;
 	answer_contexts(info, &hints, orders);
 	answer_endpoint(info->ep_attr, &hints.ep_attr);
@@ -310,11 +351,15 @@ int weft_getinfo(uint32_t version, const char *node, const char *service, uint64
 	answer_caps(info, &hints, rts);
 	error = answer_names(info);
 	if (!error)
+		error = answer_keys(info, &hints);
+	if (!error)
 		error = answer_parents(info, &hints);
 	if (!error)
 		error = answer_source(info, &hints.info, node, service, flags);
 	if (!error)
 		error = answer_destination(info, &hints.info, node, service, flags);
+	if (!error && weft_stands_in())
+		error = weft_stand_in_answer(&info, hints.domain_attr.name);
 	if (error) {
 		fi_freeinfo(info);
 		return error;

@@ -7,6 +7,7 @@
 #include "api/unsupported.h"
 #include "base/log.h"
 #include "core/rma/grant.h"
+#include "core/rma/import.h"
 #include "core/runtime/closing.h"
 
 #include <stdlib.h>
@@ -133,6 +134,21 @@ int weft_mr_map_control(int command, void *argument)
 
 static struct fi_ops mr_fid_ops = WEFT_FID_OPS(mr_close, mr_bind, mr_control);
 
+/* One client of a service cannot guess another's key. Successive keys share no slot of a peer's. */
+static uint64_t draw_key(struct weft_domain_fid *domain)
+{
+	unsigned slot = domain->keys_given++ % WEFT_RECENT_IMPORTS;
+	uint64_t key;
+
+	do {
+		domain->keys_drawn++;
+		key = weft_keyed_hash(domain->key_secret, &domain->keys_drawn,
+				      sizeof(domain->keys_drawn));
+	} while (weft_import_slot(key) != slot || key == FI_KEY_NOTAVAIL ||
+		 weft_region_find(&domain->core, key));
+	return key;
+}
+
 static int mr_reg(struct fid *fid, const void *buffer, size_t length, uint64_t access,
 		  uint64_t offset, uint64_t key, uint64_t flags, struct fid_mr **result,
 		  void *context)
@@ -162,7 +178,7 @@ static int mr_reg(struct fid *fid, const void *buffer, size_t length, uint64_t a
 			    (access & FI_REMOTE_WRITE ? WEFT_ACCESS_WRITE : 0);
 
 	bias = weft_lock_enter(&domain->core.lock);
-	mr->region.key = domain->mr_mode & FI_MR_PROV_KEY ? ++domain->last_key : key;
+	mr->region.key = domain->mr_mode & FI_MR_PROV_KEY ? draw_key(domain) : key;
 	error = weft_region_add(&domain->core, &mr->region);
 	domain->core.users += !error;
 	weft_lock_leave(&domain->core.lock, bias);

@@ -21,6 +21,11 @@ static void watch_forks(void)
 	pthread_atfork(lock, unlock, unlock);
 }
 
+uint64_t weft_auth_key_digest(const uint8_t *key, size_t size, uint64_t otherwise)
+{
+	return key && size ? weft_keyed_hash((struct weft_secret){ 0 }, key, size) : otherwise;
+}
+
 void weft_parent_add(struct weft_parent *parent, struct fid *fid)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;

@@ -2,6 +2,7 @@
 #ifndef WEFT_API_PARENT_H
 #define WEFT_API_PARENT_H
 
+#include "base/secret.h"
 #include "core/domain.h"
 
 #include <rdma/fi_domain.h>
@@ -26,7 +27,10 @@ struct weft_domain_fid {
 	struct fid *eq;
 	bool reports_registrations; /* to `eq` */
 	int mr_mode;                /* the bits that weft_mr_mode_bits keeps */
-	uint64_t last_key;
+	uint64_t auth_key;          /* of its endpoints that have none of their own, as a digest */
+	struct weft_secret key_secret; /* from which regions get their keys */
+	uint64_t keys_drawn;
+	unsigned keys_given;
 	struct weft_list work; /* deferred */
 	struct weft_hash work_index;
 };
@@ -46,6 +50,9 @@ static inline uint32_t weft_api_version(struct fid *domain)
 {
 	return weft_domain_fid_of(domain)->fabric->fid.api_version;
 }
+
+/* The digest of an auth_key, or `otherwise` if there is none. */
+uint64_t weft_auth_key_digest(const uint8_t *key, size_t size, uint64_t otherwise);
 
 void weft_parent_add(struct weft_parent *parent, struct fid *fid);
 void weft_parent_remove(struct weft_parent *parent);

@@ -10,27 +10,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* What a private endpoint keeps in sin_zero. */
-struct socket_extension {
-	uint32_t id;
-	uint32_t token;
-};
-
-_Static_assert(sizeof(struct socket_extension) == sizeof(((struct sockaddr_in *)0)->sin_zero),
-	       "the extension fills sin_zero");
-
-/* FI_FORMAT_UNSPEC. Some callers have no more room, so an IPv6 address leaves out the host. */
+/* FI_FORMAT_UNSPEC. Some callers have no more room, so an IPv6 address stands alone. */
 struct native_address {
 	uint8_t version;
-	uint8_t is_ipv6;
+	uint8_t is_ipv6 : 1;
+	uint8_t lacks : 7;
 	uint16_t port;
 	uint32_t id;
 	uint64_t token;
 	union {
 		struct in6_addr ipv6;
 		struct {
-			uint64_t host;
-			uint32_t mapped[2]; /* the last half of an IPv4-mapped address, or zeros */
+			uint32_t host;
+			uint32_t ipv4;
+			uint32_t other_ips[WEFT_ADDRESS_IPS - 1];
 		};
 	};
 };
@@ -39,8 +32,9 @@ _Static_assert(sizeof(struct native_address) == WEFT_NATIVE_ADDRESS_SIZE, "it ha
 
 size_t weft_address_size(uint32_t format)
 {
-	return format == FI_FORMAT_UNSPEC ? sizeof(struct native_address)
-					  : sizeof(struct sockaddr_in);
+	if (format == FI_FORMAT_UNSPEC)
+		return sizeof(struct native_address);
+	return format == FI_SOCKADDR_IN6 ? sizeof(struct sockaddr_in6) : sizeof(struct sockaddr_in);
 }
 
 static bool is_ipv6(const struct weft_address *address)
@@ -53,19 +47,17 @@ static bool import_native(const void *external, struct weft_address *address)
 	struct native_address native;
 
 	memcpy(&native, external, sizeof(native));
-	*address = (struct weft_address){
-		.version = native.version,
-		.port = native.port,
-		.id = native.id,
-		.token = native.token,
-	};
-	if (native.is_ipv6) {
-		address->ip = native.ipv6;
-	} else {
+	address->lacks = native.lacks;
+	address->port = native.port;
+	address->id = native.id;
+	address->token = native.token;
+	address->ip = native.is_ipv6 ? native.ipv6 : weft_ip_from_ipv4(native.ipv4);
+	if (!native.is_ipv6) {
 		address->host = native.host;
-		memcpy(&address->ip.s6_addr32[2], native.mapped, sizeof(native.mapped));
+		memcpy(address->other_ips, native.other_ips, sizeof(native.other_ips));
 	}
-	return native.version == WEFT_WIRE_VERSION && native.is_ipv6 == is_ipv6(address);
+	return native.version == WEFT_WIRE_VERSION && native.is_ipv6 == is_ipv6(address) &&
+	       (native.id || !native.token);
 }
 
 static void export_native(const struct weft_address *address, void *external)
@@ -73,40 +65,71 @@ static void export_native(const struct weft_address *address, void *external)
 	struct native_address native = {
 		.version = address->version,
 		.is_ipv6 = is_ipv6(address),
+		.lacks = address->lacks,
 		.port = address->port,
 		.id = address->id,
 		.token = address->token,
 		.ipv6 = address->ip,
 	};
 
-	if (!native.is_ipv6)
+	if (!native.is_ipv6) {
 		native.host = address->host;
+		native.ipv4 = address->ip.s6_addr32[3];
+		memcpy(native.other_ips, address->other_ips, sizeof(native.other_ips));
+	}
 	memcpy(external, &native, sizeof(native));
 }
 
-static bool import_socket(const void *external, struct weft_address *address)
+/* A private endpoint keeps its token in the fields that mean nothing to such a socket. */
+static bool import_ipv4(const void *external, struct weft_address *address)
 {
-	struct socket_extension extension;
 	struct sockaddr_in ipv4;
 
 	memcpy(&ipv4, external, sizeof(ipv4));
-	memcpy(&extension, ipv4.sin_zero, sizeof(extension));
-	*address = (struct weft_address){
-		.version = WEFT_WIRE_VERSION,
-		.id = extension.id,
-		.token = extension.token,
-	};
+	memcpy(&address->token, ipv4.sin_zero, sizeof(address->token));
 	return ipv4.sin_family == AF_INET &&
 	       weft_address_from_socket(address, (struct sockaddr *)&ipv4);
 }
 
+static void export_ipv4(const struct weft_address *address, void *external)
+{
+	struct sockaddr_in ipv4 = { .sin_family = AF_INET, .sin_port = htons(address->port) };
+
+	if (IN6_IS_ADDR_V4MAPPED(&address->ip))
+		ipv4.sin_addr.s_addr = address->ip.s6_addr32[3];
+	memcpy(ipv4.sin_zero, &address->token, sizeof(ipv4.sin_zero));
+	memcpy(external, &ipv4, sizeof(ipv4));
+}
+
+/* The scope of a link-local address would hold only on one host. */
+static bool import_ipv6(const void *external, struct weft_address *address)
+{
+	struct sockaddr_in6 ipv6;
+
+	memcpy(&ipv6, external, sizeof(ipv6));
+	address->token = (uint64_t)ipv6.sin6_flowinfo << 32 | ipv6.sin6_scope_id;
+	return ipv6.sin6_family == AF_INET6 && !IN6_IS_ADDR_LINKLOCAL(&ipv6.sin6_addr) &&
+	       weft_address_from_socket(address, (struct sockaddr *)&ipv6);
+}
+
+static void export_ipv6(const struct weft_address *address, void *external)
+{
+	struct sockaddr_in6 ipv6 = { .sin6_family = AF_INET6,
+				     .sin6_port = htons(address->port),
+				     .sin6_flowinfo = address->token >> 32,
+				     .sin6_addr = address->ip,
+				     .sin6_scope_id = (uint32_t)address->token };
+
+	memcpy(external, &ipv6, sizeof(ipv6));
+}
+
 int weft_address_import(uint32_t format, const void *external, struct weft_address *address)
 {
-	struct weft_address imported;
-	bool valid = format == FI_FORMAT_UNSPEC ? import_native(external, &imported)
-						: import_socket(external, &imported);
+	struct weft_address imported = { .version = WEFT_WIRE_VERSION };
 
-	if (!valid || (imported.token && !imported.id))
+	if (!(format == FI_FORMAT_UNSPEC  ? import_native
+	      : format == FI_SOCKADDR_IN6 ? import_ipv6
+					  : import_ipv4)(external, &imported))
 		return -FI_EINVAL;
 	*address = imported;
 	return 0;
@@ -114,17 +137,12 @@ int weft_address_import(uint32_t format, const void *external, struct weft_addre
 
 void weft_address_export(uint32_t format, const struct weft_address *address, void *external)
 {
-	struct socket_extension extension = { address->id, (uint32_t)address->token };
-	struct sockaddr_in ipv4 = { .sin_family = AF_INET, .sin_port = htons(address->port) };
-
-	if (format == FI_FORMAT_UNSPEC) {
+	if (format == FI_FORMAT_UNSPEC)
 		export_native(address, external);
-		return;
-	}
-	if (IN6_IS_ADDR_V4MAPPED(&address->ip))
-		ipv4.sin_addr.s_addr = address->ip.s6_addr32[3];
-	memcpy(ipv4.sin_zero, &extension, sizeof(extension));
-	memcpy(external, &ipv4, sizeof(ipv4));
+	else if (format == FI_SOCKADDR_IN6)
+		export_ipv6(address, external);
+	else
+		export_ipv4(address, external);
 }
 
 size_t weft_address_print(const struct weft_address *address, char *text, size_t size)
@@ -154,9 +172,9 @@ static int look_up(uint32_t format, const char *node, const char *service, uint6
 		   struct weft_address *address)
 {
 	struct addrinfo wanted = {
-		.ai_flags = (flags & FI_SOURCE ? AI_PASSIVE : 0) |
+		.ai_flags = (flags & FI_SOURCE ? AI_PASSIVE : 0) | AI_V4MAPPED |
 			    (flags & FI_NUMERICHOST ? AI_NUMERICHOST : 0),
-		.ai_family = format == FI_FORMAT_UNSPEC ? AF_UNSPEC : AF_INET,
+		.ai_family = weft_address_family(format),
 		.ai_socktype = SOCK_STREAM,
 	};
 	struct addrinfo *found, *chosen;

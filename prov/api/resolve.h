@@ -6,7 +6,7 @@
 
 #define WEFT_NATIVE_ADDRESS_SIZE 32
 
-/* `format` is FI_FORMAT_UNSPEC or FI_SOCKADDR_IN. */
+/* `format` is FI_FORMAT_UNSPEC, FI_SOCKADDR_IN or FI_SOCKADDR_IN6. */
 size_t weft_address_size(uint32_t format);
 /*
  * Returns 0 or -FI_EINVAL. Accepts an address with neither port nor id, which as a source

@@ -7,11 +7,10 @@
 #include <fcntl.h>
 #include <ifaddrs.h>
 #include <pthread.h>
+#include <rdma/fabric.h>
 #include <string.h>
 #include <sys/random.h>
 #include <unistd.h>
-
-#define MAPPED_IPV4_OFFSET 12
 
 static uint64_t host_id;
 
@@ -28,12 +27,12 @@ static void read_host_id(void)
 	close(fd);
 }
 
-uint64_t weft_host_id(void)
+uint32_t weft_host_id(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	pthread_once(&once, read_host_id);
-	return host_id;
+	return (uint32_t)host_id;
 }
 
 uint64_t weft_random(void)
@@ -47,17 +46,34 @@ uint64_t weft_random(void)
 bool weft_address_is_valid(const struct weft_address *address)
 {
 	return address->version == WEFT_WIRE_VERSION && !address->reserved &&
-	       (address->id || (address->port && !address->token));
+	       (address->id || address->port);
+}
+
+uint8_t weft_address_family(uint32_t format)
+{
+	if (format == FI_FORMAT_UNSPEC)
+		return AF_UNSPEC;
+	return format == FI_SOCKADDR_IN6 ? AF_INET6 : AF_INET;
+}
+
+struct in6_addr weft_ip_from_ipv4(uint32_t ipv4)
+{
+	return (struct in6_addr){ .s6_addr32 = { 0, 0, ipv4 ? htonl(UINT16_MAX) : 0, ipv4 } };
+}
+
+bool weft_ip_is_loopback(const struct in6_addr *ip)
+{
+	return IN6_IS_ADDR_LOOPBACK(ip) ||
+	       (IN6_IS_ADDR_V4MAPPED(ip) &&
+		ntohl(ip->s6_addr32[3]) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET);
 }
 
 static bool ip_is_local(const struct in6_addr *ip)
 {
-	const uint8_t *ipv4 = &ip->s6_addr[MAPPED_IPV4_OFFSET];
 	struct ifaddrs *interfaces;
 	bool found = false;
 
-	if (IN6_IS_ADDR_UNSPECIFIED(ip) || IN6_IS_ADDR_LOOPBACK(ip) ||
-	    (IN6_IS_ADDR_V4MAPPED(ip) && ipv4[0] == IN_LOOPBACKNET))
+	if (IN6_IS_ADDR_UNSPECIFIED(ip) || weft_ip_is_loopback(ip))
 		return true;
 	if (getifaddrs(&interfaces))
 		return false;
@@ -71,11 +87,16 @@ static bool ip_is_local(const struct in6_addr *ip)
 	return found;
 }
 
+static bool is_on_another_host(const struct weft_address *address)
+{
+	return address->host && weft_host_id() && address->host != weft_host_id();
+}
+
+/* Containers share a kernel, but each has its own ports. */
 bool weft_address_is_local(const struct weft_address *address)
 {
-	if (address->host && weft_host_id())
-		return address->host == weft_host_id();
-	return !weft_address_is_well_known(address) || ip_is_local(&address->ip);
+	return !is_on_another_host(address) &&
+	       (!weft_address_is_well_known(address) || ip_is_local(&address->ip));
 }
 
 struct weft_identity weft_address_identity(const struct weft_address *address)
@@ -85,7 +106,7 @@ struct weft_identity weft_address_identity(const struct weft_address *address)
 	if (!weft_address_is_well_known(address))
 		return identity;
 	/* Every address of this host leads to the same service. */
-	identity.words[0] = address->port;
+	identity = (struct weft_identity){ { address->port } };
 	if (!weft_address_is_local(address))
 		memcpy(&identity.words[1], &address->ip, sizeof(address->ip));
 	return identity;
@@ -100,6 +121,45 @@ uint64_t weft_identity_hash(const struct weft_identity *identity)
 	return hash;
 }
 
+bool weft_address_is_same(const struct weft_address *one, const struct weft_address *other)
+{
+	struct weft_identity first = weft_address_identity(one);
+	struct weft_identity second = weft_address_identity(other);
+
+	return !memcmp(&first, &second, sizeof(first));
+}
+
+void weft_address_prefer_ip(struct weft_address *address, const struct in6_addr *ip)
+{
+	uint32_t *others = address->other_ips;
+	uint32_t old[WEFT_ADDRESS_IPS] = { 0 };
+	size_t kept = 0;
+
+	if (IN6_IS_ADDR_V4MAPPED(&address->ip))
+		old[0] = address->ip.s6_addr32[3];
+	memcpy(old + 1, others, sizeof(address->other_ips));
+	memset(others, 0, sizeof(address->other_ips));
+	address->ip = *ip;
+	for (size_t i = 0; i < WEFT_ADDRESS_IPS && kept < WEFT_ADDRESS_IPS - 1; i++)
+		if (old[i] && !(IN6_IS_ADDR_V4MAPPED(ip) && old[i] == ip->s6_addr32[3]))
+			others[kept++] = old[i];
+}
+
+size_t weft_address_list_ips(const struct weft_address *address,
+			     struct in6_addr ips[WEFT_ADDRESS_IPS])
+{
+	struct in6_addr loopback = weft_ip_from_ipv4(htonl(INADDR_LOOPBACK));
+	size_t count = 0;
+
+	for (size_t i = 0; i < WEFT_ADDRESS_IPS && (!i || address->other_ips[i - 1]); i++) {
+		ips[count] = i ? weft_ip_from_ipv4(address->other_ips[i - 1]) : address->ip;
+		if (IN6_IS_ADDR_UNSPECIFIED(&ips[count]))
+			ips[count] = loopback;
+		count += !weft_ip_is_loopback(&ips[count]) || !is_on_another_host(address);
+	}
+	return count;
+}
+
 socklen_t weft_address_to_socket(const struct weft_address *address,
 				 struct sockaddr_storage *socket_address)
 {
@@ -112,7 +172,7 @@ socklen_t weft_address_to_socket(const struct weft_address *address,
 		memcpy(socket_address, &ipv6, sizeof(ipv6));
 		return sizeof(ipv6);
 	}
-	memcpy(&ipv4.sin_addr, &address->ip.s6_addr[MAPPED_IPV4_OFFSET], sizeof(ipv4.sin_addr));
+	ipv4.sin_addr.s_addr = address->ip.s6_addr32[3];
 	memcpy(socket_address, &ipv4, sizeof(ipv4));
 	return sizeof(ipv4);
 }
@@ -126,12 +186,7 @@ bool weft_address_from_socket(struct weft_address *address, const struct sockadd
 	case AF_INET:
 		memcpy(&ipv4, socket_address, sizeof(ipv4));
 		address->port = ntohs(ipv4.sin_port);
-		address->ip = in6addr_any;
-		if (ipv4.sin_addr.s_addr != INADDR_ANY) {
-			memset(&address->ip.s6_addr[MAPPED_IPV4_OFFSET - 2], 0xff, 2);
-			memcpy(&address->ip.s6_addr[MAPPED_IPV4_OFFSET], &ipv4.sin_addr,
-			       sizeof(ipv4.sin_addr));
-		}
+		address->ip = weft_ip_from_ipv4(ipv4.sin_addr.s_addr);
 		return true;
 	case AF_INET6:
 		memcpy(&ipv6, socket_address, sizeof(ipv6));

@@ -76,4 +76,12 @@ weft_inline void weft_buffer_scatter(const struct weft_buffer *buffer, size_t of
 		weft_buffer_copy_parts(buffer, offset, (void *)from, length, true);
 }
 
+/* The same for bytes that a transport may have read into their place. */
+weft_inline void weft_buffer_take(const struct weft_buffer *buffer, size_t offset, const void *from,
+				  size_t length)
+{
+	if (length && weft_buffer_run(buffer, offset).iov_base != from)
+		weft_buffer_scatter(buffer, offset, from, length);
+}
+
 #endif

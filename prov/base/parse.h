@@ -6,6 +6,13 @@
 
 #include <weft/size.h>
 
+struct weft_ports {
+	uint16_t first;
+	uint16_t last;
+};
+
+/* One port, or two with a dash, a colon or dots between them. */
+bool weft_parse_ports(const char *text, struct weft_ports *ports);
 bool weft_parse_seconds(const char *text, size_t *seconds);
 bool weft_parse_bool(const char *text, bool *value);
 

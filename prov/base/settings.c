@@ -10,7 +10,11 @@
 #include <string.h>
 #include <unistd.h>
 
+/* Stands for the provider, so that the settings keep their names when that takes another. */
+static struct fi_provider owner = { .name = "weft" };
+
 struct weft_settings weft_settings = {
+	.name = "weft",
 	.transports = "shm,verbs",
 	.unexpected_limit = 64 * WEFT_MIB,
 	.ring_memory = 2 * WEFT_MIB,
@@ -19,12 +23,16 @@ struct weft_settings weft_settings = {
 
 static const struct weft_setting common[] = {
 	{ "transports", WEFT_SETTING_TEXT, &weft_settings.transports,
-	  "Transports to use: shm, verbs or both. With verbs alone, traffic within a host crosses "
-	  "the device too (default: shm,verbs)",
+	  "Transports to use, of shm, verbs and tcp. Each peer gets the first of these three that "
+	  "connects (default: shm,verbs)",
+	  0, 0 },
+	{ "provider_name", WEFT_SETTING_TEXT, &weft_settings.name,
+	  "weft, or tcp to take the place of libfabric's provider of that name, for programs that "
+	  "accept only names that they know (default: weft)",
 	  0, 0 },
 	{ "eager_limit", WEFT_SETTING_SIZE, &weft_settings.eager_limit,
 	  "Largest message whose send completes before a receive is posted (default: 16K to 128K "
-	  "within a host, as ring memory allows; 32K over verbs)",
+	  "within a host, as ring memory allows; 32K over verbs; 64K over TCP)",
 	  256, WEFT_EAGER_LIMIT },
 	{ "unexpected_limit", WEFT_SETTING_SIZE, &weft_settings.unexpected_limit,
 	  "Memory that an endpoint gives to unmatched messages before it slows their senders "
@@ -74,8 +82,8 @@ static bool load(const struct weft_setting *setting)
 	char name[64] = "";
 	char *text = NULL;
 
-	fi_param_define(&weft_provider, setting->name, FI_PARAM_STRING, "%s", setting->help);
-	if (fi_param_get_str(&weft_provider, setting->name, &text) || !text[strspn(text, " \t")])
+	fi_param_define(&owner, setting->name, FI_PARAM_STRING, "%s", setting->help);
+	if (fi_param_get_str(&owner, setting->name, &text) || !text[strspn(text, " \t")])
 		return true;
 	for (size_t i = 0; setting->name[i] && i < sizeof(name) - 1; i++)
 		name[i] = (char)toupper((unsigned char)setting->name[i]);
@@ -88,6 +96,11 @@ static bool load(const struct weft_setting *setting)
 		if (weft_parse_bool(text, setting->value))
 			return true;
 		weft_warn("FI_WEFT_%s=%s is neither yes nor no", name, text);
+		return false;
+	case WEFT_SETTING_PORTS:
+		if (weft_parse_ports(text, setting->value))
+			return true;
+		weft_warn("FI_WEFT_%s=%s is not a range of ports such as 5000-5100", name, text);
 		return false;
 	default:
 		*(const char **)setting->value = text;

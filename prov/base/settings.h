@@ -1,4 +1,4 @@
-/* FI_WEFT_* settings: tables that declare them, and the values that core and shm use. */
+/* FI_WEFT_* settings: tables that declare them, and the values that are not one transport's. */
 #ifndef WEFT_BASE_SETTINGS_H
 #define WEFT_BASE_SETTINGS_H
 
@@ -8,6 +8,7 @@ enum weft_setting_type {
 	WEFT_SETTING_SIZE,    /* size_t: 4096, 64M, "64 mb", 1.5GiB */
 	WEFT_SETTING_SECONDS, /* size_t: 10, 10s, "2 min" */
 	WEFT_SETTING_BOOL,    /* bool: 1, 0, yes, no, on, off, true, false */
+	WEFT_SETTING_PORTS,   /* struct weft_ports: 5000, 5000-5100 */
 	WEFT_SETTING_TEXT,    /* const char * */
 };
 
@@ -25,7 +26,9 @@ struct weft_setting {
 
 struct weft_settings {
 	const char *transports;
-	size_t eager_limit; /* 0: each link's own */
+	const char *name;       /* under which the provider is known */
+	const char *interfaces; /* for TCP; NULL: all */
+	size_t eager_limit;     /* 0: each link's own */
 	size_t unexpected_limit;
 	size_t memory_ceiling; /* 0: a part of the memory that there is */
 	size_t ring_memory;

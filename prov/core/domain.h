@@ -26,7 +26,8 @@ struct weft_idle {
 
 struct weft_domain {
 	struct weft_lock lock;
-	struct weft_device *devices[WEFT_TRANSPORT_LIMIT + 1]; /* ends with NULL */
+	/* The devices that have ever had a link, so that the others cost a poll nothing. */
+	struct weft_device *used_devices[WEFT_TRANSPORT_LIMIT + 1];
 	struct weft_list busy_connections; /* with something to send, or a failure to settle */
 	struct weft_list fired_triggers;
 	struct weft_pool operations;
@@ -54,6 +55,7 @@ struct weft_domain {
 	uint64_t next_inspection; /* of the service thread's work, by a thread that polls */
 	unsigned neglect;         /* inspections in a row that found the same work waiting */
 
+	struct weft_device *devices[WEFT_TRANSPORT_LIMIT + 1]; /* both end with NULL */
 	struct weft_upcalls upcalls;
 	struct weft_list endpoints;
 	struct weft_list throttling; /* endpoints that have an account at its bound */

@@ -63,6 +63,7 @@ struct weft_endpoint {
 	struct weft_domain *domain;
 	struct weft_list entry;
 	struct weft_address address;
+	uint64_t key;                                      /* from its auth_key, or 0 */
 	struct weft_port *ports[WEFT_TRANSPORT_LIMIT + 1]; /* ends with NULL */
 	struct weft_matcher *own_matchers; /* one for each `rx`, unless that shares another */
 	struct weft_address_table *table;
@@ -92,5 +93,18 @@ struct weft_endpoint {
 	size_t (*export_address)(const struct weft_domain *domain,
 				 const struct weft_address *address, void *external);
 };
+
+/*
+ * The transports see every token with the key mixed in, so each admits only callers that have
+ * both. The same step takes the key out again.
+ */
+static inline struct weft_address weft_endpoint_mix_key(const struct weft_endpoint *endpoint,
+							const struct weft_address *address)
+{
+	struct weft_address mixed = *address;
+
+	mixed.token ^= endpoint->key;
+	return mixed;
+}
 
 #endif

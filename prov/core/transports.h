@@ -4,7 +4,9 @@
 
 #include "transport.h"
 
-#define WEFT_NO_TRANSPORT "the peer is on another host, and no RDMA device leads there"
+#define WEFT_NO_TRANSPORT                                                                          \
+	"no transport that both ends have leads to the peer: between hosts, FI_WEFT_TRANSPORTS "   \
+	"needs tcp, or verbs and an RDMA device"
 
 extern const char *const weft_transport_names[WEFT_TRANSPORT_LIMIT];
 /* In order of preference, ending with NULL. */
@@ -15,5 +17,7 @@ bool weft_transports_load(void);
 /* Whether some allowed transport can run on this host. */
 bool weft_transports_usable(void);
 bool weft_transports_reach_other_hosts(void);
+/* Whether to go on without a transport that failed to open. Logs a fall back from RDMA. */
+bool weft_transports_may_skip(const struct weft_transport *transport, int error);
 
 #endif

@@ -13,6 +13,8 @@
 
 /* Connections that may stay open without having sent their datagram. */
 #define CALLER_LIMIT 32
+#define FIRST_DYNAMIC_PORT 49152
+#define PORT_ATTEMPTS 16
 
 struct caller {
 	struct weft_list entry;
@@ -43,9 +45,24 @@ void shm_release_spare_fds(struct shm_device *device)
 	}
 }
 
+/* Without a network, any free number among those that no service is given will do as a port. */
+static int listen_at(struct weft_address *address)
+{
+	int listener = -EADDRINUSE;
+
+	if (address->id || address->port)
+		return shm_socket_listen(address);
+	for (int i = 0; i < PORT_ATTEMPTS && listener == -EADDRINUSE; i++) {
+		address->port =
+			FIRST_DYNAMIC_PORT + weft_random() % (UINT16_MAX - FIRST_DYNAMIC_PORT);
+		listener = shm_socket_listen(address);
+	}
+	return listener;
+}
+
 int shm_open_port(struct weft_device *base, struct weft_address *address, struct weft_port **port)
 {
-	int listener = shm_socket_listen(address);
+	int listener = listen_at(address);
 	struct shm_port *made;
 
 	if (listener < 0)

@@ -69,3 +69,21 @@ Test(settings, yes_and_no)
 	cr_assert(weft_parse_bool("false", &value) && !value);
 	cr_assert_not(weft_parse_bool("2", &value));
 }
+
+Test(settings, ports)
+{
+	static const char *const good[] = { "5000-5100", " 5000 - 5100 ", "5000:5100",
+					    "5000..5100" };
+	static const char *const bad[] = {
+		"", "0-5", "5000-", "-5", "9-8", "1-65536", "1-2-3", "x"
+	};
+	struct weft_ports ports;
+
+	for (size_t i = 0; i < weft_array_size(good); i++)
+		cr_assert(weft_parse_ports(good[i], &ports) && ports.first == 5000 &&
+				  ports.last == 5100,
+			  "%s", good[i]);
+	for (size_t i = 0; i < weft_array_size(bad); i++)
+		cr_assert_not(weft_parse_ports(bad[i], &ports), "%s", bad[i]);
+	cr_assert(weft_parse_ports("7471", &ports) && ports.first == 7471 && ports.last == 7471);
+}

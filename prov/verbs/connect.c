@@ -61,6 +61,7 @@ static void break_on_errno(struct verbs_link *link, int error)
 static void become_ready(struct verbs_link *link)
 {
 	link->state = VERBS_READY;
+	link->base.opening = false;
 	link->heard = true;
 	weft_verbs_drop_id(&link->ping);
 	weft_verbs_make_due(link);
@@ -76,10 +77,7 @@ static const struct in6_addr *destination_of(const struct verbs_link *link)
 {
 	const struct in6_addr *ip = &link->peer.ip;
 
-	if (IN6_IS_ADDR_UNSPECIFIED(ip) || IN6_IS_ADDR_LOOPBACK(ip) ||
-	    (IN6_IS_ADDR_V4MAPPED(ip) && ip->s6_addr[12] == IN_LOOPBACKNET))
-		return &link->port->ip;
-	return ip;
+	return IN6_IS_ADDR_UNSPECIFIED(ip) || weft_ip_is_loopback(ip) ? &link->port->ip : ip;
 }
 
 void weft_verbs_call(struct verbs_link *link)
@@ -106,6 +104,7 @@ int weft_verbs_connect(struct weft_port *port, const struct weft_address *peer,
 	error = weft_verbs_create_link(verbs_port_of(port), peer, &link, why);
 	if (error)
 		return error;
+	link->base.opening = true;
 	weft_verbs_call(link);
 	*connected = &link->base;
 	return 0;
@@ -329,6 +328,7 @@ static void take_up(struct verbs_link *link, const struct message *message)
 	link->id = message->id;
 	link->id->context = link;
 	link->state = VERBS_ANSWERED;
+	link->base.opening = false;
 	parameters.private_data = &reply;
 	parameters.private_data_len = sizeof(reply);
 	if (!error)

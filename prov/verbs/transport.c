@@ -83,7 +83,7 @@ static int open_device(struct weft_device **device)
 	weft_pool_init(&domain->exposures, sizeof(struct verbs_exposure));
 	error = open_descriptors(domain);
 	if (error) {
-		weft_warn("cannot open the RDMA connection manager: %s; FI_WEFT_TRANSPORTS=shm "
+		weft_warn("cannot open the RDMA connection manager: %s; FI_WEFT_TRANSPORTS=shm,tcp "
 			  "does without it",
 			  weft_errno_text(-error));
 		close_device(&domain->base);
@@ -140,22 +140,27 @@ static int listen_at(struct verbs_port *port, uint16_t number)
 static int open_port(struct weft_device *device, struct weft_address *address,
 		     struct weft_port **opened)
 {
-	struct verbs_port *port = calloc(1, sizeof(*port));
+	struct verbs_port *port;
 	int error;
 
+	/* TCP can tell a caller's user, which an endpoint on loopback has to know. */
+	if (address->bound && weft_ip_is_loopback(&address->ip) &&
+	    !(address->lacks & 1U << WEFT_TCP))
+		return -FI_ENODEV;
+	port = calloc(1, sizeof(*port));
 	if (!port)
 		return -FI_ENOMEM;
 	port->base.device = device;
 	port->domain = verbs_domain_of(device);
-	error = choose_ip(port->domain, &address->ip, &port->ip);
+	error = choose_ip(port->domain, address->bound ? &address->ip : &in6addr_any, &port->ip);
 	if (!error)
 		error = listen_at(port, address->port);
 	if (error) {
 		free(port);
 		return error;
 	}
-	if (IN6_IS_ADDR_UNSPECIFIED(&address->ip))
-		address->ip = port->ip;
+	if (!address->bound && (address->family != AF_INET || IN6_IS_ADDR_V4MAPPED(&port->ip)))
+		weft_address_prefer_ip(address, &port->ip);
 	address->port = ntohs(rdma_get_src_port(port->listener));
 	port->host_only = !IN6_ARE_ADDR_EQUAL(&address->ip, &port->ip);
 	weft_list_append(&port->domain->ports, &port->entry);

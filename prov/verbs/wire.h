@@ -29,7 +29,7 @@ enum verbs_descriptor_word {
 	VERBS_WORD_KEY,
 };
 
-#define VERBS_ADDRESS_SIZE offsetof(struct weft_address, reserved)
+#define VERBS_ADDRESS_SIZE offsetof(struct weft_address, other_ips)
 
 /* Each end's terms: the credits that it grants, under the number of its pulse or 0. */
 #define VERBS_PULSE_SHIFT 8

@@ -50,7 +50,6 @@ struct weft_connection *weft_connection_get(struct weft_endpoint *endpoint,
 					    const struct weft_address *address)
 {
 	struct weft_identity identity = weft_address_identity(address);
-	struct weft_identity own = weft_address_identity(&endpoint->address);
 	struct weft_connection *connection = find(endpoint, &identity);
 
 	if (connection)
@@ -60,7 +59,8 @@ struct weft_connection *weft_connection_get(struct weft_endpoint *endpoint,
 		return NULL;
 	*connection = (struct weft_connection){ .endpoint = endpoint,
 						.index = FI_ADDR_NOTAVAIL,
-						.is_self = !memcmp(&identity, &own, sizeof(own)),
+						.is_self = weft_address_is_same(address,
+										&endpoint->address),
 						.identity = identity,
 						.address = *address };
 	init_lists(connection);
@@ -159,6 +159,45 @@ const char *weft_connection_name(const struct weft_connection *connection,
 	return name;
 }
 
+static void use_device(struct weft_domain *domain, const struct weft_transport *transport)
+{
+	struct weft_device **used = domain->used_devices;
+
+	while (*used && (*used)->transport != transport)
+		used++;
+	for (struct weft_device **device = domain->devices; *device; device++)
+		if ((*device)->transport == transport)
+			*used = *device;
+}
+
+static bool has_port(const struct weft_endpoint *endpoint, enum weft_transport_id id)
+{
+	return !(endpoint->address.lacks & 1U << id);
+}
+
+static void warn_of_fallback(const struct weft_connection *connection, const char *why)
+{
+	char name[WEFT_CONNECTION_NAME_SIZE];
+
+	if (has_port(connection->endpoint, WEFT_VERBS) &&
+	    has_port(connection->endpoint, WEFT_TCP) && !connection->retry.time)
+		weft_warn("falling back from the RDMA device to TCP for %s: %s",
+			  weft_connection_name(connection, name), why);
+}
+
+void weft_connection_drop_link(struct weft_connection *connection, const char *why)
+{
+	struct weft_endpoint *endpoint = connection->endpoint;
+	enum weft_transport_id id = connection->link->transport->id;
+
+	if (id == WEFT_VERBS)
+		warn_of_fallback(connection, why);
+	endpoint->stats.links[id]--;
+	endpoint->domain->links--;
+	connection->link = NULL;
+	connection->state = WEFT_IDLE;
+}
+
 void weft_connection_adopt_link(struct weft_connection *connection, struct weft_link *link)
 {
 	struct weft_endpoint *endpoint = connection->endpoint;
@@ -176,6 +215,7 @@ void weft_connection_adopt_link(struct weft_connection *connection, struct weft_
 	weft_connection_refresh(connection);
 	endpoint->stats.links[link->transport->id]++;
 	endpoint->domain->links++;
+	use_device(endpoint->domain, link->transport);
 	weft_domain_start_ticking(endpoint->domain);
 }
 
@@ -191,29 +231,62 @@ void weft_connection_break(struct weft_connection *connection, int error, const 
 	weft_domain_nudge(connection->endpoint->domain);
 }
 
+static int try_port(struct weft_connection *connection, struct weft_port *port, const char **why)
+{
+	struct weft_address peer =
+		weft_endpoint_mix_key(connection->endpoint, &connection->address);
+	const struct weft_transport *transport = port->device->transport;
+	const char *reason = NULL;
+	int error = -FI_EHOSTUNREACH;
+	struct weft_link *link;
+
+	if (!(peer.lacks & 1U << transport->id))
+		error = transport->connect(port, &peer, &link, &reason);
+	if (!error)
+		weft_connection_adopt_link(connection, link);
+	else if (transport->id == WEFT_VERBS)
+		warn_of_fallback(connection, reason ? reason : "the peer has no such device");
+	if (reason)
+		*why = reason;
+	return error;
+}
+
 /*
- * The failure is not reported at once: the peer may have sent to us and gone, and then its
+ * A peer that shared memory reaches is not tried by another way, as it may be writing to a ring
+ * already. A failure is not reported at once: the peer may have sent to us and gone, and then its
  * connection is still waiting to be accepted.
  */
-void weft_connection_open_link(struct weft_connection *connection)
+static void try_ports(struct weft_connection *connection, enum weft_transport_id first, int error,
+		      const char *why)
 {
-	const char *reason = WEFT_NO_TRANSPORT;
-	int error = -FI_EHOSTUNREACH;
 	WEFT_NO_CANCELLATION;
 
-	for (struct weft_port **port = connection->endpoint->ports;
-	     *port && error == -FI_EHOSTUNREACH; port++) {
-		struct weft_link *link;
-		const char *why = NULL;
+	for (struct weft_port **port = connection->endpoint->ports; *port; port++) {
+		enum weft_transport_id id = (*port)->device->transport->id;
+		const char *reason = NULL;
+		int outcome = id < first ? -FI_EHOSTUNREACH : try_port(connection, *port, &reason);
 
-		error = (*port)->device->transport->connect(*port, &connection->address, &link,
-							    &why);
-		if (!error) {
-			weft_connection_adopt_link(connection, link);
+		if (!outcome)
 			return;
-		}
-		if (why)
-			reason = why;
+		if (!reason && outcome == -FI_EHOSTUNREACH)
+			continue;
+		error = outcome;
+		why = reason ? reason : weft_errno_text(-outcome);
+		if (id == WEFT_SHM && outcome != -FI_EHOSTUNREACH)
+			break;
 	}
-	weft_connection_break(connection, error, reason);
+	weft_connection_break(connection, error, why);
+}
+
+void weft_connection_open_link(struct weft_connection *connection)
+{
+	try_ports(connection, WEFT_SHM, -FI_EHOSTUNREACH, WEFT_NO_TRANSPORT);
+}
+
+void weft_connection_fall_back(struct weft_connection *connection, int error, const char *why)
+{
+	enum weft_transport_id failed = connection->link->transport->id;
+
+	weft_connection_drop_link(connection, why);
+	try_ports(connection, failed + 1, error, why);
 }

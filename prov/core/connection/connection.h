@@ -13,7 +13,7 @@ enum weft_connection_state {
 	WEFT_FAILED, /* without a link, and posts fail with its error */
 	WEFT_LINKED, /* the link may still be opening */
 	WEFT_BROKEN, /* its error has yet to reach its operations, and it may still have the link */
-	WEFT_RETRYING, /* without a link, to a service on this host that has yet to start */
+	WEFT_RETRYING, /* without a link, to a service that has yet to start */
 };
 
 /* order.h: what later operations could overtake. */
@@ -95,7 +95,11 @@ struct weft_grants {
 struct weft_failure {
 	int error; /* 0 while idle or linked */
 	const char *why;
-	uint64_t retry_time;
+};
+
+/* runtime/failure.c: the wait for a service that has yet to start. Both are 0 outside it. */
+struct weft_retry {
+	uint64_t time;
 	uint64_t give_up_time;
 };
 
@@ -120,6 +124,7 @@ struct weft_connection {
 	struct weft_arrivals arrivals;
 	struct weft_grants grants;
 	struct weft_failure failure;
+	struct weft_retry retry;
 
 	bool is_self;
 	uint32_t counted_packets; /* the link's count when the statistics last took it */
@@ -167,6 +172,10 @@ const char *weft_connection_name(const struct weft_connection *connection,
 
 /* Starts a link. If that cannot be done, the connection is broken afterwards. */
 void weft_connection_open_link(struct weft_connection *connection);
+/* The same with the transports after that of a link which failed while it was opening. */
+void weft_connection_fall_back(struct weft_connection *connection, int error, const char *why);
+/* Forgets a link that is still opening. What waited for it goes on waiting. */
+void weft_connection_drop_link(struct weft_connection *connection, const char *why);
 void weft_connection_adopt_link(struct weft_connection *connection, struct weft_link *link);
 /* Has the next progress close the link and fail the peer's operations. */
 void weft_connection_break(struct weft_connection *connection, int error, const char *why);
@@ -180,8 +189,8 @@ weft_inline bool weft_connection_is_failing(const struct weft_connection *connec
 /* A service may come back at its address; a private endpoint cannot. */
 weft_inline bool weft_connection_may_connect(const struct weft_connection *connection)
 {
-	return connection->state == WEFT_IDLE || (connection->state == WEFT_FAILED &&
-						  weft_address_is_well_known(&connection->address));
+	return connection->state == WEFT_IDLE ||
+	       (connection->state == WEFT_FAILED && weft_address_is_service(&connection->address));
 }
 
 weft_inline struct weft_rx *weft_rx_of(const struct weft_connection *connection, uint16_t kind)

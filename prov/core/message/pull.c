@@ -99,6 +99,19 @@ void weft_pull_start(struct weft_pull *pull)
 		end_copies(pull);
 }
 
+struct iovec weft_pull_next_run(struct weft_connection *connection)
+{
+	const struct weft_list *streaming = &connection->arrivals.streaming;
+	const struct weft_pull *pull = weft_list_first(streaming, struct weft_pull, entry);
+	struct iovec run = { 0 };
+
+	if (weft_list_empty(streaming))
+		return run;
+	run = weft_buffer_run(&pull->target, pull->streamed);
+	run.iov_len = weft_min(run.iov_len, pull->wanted - pull->streamed);
+	return run;
+}
+
 int weft_pull_on_data(struct weft_connection *connection, weft_unused uint16_t kind,
 		      const void *packet, size_t length)
 {
@@ -108,7 +121,7 @@ int weft_pull_on_data(struct weft_connection *connection, weft_unused uint16_t k
 	if (weft_list_empty(&connection->arrivals.streaming) ||
 	    length > pull->wanted - pull->streamed)
 		return WEFT_MALFORMED;
-	weft_buffer_scatter(&pull->target, pull->streamed, packet, length);
+	weft_buffer_take(&pull->target, pull->streamed, packet, length);
 	pull->streamed += length;
 	if (pull->streamed == pull->wanted)
 		succeed(pull);

@@ -29,6 +29,8 @@ void weft_pull_start(struct weft_pull *pull);
 /* Ends every pull from a peer whose link is gone. */
 void weft_pull_fail_all(struct weft_connection *connection, int error, const char *why);
 
+/* Where the next WEFT_DATA belongs; empty if none is expected. */
+struct iovec weft_pull_next_run(struct weft_connection *connection);
 int weft_pull_on_data(struct weft_connection *connection, uint16_t kind, const void *packet,
 		      size_t length);
 

@@ -54,12 +54,16 @@ int weft_import_on_grant(struct weft_connection *connection, const void *packet,
 int weft_import_on_revoke(struct weft_connection *connection, uint16_t kind, const void *packet,
 			  size_t length);
 
-/* Keys are small numbers or addresses. */
+/* Keys are small numbers or addresses, or else made to spread over the slots. */
+weft_inline unsigned weft_import_slot(uint64_t key)
+{
+	return (uint32_t)key * 0x9e3779b9U / (UINT32_MAX / WEFT_RECENT_IMPORTS + 1);
+}
+
 weft_inline struct weft_import **weft_import_recent(struct weft_connection *connection,
 						    uint64_t key)
 {
-	return &connection->imports.recent[(uint32_t)key * 0x9e3779b9U /
-					   (UINT32_MAX / WEFT_RECENT_IMPORTS + 1)];
+	return &connection->imports.recent[weft_import_slot(key)];
 }
 
 weft_inline bool weft_import_allows(const struct weft_import *import, uint64_t address,

@@ -22,8 +22,9 @@ static bool announce(struct weft_operation *operation)
 	operation->rma.received = moved;
 	if (request->action == WEFT_ACTION_WRITE)
 		operation->sent = moved;
-	packet = weft_outbox_reserve_piece(
-		connection, header + operation->body.length - operation->sent, &length);
+	/* Only what follows the first packet can be read straight into the region. */
+	length = weft_min(operation->body.length - operation->sent, WEFT_FIRST_PIECE_LIMIT);
+	packet = weft_outbox_reserve_piece(connection, header + length, &length);
 	if (!packet)
 		return false;
 	weft_link_gather(connection->link, packet + header, &operation->body, operation->sent,
@@ -95,6 +96,15 @@ int weft_request_on_ack(struct weft_connection *connection, weft_unused uint16_t
 	return 0;
 }
 
+struct iovec weft_request_next_run(struct weft_connection *connection)
+{
+	const struct weft_operation *operation = oldest(connection);
+
+	return operation && awaits_result(operation)
+		       ? weft_buffer_run(&operation->rma.result, operation->rma.received)
+		       : (struct iovec){ 0 };
+}
+
 int weft_request_on_result(struct weft_connection *connection, weft_unused uint16_t kind,
 			   const void *packet, size_t length)
 {
@@ -103,7 +113,7 @@ int weft_request_on_result(struct weft_connection *connection, weft_unused uint1
 	if (!operation || !awaits_result(operation) ||
 	    length > operation->rma.result.length - operation->rma.received)
 		return WEFT_MALFORMED;
-	weft_buffer_scatter(&operation->rma.result, operation->rma.received, packet, length);
+	weft_buffer_take(&operation->rma.result, operation->rma.received, packet, length);
 	operation->rma.received += length;
 	if (!awaits_result(operation)) {
 		connection->order.fetching--;

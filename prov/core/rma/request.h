@@ -22,6 +22,8 @@ bool weft_request_send(struct weft_operation *operation);
 
 int weft_request_on_ack(struct weft_connection *connection, uint16_t kind, const void *packet,
 			size_t length);
+/* Where the next WEFT_RESULT belongs; empty if none is expected. */
+struct iovec weft_request_next_run(struct weft_connection *connection);
 int weft_request_on_result(struct weft_connection *connection, uint16_t kind, const void *packet,
 			   size_t length);
 int weft_request_on_refusal(struct weft_connection *connection, uint16_t kind, const void *packet,

@@ -260,6 +260,27 @@ weft_inline size_t decode(struct weft_incoming *incoming, const char *packet, si
 	return header;
 }
 
+struct iovec weft_target_next_run(struct weft_connection *connection)
+{
+	struct weft_incoming *incoming = connection->requests.incoming;
+	size_t offset;
+
+	if (!incoming || is_atomic(incoming))
+		return (struct iovec){ 0 };
+	check(connection, incoming);
+	offset = incoming->position;
+	for (size_t i = 0; i < incoming->request.span_count && !incoming->refusal; i++) {
+		const struct weft_span *span = &incoming->spans[i];
+
+		if (offset < span->length)
+			return (struct iovec){ weft_region_pointer(incoming->regions[i],
+								   span->address + offset),
+					       span->length - offset };
+		offset -= span->length;
+	}
+	return (struct iovec){ 0 };
+}
+
 int weft_target_on_more(struct weft_connection *connection, weft_unused uint16_t kind,
 			const void *packet, size_t length)
 {
@@ -270,6 +291,8 @@ int weft_target_on_more(struct weft_connection *connection, weft_unused uint16_t
 	check(connection, incoming);
 	if (is_atomic(incoming)) {
 		memcpy((char *)(incoming + 1) + incoming->position, packet, length);
+		incoming->position += length;
+	} else if (weft_target_next_run(connection).iov_base == packet) {
 		incoming->position += length;
 	} else {
 		transfer(incoming, (void *)packet, length, NULL);

@@ -6,6 +6,8 @@
 
 int weft_target_on_request(struct weft_connection *connection, uint16_t kind, const void *packet,
 			   size_t length);
+/* Where the next WEFT_MORE belongs, while the lock is held; empty unless that is in a region. */
+struct iovec weft_target_next_run(struct weft_connection *connection);
 int weft_target_on_more(struct weft_connection *connection, uint16_t kind, const void *packet,
 			size_t length);
 /*

@@ -253,7 +253,7 @@ static weft_noinline int post_unlinked(struct weft_operation *operation)
 {
 	struct weft_connection *connection = operation->connection;
 	bool may_come = !connection->link && !connection->epoch &&
-			weft_address_is_well_known(&connection->address);
+			weft_address_is_service(&connection->address);
 
 	if (!weft_connection_is_failing(connection))
 		return fail(operation, connection->failure.error, connection->failure.why);

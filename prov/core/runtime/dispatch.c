@@ -56,6 +56,22 @@ static int deliver(struct weft_link *link, uint16_t kind, const void *packet, si
 	return handlers[type].handle(connection, kind, packet, length);
 }
 
+static void *place(struct weft_link *link, uint16_t kind, size_t *length)
+{
+	struct iovec run = { 0 };
+
+	if (kind == WEFT_DATA)
+		run = weft_pull_next_run(link->owner);
+	else if (kind == WEFT_MORE)
+		run = weft_target_next_run(link->owner);
+	else if (kind == WEFT_RESULT)
+		run = weft_request_next_run(link->owner);
+	if (!run.iov_len)
+		return NULL;
+	*length = weft_min(*length, run.iov_len);
+	return run.iov_base;
+}
+
 static void confirmed(struct weft_link *link)
 {
 	weft_send_confirmed(link->owner);
@@ -78,23 +94,39 @@ static void mapped(struct weft_link *link, uint64_t cookie,
 
 static struct weft_link *find_link(struct weft_port *port, const struct weft_address *address)
 {
-	struct weft_connection *connection = weft_connection_find(port->owner, address);
+	struct weft_address peer = weft_endpoint_mix_key(port->owner, address);
+	struct weft_connection *connection = weft_connection_find(port->owner, &peer);
 
 	return connection ? connection->link : NULL;
+}
+
+/* The peer has found that the better transport does not connect, and would refuse it by now. */
+static bool gives_way(struct weft_connection *connection, const struct weft_link *successor)
+{
+	struct weft_link *link = connection->link;
+
+	if (connection->state != WEFT_LINKED || !link->opening ||
+	    link->transport->id >= successor->transport->id ||
+	    (link->transport->part && !link->transport->part(link, false)))
+		return false;
+	weft_connection_drop_link(connection, "the peer has done so");
+	link->transport->close_link(link, false);
+	return true;
 }
 
 static int accepted(struct weft_port *port, const struct weft_address *address,
 		    struct weft_link *link)
 {
 	struct weft_endpoint *endpoint = port->owner;
+	struct weft_address peer = weft_endpoint_mix_key(endpoint, address);
 	struct weft_connection *connection;
 
 	if (endpoint->closing)
 		return -FI_ESHUTDOWN;
-	connection = weft_connection_get(endpoint, address);
+	connection = weft_connection_get(endpoint, &peer);
 	if (!connection)
 		return -FI_ENOMEM;
-	if (connection->link)
+	if (connection->link && !gives_way(connection, link))
 		return -FI_EISCONN;
 	weft_connection_adopt_link(connection, link);
 	return 0;
@@ -104,6 +136,7 @@ const struct weft_upcalls weft_core_upcalls = {
 	.find_link = find_link,
 	.accepted = accepted,
 	.deliver = deliver,
+	.place = place,
 	.confirmed = confirmed,
 	.established = established,
 	.mapped = mapped,

@@ -33,7 +33,7 @@ static int open_devices(struct weft_domain *domain)
 
 		if (!error)
 			domain->devices[count++] = device;
-		else if (error != -FI_ENODEV)
+		else if (!weft_transports_may_skip(*transport, error))
 			return error;
 	}
 	return count ? 0 : -FI_ENODEV;

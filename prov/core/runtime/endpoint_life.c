@@ -18,42 +18,60 @@ static void close_ports(struct weft_endpoint *endpoint)
 	}
 }
 
+/* The ports share a number, which TCP must choose, as a firewall may limit it. */
 static int open_ports(struct weft_endpoint *endpoint)
 {
 	struct weft_device **devices = endpoint->domain->devices;
+	struct weft_port **ports = endpoint->ports;
+	size_t count = 0;
 
-	for (size_t i = 0; devices[i]; i++) {
+	while (devices[count])
+		count++;
+	endpoint->address.lacks = (1U << WEFT_TRANSPORT_LIMIT) - 1;
+	while (count--) {
+		const struct weft_transport *transport = devices[count]->transport;
 		struct weft_port *port;
-		int error = devices[i]->transport->open_port(devices[i], &endpoint->address, &port);
+		int error = transport->open_port(devices[count], &endpoint->address, &port);
 
+		if (error && weft_transports_may_skip(transport, error))
+			continue;
 		if (error) {
 			close_ports(endpoint);
 			return error;
 		}
 		port->owner = endpoint;
 		port->upcalls = &endpoint->domain->upcalls;
-		endpoint->ports[i] = port;
+		memmove(ports + 1, ports, WEFT_TRANSPORT_LIMIT * sizeof(*ports));
+		ports[0] = port;
+		endpoint->address.lacks &= ~(1U << transport->id);
 	}
-	return 0;
+	return ports[0] ? 0 : -FI_ENODEV;
+}
+
+/* A socket address that the application has bound is public: its IP and port have to be enough. */
+static struct weft_address complete(const struct weft_domain *domain, struct weft_address address)
+{
+	address.version = WEFT_WIRE_VERSION;
+	address.host = weft_host_id();
+	address.family = weft_address_family(domain->address_format);
+	address.bound = !IN6_IS_ADDR_UNSPECIFIED(&address.ip);
+	memset(address.other_ips, 0, sizeof(address.other_ips));
+	if (address.id || address.port || (address.family && address.bound))
+		return address;
+	address.id = address.family ? 0 : (uint32_t)weft_random() | 1;
+	address.token = weft_random();
+	return address;
 }
 
 int weft_endpoint_rename(struct weft_endpoint *endpoint, const struct weft_address *wanted)
 {
-	/* A sockaddr_in has room for half a token. */
-	uint64_t token_mask = endpoint->domain->address_format ? UINT32_MAX : UINT64_MAX;
-	bool named = wanted->id || wanted->port;
+	int attempts = wanted->id || wanted->port ? 1 : NAME_ATTEMPTS;
 	int error = -FI_EADDRINUSE;
 	WEFT_NO_CANCELLATION;
 
 	close_ports(endpoint);
-	for (int i = 0; i < (named ? 1 : NAME_ATTEMPTS) && error == -FI_EADDRINUSE; i++) {
-		endpoint->address = *wanted;
-		endpoint->address.version = WEFT_WIRE_VERSION;
-		endpoint->address.host = weft_host_id();
-		if (!named) {
-			endpoint->address.id = (uint32_t)weft_random() | 1;
-			endpoint->address.token = weft_random() & token_mask;
-		}
+	while (attempts-- && error == -FI_EADDRINUSE) {
+		endpoint->address = complete(endpoint->domain, *wanted);
 		error = open_ports(endpoint);
 	}
 	if (error)
@@ -95,6 +113,7 @@ int weft_endpoint_init(struct weft_endpoint *endpoint, struct weft_domain *domai
 
 int weft_endpoint_enable(struct weft_endpoint *endpoint)
 {
+	struct weft_address address = weft_endpoint_mix_key(endpoint, &endpoint->address);
 	WEFT_NO_CANCELLATION;
 
 	if (endpoint->enabled)
@@ -104,7 +123,7 @@ int weft_endpoint_enable(struct weft_endpoint *endpoint)
 	if (!endpoint->ports[0])
 		return -FI_EADDRNOTAVAIL;
 	for (struct weft_port **port = endpoint->ports; *port; port++) {
-		int error = (*port)->device->transport->start_port(*port, &endpoint->address);
+		int error = (*port)->device->transport->start_port(*port, &address);
 
 		if (error)
 			return error;

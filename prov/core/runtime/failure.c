@@ -62,10 +62,11 @@ static void fail(struct weft_connection *connection, struct weft_list *failed)
 	weft_pull_fail_all(connection, error, why);
 	/* A receive outlives a peer that left in order, or a service that has yet to start. */
 	if (error != -FI_ESHUTDOWN &&
-	    (was_linked || !weft_address_is_well_known(&connection->address)))
+	    (was_linked || !weft_address_is_service(&connection->address)))
 		weft_receive_abort_directed(connection, error, why);
 
 	connection->order = (struct weft_order){ 0 };
+	connection->retry = (struct weft_retry){ 0 };
 	connection->state = WEFT_FAILED;
 	weft_list_remove(&connection->busy_entry);
 	weft_connection_release(connection);
@@ -77,6 +78,10 @@ void weft_failure_link_lost(struct weft_link *link, int error, const char *why)
 	struct weft_connection *connection = link->owner;
 	struct weft_list failed;
 
+	if (link->opening && connection->state == WEFT_LINKED) {
+		weft_connection_fall_back(connection, error, why);
+		return;
+	}
 	/* The sender has done as it was told. */
 	if (connection->flow.imposed & WEFT_FLOW_CEILING)
 		failure = (struct weft_failure){ .error = -FI_ENOBUFS,
@@ -106,25 +111,25 @@ bool weft_failure_hang_up(struct weft_connection *connection, int error, const c
 static bool awaits_service(const struct weft_connection *connection)
 {
 	return !connection->link && !connection->epoch &&
-	       weft_address_is_well_known(&connection->address) &&
+	       weft_address_is_service(&connection->address) &&
 	       connection->failure.error == -FI_EHOSTUNREACH &&
-	       weft_address_is_local(&connection->address) &&
 	       !weft_list_empty(&connection->backlog.queue);
 }
 
 bool weft_failure_settle(struct weft_connection *connection)
 {
 	struct weft_failure *failure = &connection->failure;
+	struct weft_retry *retry = &connection->retry;
 	uint64_t now = weft_now();
 
-	if (now < failure->retry_time)
-		return false;
-	if (connection->state == WEFT_BROKEN)
-		failure->give_up_time = now + WEFT_SERVICE_PATIENCE;
-	if (!awaits_service(connection) || now >= failure->give_up_time)
+	if (!retry->give_up_time)
+		retry->give_up_time = now + WEFT_SERVICE_PATIENCE;
+	if (!awaits_service(connection) || now >= retry->give_up_time)
 		return weft_failure_hang_up(connection, failure->error, failure->why);
 	connection->state = WEFT_RETRYING;
-	failure->retry_time = now + WEFT_SERVICE_RETRY_INTERVAL;
+	if (now < retry->time)
+		return false;
+	retry->time = now + WEFT_SERVICE_RETRY_INTERVAL;
 	weft_connection_open_link(connection);
 	return connection->link;
 }

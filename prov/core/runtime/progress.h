@@ -23,7 +23,7 @@ weft_inline unsigned weft_progress_turn(struct weft_domain *domain, bool backgro
 {
 	unsigned work = 0;
 
-	for (struct weft_device **device = domain->devices; *device; device++)
+	for (struct weft_device **device = domain->used_devices; *device; device++)
 		work += (*device)->transport->progress(*device, background);
 	if (!weft_list_empty(&domain->busy_connections) ||
 	    weft_unlikely(!weft_list_empty(&domain->fired_triggers)))

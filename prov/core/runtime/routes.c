@@ -22,6 +22,9 @@ void weft_routes_address_inserted(struct weft_domain *domain, struct weft_addres
 			weft_progress_check_links(domain);
 			connection = weft_connection_find(endpoint, address);
 		}
+		/* Another private endpoint may have the socket address of one that is gone. */
+		if (connection && !connection->link && address->token)
+			connection->address = *address;
 		if (connection && connection->state == WEFT_FAILED) {
 			connection->state = WEFT_IDLE;
 			connection->failure.error = 0;

@@ -37,8 +37,11 @@ struct weft_service {
 static uint64_t read_activity(const struct weft_service *service)
 {
 	const struct weft_domain *domain = service->domain;
+	uint64_t polls = 0;
 
-	return weft_load_relaxed(&domain->urgent_work) +
+	for (struct weft_device *const *device = domain->devices; *device; device++)
+		polls += weft_load_relaxed(&(*device)->polls);
+	return polls + weft_load_relaxed(&domain->urgent_work) +
 	       (service->flags & WEFT_PACKET_ORDINARY ? weft_load_relaxed(&domain->busy_polls) : 0);
 }
 
