@@ -229,6 +229,11 @@
 #define WEFT_TCP_BATCH (60 * WEFT_KIB)
 /* The longest that the end of a burst waits. Keeping the timer ahead costs a call in half of it. */
 #define WEFT_TCP_HOLD (200 * WEFT_MICROSECOND)
+/* A sender's window, as a part of the bound on unmatched messages: 10 GB/s over 100 us by default. */
+#define WEFT_TCP_OVERSHOOT_PARTS 64
+#define WEFT_TCP_LEAST_WINDOW (256 * WEFT_KIB)
+/* About what a receiver needs to keep a message, besides its payload. */
+#define WEFT_TCP_PACKET_COST 192
 /* A shorter payload is copied in less time than a system call of its own would take. */
 #define WEFT_TCP_LEAST_LOAN (32 * WEFT_KIB)
 /* One read takes a whole batch or eager message, and leaves it in the second-level cache. */

@@ -3,6 +3,7 @@
 
 #include "base/fork.h"
 #include "base/log.h"
+#include "base/settings.h"
 #include "tcp/events.h"
 #include "tcp/socket.h"
 
@@ -29,6 +30,9 @@ struct tcp_link *tcp_link_create(struct tcp_port *port, const struct weft_addres
 					 .opening = true };
 	link->device = device;
 	link->fd = -1;
+	link->out.window.part_size =
+		weft_max(weft_settings.unexpected_limit / WEFT_TCP_OVERSHOOT_PARTS, WEFT_TCP_LEAST_WINDOW) /
+		TCP_WINDOW_PARTS;
 	link->port = port;
 	link->peer = *peer;
 	weft_list_init(&link->busy_entry);

@@ -119,13 +119,34 @@ void tcp_flush(struct tcp_link *link)
 		tcp_link_set_blocked(link, !out->blocked);
 }
 
+weft_inline bool window_is_full(const struct tcp_output *out)
+{
+	return (int32_t)(out->window.ends[out->window.oldest] - out->receipted) > 0;
+}
+
+/* Returns whether the packet ends a part. A piece of a long payload has its place waiting. */
+weft_inline bool enter_window(struct tcp_link *link, size_t length)
+{
+	struct tcp_window *window = &link->out.window;
+
+	window->filled += WEFT_TCP_PACKET_COST;
+	if (length < link->base.eager_limit + WEFT_PACKET_MINIMUM)
+		window->filled += length;
+	if (weft_likely(window->filled < window->part_size))
+		return false;
+	window->filled = 0;
+	window->ends[window->oldest] = link->out.packets;
+	window->oldest = (window->oldest + 1) % TCP_WINDOW_PARTS;
+	return true;
+}
+
 void *tcp_reserve(struct weft_link *base, size_t length)
 {
 	struct tcp_link *link = tcp_link_of(base);
 	struct tcp_output *out = &link->out;
 	size_t size = tcp_frame_size(length);
 
-	if (weft_unlikely(link->state != TCP_OPEN || link->parting_time ||
+	if (weft_unlikely(link->state != TCP_OPEN || link->parting_time || window_is_full(out) ||
 			  (out->blocked && out->tail - out->head + size > WEFT_TCP_BATCH)))
 		return NULL;
 	/* With room for a receipt too, the buffer stays in place while there are loans. */
@@ -169,12 +190,13 @@ void tcp_commit(struct weft_link *base, uint16_t kind, size_t length, unsigned f
 	struct tcp_frame *frame = next_frame(link);
 	bool follows_others = tcp_has_output(link);
 
-	*frame = (struct tcp_frame){ length, kind, !!(flags & WEFT_PACKET_CONFIRM) };
+	out->packets++;
+	*frame = (struct tcp_frame){ length, kind,
+				     enter_window(link, length) || (flags & WEFT_PACKET_CONFIRM) };
 	/* The padding must not carry what the heap held. */
 	for (size_t at = length; at % sizeof(*frame); at++)
 		((char *)(frame + 1))[at] = 0;
 	out->tail += tcp_frame_size(length);
-	out->packets++;
 	if ((flags & WEFT_PACKET_CONFIRM) && !tcp_await_confirmation(link))
 		tcp_link_break(link, -FI_ENOMEM, weft_errno_text(ENOMEM));
 	if (weft_unlikely(out->blocked))

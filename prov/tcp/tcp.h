@@ -101,7 +101,22 @@ struct tcp_mark {
 	uint32_t bytes;
 };
 
+/* Each of these parts of the window ends with a packet that asks for a receipt. */
+#define TCP_WINDOW_PARTS 4
+
+/*
+ * Sockets hold megabytes, which a receiver would have to take after it has told its sender to stop.
+ * So only a window's worth of packets goes ahead of the receipts.
+ */
+struct tcp_window {
+	size_t part_size;
+	size_t filled;                   /* of the current part */
+	unsigned oldest;                 /* of `ends` */
+	uint32_t ends[TCP_WINDOW_PARTS]; /* of the last parts, as counts of packets */
+};
+
 struct tcp_output {
+	struct tcp_window window;
 	char *buffer;
 	size_t capacity;
 	size_t head; /* the first byte that the kernel lacks */
