@@ -229,12 +229,15 @@
 #define WEFT_TCP_BATCH (60 * WEFT_KIB)
 /* The longest that the end of a burst waits. Keeping the timer ahead costs a call in half of it. */
 #define WEFT_TCP_HOLD (200 * WEFT_MICROSECOND)
-/* A sender's window, as a part of the bound on unmatched messages: 10 GB/s over 100 us by default. */
+/* A sender's window, as a part of the bound on unmatched messages: 10 GB/s over 100 us by default.
+ */
 #define WEFT_TCP_OVERSHOOT_PARTS 64
 #define WEFT_TCP_LEAST_WINDOW (256 * WEFT_KIB)
 /* About what a receiver needs to keep a message, besides its payload. */
 #define WEFT_TCP_PACKET_COST 192
-/* A shorter payload is copied in less time than a system call of its own would take. */
+/* Pieces of a long payload grow from this with the socket's room. It outdoes an eager message. */
+#define WEFT_TCP_LEAST_PIECE (128 * WEFT_KIB)
+/* In a burst, a shorter payload is copied in less time than a system call of its own would take. */
 #define WEFT_TCP_LEAST_LOAN (32 * WEFT_KIB)
 /* One read takes a whole batch or eager message, and leaves it in the second-level cache. */
 #define WEFT_TCP_STAGING (128 * WEFT_KIB)
@@ -246,6 +249,14 @@
 #define WEFT_TCP_READ_BUDGET WEFT_MIB
 /* A program that answers a message does so within this many polls. */
 #define WEFT_TCP_RECEIPT_POLLS 4
+/* The next long message of a stream comes within this many. */
+#define WEFT_TCP_STREAM_RECEIPT_POLLS 128
+/*
+ * Setting the timer costs microseconds in a virtual machine. So each receipt that has gone without
+ * it lets the next wait longer, by a small part of the time that its message took.
+ */
+#define WEFT_TCP_TRUST_STEP WEFT_MICROSECOND
+#define WEFT_TCP_MOST_TRUST (2 * WEFT_MILLISECOND)
 /* With more busy sockets, one call of epoll costs less than a read of each. */
 #define WEFT_TCP_BUSY_LINKS 2
 /* A socket is busy for a few round trips of a slow network after an arrival. */

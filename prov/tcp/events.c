@@ -52,13 +52,22 @@ void tcp_schedule_chores(struct tcp_device *device, uint64_t time)
 }
 
 /* An application that goes on calling keeps pushing the timer ahead, and it never rings. */
-void tcp_hold(struct tcp_device *device, uint64_t now)
+void tcp_hold(struct tcp_device *device, uint64_t now, uint64_t longest)
 {
-	if (device->holding)
-		return;
+	bool is_covered = device->holding || device->release_time > now + WEFT_TCP_HOLD / 2;
+
 	device->holding = true;
-	if (device->release_time != WEFT_NEVER && device->release_time > now + WEFT_TCP_HOLD / 2)
+	if (is_covered && device->release_time <= now + longest)
 		return;
-	device->release_time = now + WEFT_TCP_HOLD;
+	device->release_time = now + longest;
+	tcp_set_timer(device);
+}
+
+void tcp_spare_timer(struct tcp_device *device)
+{
+	if (device->release_time == WEFT_NEVER || !weft_list_empty(&device->due))
+		return;
+	device->holding = false;
+	device->release_time = WEFT_NEVER;
 	tcp_set_timer(device);
 }

@@ -17,7 +17,9 @@ void tcp_follow_traffic(struct tcp_device *device);
 /* Sets the timer after a change to one of its times. */
 void tcp_set_timer(struct tcp_device *device);
 void tcp_schedule_chores(struct tcp_device *device, uint64_t time);
-/* Makes sure that what is due is done soon, even if the application makes no further call. */
-void tcp_hold(struct tcp_device *device, uint64_t now);
+/* Makes sure that what is due is done in time, even if the application makes no further call. */
+void tcp_hold(struct tcp_device *device, uint64_t now, uint64_t longest);
+/* Stops the timer if nothing is due, lest it wake the service thread for nothing. */
+void tcp_spare_timer(struct tcp_device *device);
 
 #endif

@@ -25,13 +25,14 @@ struct tcp_link *tcp_link_create(struct tcp_port *port, const struct weft_addres
 	link->base = (struct weft_link){ .transport = device->base.transport,
 					 .packets = &link->out.packets,
 					 .packet_limit = TCP_PACKET_LIMIT,
-					 .piece_size = TCP_PACKET_LIMIT,
+					 .piece_size = WEFT_TCP_LEAST_PIECE,
 					 .eager_limit = WEFT_TCP_EAGER_LIMIT,
 					 .opening = true };
 	link->device = device;
 	link->fd = -1;
 	link->out.window.part_size =
-		weft_max(weft_settings.unexpected_limit / WEFT_TCP_OVERSHOOT_PARTS, WEFT_TCP_LEAST_WINDOW) /
+		weft_max(weft_settings.unexpected_limit / WEFT_TCP_OVERSHOOT_PARTS,
+			 WEFT_TCP_LEAST_WINDOW) /
 		TCP_WINDOW_PARTS;
 	link->port = port;
 	link->peer = *peer;
@@ -108,8 +109,8 @@ void tcp_link_make_due(struct tcp_link *link)
 	struct tcp_device *device = link->device;
 
 	weft_list_enlist(&device->due, &link->due_entry);
-	if (!device->in_turn && !device->holding)
-		tcp_hold(device, weft_now());
+	if (!device->in_turn)
+		tcp_hold(device, weft_now(), WEFT_TCP_HOLD);
 }
 
 void tcp_link_break(struct tcp_link *link, int error, const char *why)

@@ -58,8 +58,7 @@ static unsigned tend(struct tcp_device *device, bool at_once)
 			finish(link);
 		} else if (link->out.blocked) {
 			continue;
-		} else if (tcp_has_output(link) || at_once ||
-			   ++link->in.polls_owing > WEFT_TCP_RECEIPT_POLLS) {
+		} else if (tcp_has_output(link) || at_once || !link->in.polls_left--) {
 			tcp_flush(link);
 		} else {
 			if (link->in.owes_receipt)
@@ -69,6 +68,7 @@ static unsigned tend(struct tcp_device *device, bool at_once)
 		work++;
 	}
 	weft_list_splice(&device->due, &waiting);
+	device->holding &= !weft_list_empty(&device->due);
 	return work;
 }
 
@@ -123,25 +123,19 @@ static unsigned serve_ready_links(struct tcp_device *device, uint64_t now, bool 
 	return work;
 }
 
-/* The timer would wake the service thread for nothing, at the cost of the application's core. */
+/* Only receipts are left after a turn. */
 static void mind_timer(struct tcp_device *device, uint64_t now)
 {
-	if (!weft_list_empty(&device->due)) {
-		tcp_hold(device, now);
-		return;
-	}
-	device->holding = false;
-	if (now + WEFT_TCP_HOLD / 4 < device->release_time)
-		return;
-	device->release_time = WEFT_NEVER;
-	tcp_set_timer(device);
+	if (!weft_list_empty(&device->due))
+		tcp_hold(device, now, WEFT_TCP_HOLD + device->trust);
+	else if (now + WEFT_TCP_HOLD / 4 >= device->release_time)
+		tcp_spare_timer(device);
 }
 
 /* Each arrival would rouse the armed service thread in the kernel, and never let it out. */
 static weft_noinline void relieve_service(struct tcp_device *device, uint64_t now)
 {
-	if (device->chore_time > now)
-		tcp_schedule_chores(device, now);
+	tcp_schedule_chores(device, now);
 }
 
 unsigned tcp_progress(struct weft_device *base, bool background)
@@ -155,7 +149,6 @@ unsigned tcp_progress(struct weft_device *base, bool background)
 	device->turn++;
 	device->in_turn = true;
 	work = tend(device, background);
-	device->holding &= !weft_list_empty(&device->due);
 	now = weft_now();
 	arrivals = read_busy_links(device, now);
 	if (device->watched && (background || now >= device->next_look))
@@ -190,6 +183,8 @@ static void ring(struct tcp_device *device)
 		tcp_listener_chores(device);
 		tcp_dial_chores(device, now);
 	}
+	if (!weft_list_empty(&device->due))
+		device->trust = 0;
 	release_all(device);
 	device->release_time = WEFT_NEVER;
 	tcp_set_timer(device);

@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "tcp/confirm.h"
+#include "tcp/events.h"
 #include "tcp/link.h"
 #include "tcp/socket.h"
 
@@ -37,11 +38,17 @@ weft_inline bool deliver(struct tcp_link *link, uint16_t kind, const void *bytes
 	return weft_likely(!error) || refuse(link, error);
 }
 
+/* A receipt that may wait long goes on waiting while more arrives. */
 weft_inline void note_wish(struct tcp_link *link, const struct tcp_frame *frame)
 {
-	if (!frame->wants_receipt || link->in.owes_receipt)
+	struct tcp_device *device = link->device;
+
+	if (!frame->wants_receipt ||
+	    (link->in.owes_receipt && link->in.polls_left <= WEFT_TCP_RECEIPT_POLLS))
 		return;
 	link->in.owes_receipt = true;
+	link->in.polls_left = frame->wants_receipt;
+	device->trust = weft_min(device->trust + WEFT_TCP_TRUST_STEP, WEFT_TCP_MOST_TRUST);
 	tcp_link_make_due(link);
 }
 
@@ -77,8 +84,10 @@ static bool begin_body(struct tcp_link *link, const struct tcp_frame *frame, siz
 	in->frame = *frame;
 	in->missing = length - present;
 	in->lead = (int)(HEADER + length) - (int)tcp_frame_size(length);
-	if (destination(link, &length))
+	if (destination(link, &length)) {
+		tcp_spare_timer(link->device);
 		return !present || deliver(link, frame->kind, frame + 1, present);
+	}
 	in->body = malloc(frame->length);
 	if (!in->body)
 		return refuse(link, -ENOMEM);

@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "tcp/confirm.h"
+#include "tcp/events.h"
 #include "tcp/link.h"
 #include "tcp/socket.h"
 
@@ -60,7 +61,6 @@ static void append_receipt(struct tcp_link *link, bool wants_one)
 {
 	link->in.receipted = link->in.packets;
 	link->in.owes_receipt = false;
-	link->in.polls_owing = 0;
 	append_control(link, (struct tcp_frame){ link->in.packets, TCP_KIND_RECEIPT, wants_one });
 }
 
@@ -94,6 +94,14 @@ static void end_loans(struct tcp_output *out)
 	}
 }
 
+/* Long writes are the fastest, but what the socket has no room for would have to be copied. */
+static void fit_pieces(struct tcp_link *link)
+{
+	size_t room = tcp_socket_room(link->fd) & -WEFT_TCP_LEAST_PIECE;
+
+	link->base.piece_size = weft_max(weft_min(room, TCP_PACKET_LIMIT), WEFT_TCP_LEAST_PIECE);
+}
+
 void tcp_flush(struct tcp_link *link)
 {
 	struct tcp_output *out = &link->out;
@@ -115,8 +123,10 @@ void tcp_flush(struct tcp_link *link)
 	end_loans(out);
 	if (!tcp_has_output(link))
 		out->head = out->tail = 0;
-	if (out->blocked != tcp_has_output(link))
-		tcp_link_set_blocked(link, !out->blocked);
+	if (out->blocked == tcp_has_output(link))
+		return;
+	tcp_link_set_blocked(link, !out->blocked);
+	fit_pieces(link);
 }
 
 weft_inline bool window_is_full(const struct tcp_output *out)
@@ -153,34 +163,51 @@ void *tcp_reserve(struct weft_link *base, size_t length)
 	return has_room(link, size + sizeof(struct tcp_frame)) ? next_frame(link) + 1 : NULL;
 }
 
-void tcp_write(struct weft_link *base, void *to, const void *from, size_t length)
-{
-	struct tcp_output *out = &tcp_link_of(base)->out;
-
-	if (length < WEFT_TCP_LEAST_LOAN || out->blocked || out->loan_count == WEFT_IOV_LIMIT)
-		memcpy(to, from, length);
-	else
-		out->loans[out->loan_count++] =
-			(struct tcp_loan){ (char *)to - out->buffer, from, length };
-}
-
 weft_inline bool is_in_a_burst(const struct tcp_link *link)
 {
 	return link->device->in_turn || (link->out.write_turn == link->device->turn &&
 					 weft_now() - link->out.write_time < WEFT_TCP_BURST_GAP);
 }
 
-static weft_noinline void send_now(struct tcp_link *link)
+void tcp_write(struct weft_link *base, void *to, const void *from, size_t length)
+{
+	struct tcp_link *link = tcp_link_of(base);
+	struct tcp_output *out = &link->out;
+
+	if (out->blocked || out->loan_count == WEFT_IOV_LIMIT ||
+	    (length < WEFT_TCP_LEAST_LOAN && (tcp_has_output(link) || is_in_a_burst(link))))
+		memcpy(to, from, length);
+	else
+		out->loans[out->loan_count++] =
+			(struct tcp_loan){ (char *)to - out->buffer, from, length };
+}
+
+static weft_noinline void send_now(struct tcp_link *link, size_t length)
 {
 	struct tcp_device *device = link->device;
+	bool is_piece = length >= link->base.piece_size;
 
+	if (link->state == TCP_OPEN)
+		weft_list_remove(&link->due_entry);
+	device->holding &= !weft_list_empty(&device->due);
+	if (is_piece)
+		tcp_spare_timer(device);
 	tcp_flush(link);
+	if (is_piece)
+		fit_pieces(link);
 	link->out.write_turn = device->turn;
 	link->out.write_time = weft_now();
-	if (device->in_turn || link->state != TCP_OPEN)
-		return;
-	weft_list_remove(&link->due_entry);
-	device->holding &= !weft_list_empty(&device->due);
+}
+
+/* More is likely to follow a long packet in a burst, and one receipt will do for all. */
+weft_inline uint16_t ask_with(struct tcp_link *link, size_t length, unsigned flags)
+{
+	if (enter_window(link, length))
+		return 1;
+	if (!(flags & WEFT_PACKET_CONFIRM))
+		return 0;
+	return length >= WEFT_TCP_LEAST_LOAN && is_in_a_burst(link) ? WEFT_TCP_STREAM_RECEIPT_POLLS
+								    : WEFT_TCP_RECEIPT_POLLS;
 }
 
 void tcp_commit(struct weft_link *base, uint16_t kind, size_t length, unsigned flags)
@@ -191,8 +218,7 @@ void tcp_commit(struct weft_link *base, uint16_t kind, size_t length, unsigned f
 	bool follows_others = tcp_has_output(link);
 
 	out->packets++;
-	*frame = (struct tcp_frame){ length, kind,
-				     enter_window(link, length) || (flags & WEFT_PACKET_CONFIRM) };
+	*frame = (struct tcp_frame){ length, kind, ask_with(link, length, flags) };
 	/* The padding must not carry what the heap held. */
 	for (size_t at = length; at % sizeof(*frame); at++)
 		((char *)(frame + 1))[at] = 0;
@@ -203,7 +229,7 @@ void tcp_commit(struct weft_link *base, uint16_t kind, size_t length, unsigned f
 		return;
 	if (out->loan_count || out->tail - out->head >= WEFT_TCP_BATCH ||
 	    (!follows_others && !is_in_a_burst(link)))
-		send_now(link);
+		send_now(link, length);
 	else if (!follows_others)
 		tcp_link_make_due(link);
 }

@@ -207,6 +207,17 @@ bool tcp_socket_has_ended(int fd)
 	return !length || (length < 0 && errno != EAGAIN);
 }
 
+size_t tcp_socket_room(int fd)
+{
+	uint32_t memory[SK_MEMINFO_VARS];
+	socklen_t size = sizeof(memory);
+
+	if (getsockopt(fd, SOL_SOCKET, SO_MEMINFO, memory, &size))
+		return 0;
+	return memory[SK_MEMINFO_SNDBUF] -
+	       weft_min(memory[SK_MEMINFO_SNDBUF], memory[SK_MEMINFO_WMEM_QUEUED]);
+}
+
 size_t tcp_socket_unacknowledged(int fd)
 {
 	int bytes;

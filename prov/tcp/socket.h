@@ -26,6 +26,8 @@ int tcp_socket_say(int fd, const void *message, size_t size);
 int tcp_socket_hear(int fd, void *message, size_t size, size_t *filled);
 bool tcp_socket_has_ended(int fd);
 
+/* About as many bytes as a write would take now. */
+size_t tcp_socket_room(int fd);
 /* The bytes written that the peer's host has not acknowledged. SIZE_MAX if that is unknown. */
 size_t tcp_socket_unacknowledged(int fd);
 /* Whether the peer's host has left repeated attempts unanswered for this many milliseconds. */

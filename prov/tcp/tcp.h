@@ -40,6 +40,7 @@ struct tcp_device {
 	uint64_t release_time; /* of what is due */
 	uint64_t chore_time;   /* of the handshakes */
 	bool holding;          /* `release_time` was set for what is due now */
+	uint64_t trust;        /* what the application has earned of a longer hold for receipts */
 
 	struct weft_list links;
 	struct weft_list dialling;
@@ -149,8 +150,8 @@ struct tcp_input {
 	uint32_t packets;
 	uint32_t receipted;
 	bool owes_receipt;
-	unsigned polls_owing;
-	uint64_t time; /* of the last arrival */
+	unsigned polls_left; /* until the receipt goes by itself */
+	uint64_t time;       /* of the last arrival */
 };
 
 enum tcp_state {

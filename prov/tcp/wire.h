@@ -52,10 +52,10 @@ struct tcp_reply {
 struct tcp_frame {
 	uint32_t length;
 	uint16_t kind;
-	uint16_t wants_receipt;
+	uint16_t wants_receipt; /* within this many polls, or 0 for none */
 };
 
-#define TCP_PACKET_LIMIT (256 * WEFT_KIB)
+#define TCP_PACKET_LIMIT WEFT_MIB
 
 /* These have no body. */
 enum tcp_kind {

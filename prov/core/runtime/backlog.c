@@ -289,7 +289,7 @@ int weft_backlog_post(struct weft_operation *operation, bool may_refuse)
 		weft_connection_open_link(connection);
 	if (weft_unlikely(connection->state != WEFT_LINKED))
 		return post_unlinked(operation);
-	if (weft_likely(weft_list_empty(&connection->backlog.queue)) && !must_withhold(operation) &&
+	if (weft_likely(!weft_backlog_has_work(connection)) && !must_withhold(operation) &&
 	    start(operation))
 		return 0;
 	return queue(operation, may_refuse);
