@@ -10,7 +10,8 @@ util_bench_weft_bench_LDADD = $(bench_archives) $(bench_libs)
 # All but main, so that the tests can link it too.
 noinst_LIBRARIES += util/bench/libbench.a
 util_bench_libbench_a_SOURCES = \
-	util/bench/backend.c util/bench/backend.h util/bench/bodies.h util/bench/catalogue.c \
+	util/bench/backend.c util/bench/backend.h util/bench/bare.c util/bench/bare.h \
+	util/bench/bodies.h util/bench/catalogue.c \
 	util/bench/catalogue.h util/bench/channel.c util/bench/channel.h util/bench/fabric.h \
 	util/bench/fabric_open.c util/bench/fabric_open.h util/bench/fabric_transfer.c \
 	util/bench/floor.c util/bench/floor.h util/bench/gnuplot.c util/bench/gnuplot.h \

@@ -1,6 +1,7 @@
 /* Picks the back end that a name stands for. */
 #include "backend.h"
 
+#include "bare.h"
 #include "fabric_open.h"
 #include "ucx.h"
 
@@ -15,6 +16,8 @@ struct channel *backend_open(const char *backend, const struct channel_needs *ne
 	memset(refusal, 0, JOB_TEXT_SIZE);
 	if (!strncmp(backend, FABRIC_PREFIX, strlen(FABRIC_PREFIX)))
 		return fabric_open(backend + strlen(FABRIC_PREFIX), needs, refusal);
+	if (!strcmp(backend, BARE_BACKEND))
+		return bare_open(needs, refusal);
 	if (strcmp(backend, "ucx") != 0)
 		return fabric_open(backend, needs, refusal);
 #ifdef WEFT_HAVE_UCX

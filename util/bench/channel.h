@@ -44,6 +44,7 @@ struct channel_needs {
 	struct route route;
 	enum access access;
 	unsigned threads;
+	bool ping_pong;               /* and nothing else */
 	size_t largest;               /* transfer */
 	size_t receives;              /* posted at once */
 	const struct memory *buffers; /* holds every local buffer */

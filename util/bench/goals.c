@@ -49,6 +49,23 @@ const struct goal goals[] = {
 	{ 0 },
 };
 
+/* At 64 KiB and above, the kernel sets the limit. */
+const struct goal tcp_goals[] = {
+	{ "latency-8", "latency", 8, TIME, GOAL_OVER_BARE, 2, false, false },
+	{ "latency-6k", "latency", 6 * KIB, TIME, GOAL_RATIO, 1, false, false },
+	{ "latency-1m", "latency", MIB, TIME, GOAL_RATIO, 1, false, false },
+	{ "rate-8", "stream", 8, RATE, GOAL_RATIO, 15, false, false },
+	{ "bandwidth-200", "stream", 200, BANDWIDTH, GOAL_RATIO, 10, false, false },
+	{ "bandwidth-6k", "stream", 6 * KIB, BANDWIDTH, GOAL_RATIO, 2.5, false, false },
+	{ "bandwidth-64k", "stream", 64 * KIB, BANDWIDTH, GOAL_RATIO, 1, false, false },
+	{ "bandwidth-1m", "stream", MIB, BANDWIDTH, GOAL_RATIO, 1, false, false },
+	{ "queue-posted", "posted", 8, TIME, GOAL_RATIO, 1.6, false, false },
+	{ "write", "write", 8, TIME, GOAL_RATIO, 1.07, false, false },
+	{ "fetch-add", "fetch-add", 8, TIME, GOAL_RATIO, 1.15, false, false },
+	{ "write-rate", "write-stream", 8, RATE, GOAL_RATIO, 15, false, false },
+	{ 0 },
+};
+
 void goal_workload(const struct goal *goal, struct workload *workload)
 {
 	workload->goal = goal;
@@ -64,10 +81,14 @@ void goal_workload(const struct goal *goal, struct workload *workload)
 
 double goal_figure(const struct goal *goal, const struct comparison *comparison, unsigned peer)
 {
+	if (comparison->bare && peer == comparison->bare)
+		return NAN;
 	if (goal->kind == GOAL_CEILING)
 		return comparison->backends[0].count ? comparison->backends[0].median : NAN;
 	if (goal->kind == GOAL_OVERHEAD)
 		return results_overhead_ratio(comparison, peer);
+	if (goal->kind == GOAL_OVER_BARE)
+		return results_ratio_above_bare(comparison, peer);
 	return results_ratio(comparison, peer);
 }
 
@@ -76,25 +97,35 @@ static bool goal_met(const struct goal *goal, double figure)
 	return goal->kind == GOAL_CEILING ? figure <= goal->target : figure >= goal->target;
 }
 
+static bool goal_is_against_the_best(const struct goal *goal)
+{
+	for (const struct goal *other = tcp_goals; other->name; other++)
+		if (other == goal)
+			return true;
+	return false;
+}
+
 static void print_verdict(FILE *file, const struct goal *goal, const struct comparison *comparison,
 			  unsigned backend_count)
 {
 	double figure = goal_figure(goal, comparison, 1), least = NAN;
 	char target[RESULTS_TEXT_SIZE];
 
+	for (unsigned peer = 1; peer < backend_count && goal->kind != GOAL_CEILING; peer++)
+		least = fmin(least, goal_figure(goal, comparison, peer));
+	if (goal_is_against_the_best(goal))
+		figure = least;
 	if (goal->kind == GOAL_CEILING)
 		snprintf(target, sizeof(target), "%g %s", goal->target,
 			 unit_name(comparison->metric->unit));
 	else
 		snprintf(target, sizeof(target), "%gx%s", goal->target,
-			 goal->kind == GOAL_OVERHEAD ? " overhead" : "");
+			 goal->kind == GOAL_RATIO ? "" : " overhead");
 	report_ratio(file, goal->kind == GOAL_CEILING ? NAN : figure);
 	fprintf(file, "  %-14s %-6s", target,
 		isnan(figure)            ? "-"
 		: goal_met(goal, figure) ? "met"
 					 : "MISSED");
-	for (unsigned peer = 1; peer < backend_count && goal->kind != GOAL_CEILING; peer++)
-		least = fmin(least, goal_figure(goal, comparison, peer));
 	if (backend_count > 2)
 		report_ratio(file, least);
 	fputc('\n', file);

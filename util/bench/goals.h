@@ -1,13 +1,14 @@
-/* weft's speed goals against libfabric's shm provider. */
+/* weft's speed goals against libfabric's shm and tcp providers. */
 #ifndef BENCH_GOALS_H
 #define BENCH_GOALS_H
 
 #include "report.h"
 
 enum goal_kind {
-	GOAL_RATIO,    /* at least this many times better than the second back end */
-	GOAL_OVERHEAD, /* the same, above the floor */
-	GOAL_CEILING,  /* at most this figure */
+	GOAL_RATIO,     /* at least this many times better than the second back end */
+	GOAL_OVERHEAD,  /* the same, above the floor */
+	GOAL_OVER_BARE, /* the same, above bare sockets */
+	GOAL_CEILING,   /* at most this figure */
 };
 
 struct goal {
@@ -21,7 +22,7 @@ struct goal {
 	bool transmit_complete;
 };
 
-extern const struct goal goals[]; /* ended by a null name */
+extern const struct goal goals[], tcp_goals[]; /* each ended by a null name */
 
 /* `workload` holds the user's settings, and gains the goal's. */
 void goal_workload(const struct goal *goal, struct workload *workload);

@@ -34,7 +34,7 @@ static void write_row(FILE *script, const struct measurement *measurement, unsig
 	struct comparison comparison;
 
 	fprintf(script, "%u %g \"%s%s\"", row, goal->target, goal->name,
-		goal->kind == GOAL_OVERHEAD ? " (overhead)" : "");
+		goal->kind == GOAL_RATIO ? "" : " (overhead)");
 	for (unsigned i = 0; i < sizeof(shown) / sizeof(*shown); i++) {
 		results_compare(measurement, goal->metric, shown[i], &comparison);
 		fprintf(script, " %g", goal_figure(goal, &comparison, 1));

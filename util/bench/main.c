@@ -26,6 +26,7 @@ static void prepare_environment(void)
 	}
 	/* Ranks on one host have no business on the network, unless the user says so. */
 	setenv("FI_TCP_IFACE", "lo", 0);
+	setenv("FI_WEFT_TCP_INTERFACE", "lo", 0);
 	setenv("FI_NET_IFACE", "lo", 0);
 	setenv("FI_UDP_IFACE", "lo", 0);
 	setenv("FI_SOCKETS_IFACE", "lo", 0);

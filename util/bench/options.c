@@ -1,6 +1,7 @@
 /* Reads and checks the command line. */
 #include "options.h"
 
+#include "bare.h"
 #include "catalogue.h"
 #include "goals.h"
 #include "sizes.h"
@@ -25,12 +26,13 @@ struct variants {
 
 static const char usage[] =
 	"Usage: weft-bench [OPTION]... [PATTERN]...\n"
-	"       weft-bench [OPTION]... goals [ROW]...\n"
+	"       weft-bench [OPTION]... goals|tcp-goals [ROW]...\n"
 	"Times communication on libfabric providers and UCX, side by side, checking the data.\n"
 	"The default patterns are latency and stream. A ROW is a name's beginning, or a glob.\n"
 	"\n"
 	"  -p, --providers LIST    libfabric providers, or ucx (weft,shm; across hosts "
-	"weft,verbs);\n"
+	"weft,verbs\n"
+	"                          or weft,tcp);\n"
 	"                          NAME/VARIABLE=VALUE adds a setting, as weft-nocma does\n"
 	"  -s, --sizes LIST        such as 8,200,6K or 0:1M, or 1K:64K:4 for 4 steps to double\n"
 	"  -n, --ranks N           ranks to fork (2); mpirun or srun can start them instead\n"
@@ -118,14 +120,20 @@ static _Noreturn __attribute__((format(printf, 1, 2))) void reject(const char *f
 	leave(EXIT_USAGE);
 }
 
+static void print_rows(const char *title, const struct goal *table)
+{
+	fputs(title, stdout);
+	for (const struct goal *goal = table; goal->name; goal++)
+		printf("%s%s", (goal - table) % 4 ? " " : "\n  ", goal->name);
+}
+
 static _Noreturn void print_help(void)
 {
 	fputs(usage, stdout);
 	for (const struct pattern *pattern = patterns; pattern->name; pattern++)
 		printf("  %-16s%s\n", pattern->name, pattern->summary);
-	fputs("\nRows of the goals:", stdout);
-	for (const struct goal *goal = goals; goal->name; goal++)
-		printf("%s%s", (goal - goals) % 4 ? " " : "\n  ", goal->name);
+	print_rows("\nRows of the goals:", goals);
+	print_rows("\nRows of tcp-goals:", tcp_goals);
 	putchar('\n');
 	leave(EXIT_SUCCESS);
 }
@@ -202,6 +210,7 @@ static void add_backend(struct sampling *sampling, char *label)
 	static char *const shorthands[][3] = {
 		{ "shm-nocma", "shm", "FI_SHM_DISABLE_CMA=1" },
 		{ "weft-nocma", "weft", "FI_WEFT_CMA=0" },
+		{ "weft-tcp", "weft", "FI_WEFT_TRANSPORTS=tcp" },
 	};
 	static char names[MAX_BACKENDS][64];
 	unsigned index = sampling->backend_count++;
@@ -346,9 +355,9 @@ static void add_goals(struct options *options, const struct workload *settings, 
 	size_t before = options->results.count;
 	bool exact = false;
 
-	for (const struct goal *goal = goals; goal->name; goal++)
+	for (const struct goal *goal = options->table; goal->name; goal++)
 		exact |= !fnmatch(row, goal->name, FNM_CASEFOLD);
-	for (const struct goal *goal = goals; goal->name; goal++) {
+	for (const struct goal *goal = options->table; goal->name; goal++) {
 		struct workload workload = *settings;
 
 		if (exact ? fnmatch(row, goal->name, FNM_CASEFOLD) != 0
@@ -364,7 +373,8 @@ static void add_goals(struct options *options, const struct workload *settings, 
 static void add_words(struct options *options, const struct workload *settings,
 		      const struct variants *variants, char **words)
 {
-	options->goals = words[0] && !strcasecmp(words[0], "goals");
+	options->goals =
+		options->table == tcp_goals || (words[0] && !strcasecmp(words[0], "goals"));
 	if (options->goals && variants->sizes)
 		reject("the goals have their own sizes");
 	if (options->goals && !*++words)
@@ -381,13 +391,25 @@ static void add_words(struct options *options, const struct workload *settings,
 	}
 }
 
+static char *usual_providers(bool over_tcp)
+{
+	static char within_host[] = "weft,shm", by_rdma[] = "weft,verbs", by_tcp[] = "weft,tcp";
+	static char for_tcp_goals[] = "weft,tcp,tcp;ofi_rxm," BARE_BACKEND;
+	bool has_device = !access("/dev/infiniband/rdma_cm", F_OK);
+
+	if (job.hosts <= 1)
+		return over_tcp ? for_tcp_goals : within_host;
+	job_broadcast(&has_device, sizeof(has_device));
+	return has_device && !over_tcp ? by_rdma : by_tcp;
+}
+
 void options_parse(int argc, char **argv, struct options *options)
 {
 	struct workload settings = { .window = 64, .depth = 900 };
 	struct sampling *sampling = &options->sampling;
-	static char within_host[] = "weft,shm", across_hosts[] = "weft,verbs";
-	char *providers = job.hosts > 1 ? across_hosts : within_host;
+	char *providers = NULL;
 	struct variants variants = { .works = { 4 }, .work_count = 1 };
+	bool over_tcp;
 	int option;
 
 	*options = (struct options){ .sampling = { .seconds = 0.6, .patience = 60 },
@@ -427,7 +449,15 @@ void options_parse(int argc, char **argv, struct options *options)
 			read_workload_option(option, &settings);
 		}
 	}
-	split_providers(providers, sampling);
+	over_tcp = argv[optind] && !strcasecmp(argv[optind], "tcp-goals");
+	options->table = over_tcp ? tcp_goals : goals;
+	/* In the same processes as its peers, weft meets the same placements. */
+	if (over_tcp)
+		setenv("FI_WEFT_TRANSPORTS", "tcp", 1);
+	split_providers(providers ? providers : usual_providers(over_tcp), sampling);
+	for (unsigned backend = 1; backend < sampling->backend_count; backend++)
+		if (!strcmp(sampling->providers[backend], BARE_BACKEND))
+			settings.bare = backend;
 	sampling->seconds /= options->passes;
 	if (job.fixed_ranks == 1 ||
 	    (job.fixed_ranks && settings.ranks && settings.ranks != job.fixed_ranks))

@@ -15,6 +15,7 @@ struct options {
 	struct sampling sampling;
 	struct results results; /* with the workloads, and no samples yet */
 	unsigned passes;
+	const struct goal *table; /* of the goals */
 	bool goals;
 	const char *paths[OUTPUT_COUNT];
 };

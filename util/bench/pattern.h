@@ -10,6 +10,7 @@
 /* One point to measure. */
 struct workload {
 	const struct pattern *pattern;
+	unsigned bare;           /* the back end that is bare sockets, or 0 */
 	const struct goal *goal; /* if it is measured for one */
 	struct route route;
 	size_t size;

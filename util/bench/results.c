@@ -40,6 +40,7 @@ bool results_compare(const struct measurement *measurement, unsigned metric,
 		comparison->backends[backend] = statistics_summarize(figures, count);
 	}
 	comparison->metric = &measurement->workload.pattern->metrics[metric];
+	comparison->bare = measurement->workload.bare;
 	comparison->hop = statistics_summarize(hops, total).median;
 	free(hops);
 	free(figures);
@@ -77,6 +78,14 @@ double results_overhead_ratio(const struct comparison *comparison, unsigned peer
 	double floor = comparison->metric->hops * comparison->hop;
 
 	return floor > 0 ? ratio_above(comparison, peer, floor) : NAN;
+}
+
+double results_ratio_above_bare(const struct comparison *comparison, unsigned peer)
+{
+	const struct summary *floor = &comparison->backends[comparison->bare];
+
+	return comparison->bare && floor->count ? ratio_above(comparison, peer, floor->median)
+						: NAN;
 }
 
 size_t results_series_end(const struct results *results, size_t first)

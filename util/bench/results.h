@@ -17,6 +17,7 @@ struct results {
 struct comparison {
 	const struct metric *metric;
 	double hop;
+	unsigned bare; /* as in the workload */
 	struct summary backends[MAX_BACKENDS];
 };
 
@@ -31,6 +32,7 @@ enum placement results_usual_placement(const struct measurement *measurement);
 double results_ratio(const struct comparison *comparison, unsigned peer);
 /* The same for the time above the floor. */
 double results_overhead_ratio(const struct comparison *comparison, unsigned peer);
+double results_ratio_above_bare(const struct comparison *comparison, unsigned peer);
 
 /* The end of the series, alike in all but size, that begins at `first`. */
 size_t results_series_end(const struct results *results, size_t first);

@@ -108,6 +108,7 @@ static void open_trial(struct session *session, unsigned backend, const struct m
 		.route = workload->route,
 		.access = workload->pattern->access,
 		.threads = thread_count(workload),
+		.ping_pong = !strcmp(workload->pattern->name, "latency"),
 		.largest = workload->size,
 		.receives = layout.slots + queue_depth(workload) + SMALL_RECEIVES,
 		.buffers = buffers,

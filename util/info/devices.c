@@ -83,36 +83,39 @@ void report_devices(void)
 	info_section("RDMA devices");
 	active = visit_devices(true, &count);
 	if (!count)
-		info_fact("none", "weft reaches only processes on this host");
+		info_fact("none", "weft reaches other hosts by TCP");
 	if (!count && !access("/sys/class/infiniband_verbs/uverbs0", F_OK))
 		info_advice("The kernel has a device that libibverbs has no driver for. Install "
 			    "ibverbs-providers.");
 	if (count && !active)
 		info_advice(
-			"No port is active, so other hosts are out of reach. Check the cable, the "
+			"No port is active, so only TCP reaches other hosts. Check the cable, the "
 			"interface ('rdma link') and, on InfiniBand, the subnet manager.");
 	if (active && access("/dev/infiniband/rdma_cm", R_OK | W_OK))
-		info_advice("/dev/infiniband/rdma_cm cannot be opened (%s), so other hosts are out "
-			    "of reach. Run 'modprobe rdma_ucm'.",
+		info_advice("/dev/infiniband/rdma_cm cannot be opened (%s), so only TCP reaches "
+			    "other hosts. Run 'modprobe rdma_ucm'.",
 			    strerror(errno));
 }
 
 /* Binding to an IP address tells its device. */
-static void report_device_at(const char *ip)
+static bool report_device_at(const char *ip)
 {
 	const struct addrinfo numeric = { .ai_flags = AI_NUMERICHOST };
 	struct addrinfo *address;
 	struct rdma_cm_id *id;
+	bool found = false;
 
-	if (getaddrinfo(ip, NULL, &numeric, &address))
-		return;
+	if (!count_active_ports() || getaddrinfo(ip, NULL, &numeric, &address))
+		return false;
 	if (!rdma_create_id(NULL, &id, NULL, RDMA_PS_TCP)) {
-		if (!rdma_bind_addr(id, address->ai_addr) && id->verbs)
+		found = !rdma_bind_addr(id, address->ai_addr) && id->verbs;
+		if (found)
 			info_fact("device in use", "%s port %u, at %s",
 				  ibv_get_device_name(id->verbs->device), id->port_num, ip);
 		rdma_destroy_id(id);
 	}
 	freeaddrinfo(address);
+	return found;
 }
 
 void report_chosen_device(const char *address)
@@ -122,17 +125,16 @@ void report_chosen_device(const char *address)
 
 	if (port && port[1] != '0' &&
 	    (sscanf(address, "fi_sockaddr_in://%45[^:]", ip) == 1 ||
-	     sscanf(address, "fi_sockaddr_in6://[%45[^]]", ip) == 1)) {
-		report_device_at(ip);
+	     sscanf(address, "fi_sockaddr_in6://[%45[^]]", ip) == 1) &&
+	    allows_transport("verbs") && report_device_at(ip))
 		return;
-	}
 	info_fact("device in use", "none");
 	if (getenv("FI_WEFT_VERBS_DEVICE"))
 		info_advice(
-			"Other hosts are out of reach: FI_WEFT_VERBS_DEVICE names no active port "
+			"Only TCP reaches other hosts: FI_WEFT_VERBS_DEVICE names no active port "
 			"with an IP address. Choose one from the list above, or unset it.");
 	else if (count_active_ports())
-		info_advice("Other hosts are out of reach. Give an active port's interface an IP "
+		info_advice("Only TCP reaches other hosts. Give an active port's interface an IP "
 			    "address (IPoIB on InfiniBand), and check the settings below.");
 }
 
@@ -146,7 +148,7 @@ unsigned count_active_ports(void)
 void report_devices(void)
 {
 	info_section("RDMA devices");
-	info_fact("not looked for", "weft was built without verbs, and reaches only this host");
+	info_fact("not looked for", "weft was built without verbs, and reaches other hosts by TCP");
 	if (!access("/sys/class/infiniband_verbs/uverbs0", F_OK))
 		info_advice("This host has a device. Install libibverbs-dev and librdmacm-dev, and "
 			    "build weft again.");

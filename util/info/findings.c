@@ -3,6 +3,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define INDENT 28
@@ -27,6 +28,13 @@ static void print_wrapped(const char *name, const char *format, va_list argument
 		rest = space + 1;
 	}
 	puts(rest);
+}
+
+bool allows_transport(const char *name)
+{
+	const char *allowed = getenv("FI_WEFT_TRANSPORTS");
+
+	return !allowed || !allowed[strspn(allowed, " \t")] || strcasestr(allowed, name);
 }
 
 void info_section(const char *title)

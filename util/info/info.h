@@ -21,6 +21,8 @@ const char *info_read_line(const char *path);
 void report_topology(void);
 void report_kernel(void);
 void report_limits(bool has_device);
+/* By FI_WEFT_TRANSPORTS. */
+bool allows_transport(const char *name);
 /* Returns whether an endpoint opens. */
 bool report_provider(void);
 void report_settings(void);

@@ -76,6 +76,20 @@ static void report_variable(const char *name)
 	info_fact(name, "%s", getenv(name) ? getenv(name) : "not set");
 }
 
+static void report_listener(const char *address)
+{
+	const char *place = strstr(address, "://") + strlen("://");
+
+	if (!allows_transport("tcp")) {
+		info_fact("TCP", "ruled out by FI_WEFT_TRANSPORTS");
+		return;
+	}
+	info_fact("TCP", "peers call %.*s first", (int)strcspn(place, "?"), place);
+	if (!getenv("FI_WEFT_TCP_INTERFACE") &&
+	    (!strncmp(place, "127.", strlen("127.")) || !strncmp(place, "[::1]", strlen("[::1]"))))
+		info_fact("other hosts", "out of reach, as only loopback is up");
+}
+
 /* Only an enabled endpoint knows which device the provider has chosen. */
 static bool report_endpoint(struct fi_info *info)
 {
@@ -84,11 +98,13 @@ static bool report_endpoint(struct fi_info *info)
 	size_t text_size = sizeof(text);
 	int status = endpoint_open(info, &endpoint);
 
-	if (status)
+	if (status) {
 		info_problem("weft does not start: %s.",
 			     warnings_caught() ? warnings_caught() : fi_strerror(-status));
-	else
+	} else {
 		report_chosen_device(fi_av_straddr(endpoint.av, endpoint.name, text, &text_size));
+		report_listener(text);
+	}
 	endpoint_close(&endpoint);
 	return !status;
 }

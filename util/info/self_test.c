@@ -4,11 +4,13 @@
 #include "job/clock.h"
 #include "job/run.h"
 
+#include <net/if.h>
 #include <rdma/fi_atomic.h>
 #include <rdma/fi_errno.h>
 #include <rdma/fi_rma.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -17,11 +19,20 @@
 #define ENOUGH_NANOSECONDS 200000000
 #define KEY 1
 
-enum route {
-	AS_SET,
-	THROUGH_DEVICE,
-	ROUTES,
+struct route {
+	const char *transport; /* NULL: as the settings have it */
+	const char *title;
+	const char *hint;
 };
+
+static const struct route routes[] = {
+	{ NULL, "Self-test", "" },
+	{ "verbs", "Self-test through the RDMA device",
+	  ". The device's interface needs an IP address" },
+	{ "tcp", "Self-test over TCP", ". No firewall may block loopback" },
+};
+
+#define ROUTE_COUNT (sizeof(routes) / sizeof(*routes))
 
 struct test {
 	const char *name;
@@ -33,7 +44,7 @@ struct test {
 
 struct trial {
 	const struct test *test;
-	enum route route;
+	const struct route *route;
 	int64_t best;
 	char failure[JOB_TEXT_SIZE];
 };
@@ -184,8 +195,8 @@ static void run_rank(void *argument)
 	int64_t deadline;
 	bool more = true;
 
-	if (trial->route == THROUGH_DEVICE)
-		setenv("FI_WEFT_TRANSPORTS", "verbs", 1);
+	if (trial->route->transport)
+		setenv("FI_WEFT_TRANSPORTS", trial->route->transport, 1);
 	region = connect_ranks(trial->test);
 	deadline = clock_nanoseconds() + ENOUGH_NANOSECONDS;
 	job.idle = poll_queue;
@@ -205,30 +216,48 @@ static void run_rank(void *argument)
 	endpoint_close(&endpoint);
 }
 
+/* TCP within a host needs loopback, which a container without a network may lack. */
+static bool is_there(const struct route *route, bool has_device)
+{
+	struct ifreq loopback = { .ifr_name = "lo" };
+	bool is_up;
+	int fd;
+
+	if (!route->transport || !strcmp(route->transport, "verbs"))
+		return !route->transport || has_device;
+	fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	is_up = fd >= 0 && !ioctl(fd, SIOCGIFFLAGS, &loopback) && (loopback.ifr_flags & IFF_UP);
+	if (fd >= 0)
+		close(fd);
+	return is_up && allows_transport(route->transport);
+}
+
 void run_self_test(bool has_device)
 {
-	trial_count = (has_device ? ROUTES : 1) * TEST_COUNT;
-	trials = job_shared_memory(trial_count * sizeof(*trials));
-	for (size_t i = 0; i < trial_count; i++) {
-		trials[i] = (struct trial){ &tests[i % TEST_COUNT], i / TEST_COUNT, INT64_MAX, "" };
-		job_run(&(struct job_request){ 2, 1, PATIENCE, run_rank, &trials[i] },
-			trials[i].failure);
+	trials = job_shared_memory(ROUTE_COUNT * TEST_COUNT * sizeof(*trials));
+	for (size_t i = 0; i < ROUTE_COUNT * TEST_COUNT; i++) {
+		struct trial *trial = &trials[trial_count];
+
+		if (!is_there(&routes[i / TEST_COUNT], has_device))
+			continue;
+		*trial = (struct trial){ &tests[i % TEST_COUNT], &routes[i / TEST_COUNT], INT64_MAX,
+					 "" };
+		job_run(&(struct job_request){ 2, 1, PATIENCE, run_rank, trial }, trial->failure);
+		trial_count++;
 	}
 }
 
 void report_self_test(void)
 {
 	for (const struct trial *trial = trials; trial < trials + trial_count; trial++) {
-		bool on_device = trial->route == THROUGH_DEVICE;
-
 		if (trial->test == tests)
-			info_section(on_device ? "Self-test through the RDMA device" : "Self-test");
+			info_section(trial->route->title);
 		if (!trial->failure[0]) {
 			info_fact(trial->test->name, "passed, %.2f us", (double)trial->best / 1000);
 			continue;
 		}
 		info_fact(trial->test->name, "failed: %s", trial->failure);
 		info_problem("Run 'FI_LOG_LEVEL=warn weft-info' for the cause%s.",
-			     on_device ? ". The device's interface needs an IP address" : "");
+			     trial->route->hint);
 	}
 }
