@@ -8,7 +8,8 @@ AM_CXXFLAGS = -pthread -Wall -Wextra $(WERROR)
 # Tests load the provider from the build tree, unless they are told of another.
 AM_TESTS_ENVIRONMENT = \
 	export FI_PROVIDER_PATH="$${WEFT_TEST_PROVIDER_PATH:-$(abs_builddir)/prov/.libs}" \
-	WEFT_BUILDDIR='$(abs_builddir)' WEFT_SRCDIR='$(abs_srcdir)';
+	WEFT_BUILDDIR='$(abs_builddir)' WEFT_SRCDIR='$(abs_srcdir)' \
+	FI_WEFT_TCP_INTERFACE=lo;
 
 bin_PROGRAMS =
 bin_SCRIPTS =

@@ -8,6 +8,7 @@ fabtests_ext_libharness_la_SOURCES = \
 	fabtests-ext/harness/harness.c fabtests-ext/harness/harness.h \
 	fabtests-ext/harness/job.c fabtests-ext/harness/job.h \
 	fabtests-ext/harness/memory.c fabtests-ext/harness/memory.h \
+	fabtests-ext/harness/network.c fabtests-ext/harness/network.h \
 	fabtests-ext/harness/node.c fabtests-ext/harness/node.h \
 	fabtests-ext/harness/system.c fabtests-ext/harness/system.h \
 	fabtests-ext/harness/traffic.c fabtests-ext/harness/traffic.h \
@@ -107,6 +108,13 @@ fabtests_ext_fuzz_rings_CPPFLAGS = $(prov_cppflags)
 fabtests_ext_fuzz_rings_LDADD = prov/libprovider.la
 fabtests_ext_fuzz_rings_LDFLAGS = -fsanitize=fuzzer
 
+fabtests_ext_libfuzzers_la_SOURCES += fabtests-ext/fuzz/tcp.c
+EXTRA_PROGRAMS += fabtests-ext/fuzz-tcp
+fabtests_ext_fuzz_tcp_SOURCES = fabtests-ext/fuzz/tcp.c fabtests-ext/harness/network.c $(fuzz_sources)
+fabtests_ext_fuzz_tcp_CPPFLAGS = $(prov_cppflags)
+fabtests_ext_fuzz_tcp_LDADD = prov/libprovider.la
+fabtests_ext_fuzz_tcp_LDFLAGS = -fsanitize=fuzzer
+
 if HAVE_VERBS
 verbs_fuzz_sources = fabtests-ext/fuzz/device.c fabtests-ext/fuzz/device.h \
 	fabtests-ext/fuzz/manager.c fabtests-ext/fuzz/verbs.c
@@ -118,6 +126,7 @@ fabtests_ext_fuzz_verbs_LDADD = prov/libprovider.la
 fabtests_ext_fuzz_verbs_LDFLAGS = -fsanitize=fuzzer
 endif
 
+include fabtests-ext/tcp/Makefile.inc
 include fabtests-ext/verbs/Makefile.inc
 include fabtests-ext/allocations/Makefile.inc
 include fabtests-ext/control/Makefile.inc

@@ -1,16 +1,16 @@
 #!/bin/bash
 # Builds the fuzzers with clang under ASan and UBSan in build-fuzz, and runs them side by side.
 # The logs, the corpus and any input that finds a fault stay in that folder.
-# Usage: run.sh [SECONDS|brief [packets|rings|addresses|verbs]...]
+# Usage: run.sh [SECONDS|brief [packets|rings|addresses|verbs|tcp]...]
 # A brief pass starts from a new corpus, and WEFT_TEST_SEED decides its inputs.
 set -euo pipefail
 # shellcheck source=util/common.sh
 . "$(dirname "$0")/../../util/common.sh"
 
-declare -A brief_runs=([packets]=60000 [rings]=15000 [addresses]=50000 [verbs]=1200)
+declare -A brief_runs=([packets]=60000 [rings]=15000 [addresses]=50000 [verbs]=1200 [tcp]=4000)
 length=${1:-60} seed=${WEFT_TEST_SEED:-1}
 (($# == 0)) || shift
-(($#)) || set -- packets rings addresses verbs
+(($#)) || set -- packets rings addresses verbs tcp
 [[ $length =~ ^([1-9][0-9]*|brief)$ ]] || die "'$length' is neither a number of seconds nor 'brief'"
 for name; do
 	[[ -v brief_runs[$name] ]] || die "there is no fuzzer '$name'"
@@ -55,6 +55,8 @@ status=0
 for name; do
 	if wait "${processes[$name]}"; then
 		echo "PASS: fuzz-$name, $(awk '/executed_units/ { print $2 }' "$name.log") inputs"
+	elif (($? == 77)); then
+		echo "SKIP: fuzz-$name, $(tail -n 1 "$name.log")"
 	else
 		tail -n 100 "$name.log"
 		echo "FAIL: fuzz-$name"

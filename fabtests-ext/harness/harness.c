@@ -4,6 +4,8 @@
  */
 #include "harness.h"
 
+#include "network.h"
+
 #include <criterion/options.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -72,6 +74,26 @@ static void run_rank(const void *argument)
 	node_close(&node);
 }
 
+/*
+ * Whatever may use TCP runs in a network of its own, but for the rig's guests, which are one. Where
+ * that takes a user namespace, only the tests that ask for TCP get it, and the others do without.
+ */
+static bool confine(const struct test *test)
+{
+	const char *transports = getenv("FI_WEFT_TRANSPORTS");
+	bool needs_tcp = test->networked || (transports && strcasestr(transports, "tcp"));
+
+	if (getenv("RIG_NODE"))
+		return !test->networked;
+	unsetenv("FI_WEFT_TCP_INTERFACE");
+	if (test->networked)
+		unsetenv("FI_WEFT_TRANSPORTS");
+	if ((needs_tcp || !geteuid()) && network_isolate())
+		return true;
+	setenv("FI_WEFT_TRANSPORTS", "shm", 0);
+	return !needs_tcp;
+}
+
 static enum verdict run_path(const struct test *test, size_t index)
 {
 	long seconds = test->seconds ? test->seconds : 30;
@@ -81,6 +103,10 @@ static enum verdict run_path(const struct test *test, size_t index)
 	enum verdict verdict = VERDICT_PASS;
 	struct fi_info *unused;
 
+	if (!confine(test)) {
+		puts("this system does not allow a network namespace");
+		return VERDICT_SKIP;
+	}
 	if (test->setting)
 		putenv(test->setting);
 	if (test->duration)

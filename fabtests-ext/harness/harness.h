@@ -40,6 +40,7 @@ struct test {
 	char *setting;        /* NAME=VALUE, put in the environment */
 	bool bare;            /* the body opens `node` itself, if at all; node->options is filled */
 	bool preload;         /* even if `bare`, loads libfabric before forking, which is faster */
+	bool networked;       /* needs a network of its own, and is skipped without */
 	bool weft_only;       /* tests a promise that libfabric does not make */
 	struct node_options node;
 	struct test *next;

@@ -1,8 +1,8 @@
 /* Ranks in namespaces, under system-call filters, and belonging to different users. */
 #include "../harness/harness.h"
+#include "../harness/network.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <grp.h>
 #include <sched.h>
 #include <seccomp.h>
@@ -14,17 +14,8 @@
 #include <unistd.h>
 
 #define CONFINED .node.caps = WORKOUT_CAPS, .bare = true, .preload = true, .weft_only = true
+#define WITHOUT_TCP .setting = "FI_WEFT_TRANSPORTS=shm"
 #define BOTH_MEMORIES .paths = (PATH_HEAP | PATH_MEMFD)
-
-static bool write_file(const char *path, const char *format, unsigned value)
-{
-	int file = open(path, O_WRONLY);
-	bool written = file >= 0 && dprintf(file, format, value, value) > 0;
-
-	if (file >= 0)
-		close(file);
-	return written;
-}
 
 static void need(bool allowed, const char *what)
 {
@@ -39,10 +30,7 @@ static void enter_namespaces(int kinds)
 
 	need(!unshare(kinds | CLONE_NEWNS | (user ? CLONE_NEWUSER : 0)), "new namespaces");
 	if (user)
-		need(write_file("/proc/self/setgroups", "deny", 0) &&
-			     write_file("/proc/self/uid_map", "%u %u 1", user) &&
-			     write_file("/proc/self/gid_map", "%u %u 1", group),
-		     "a user namespace");
+		need(network_map_user(user, group, false), "a user namespace");
 	need(!mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL), "private mounts");
 }
 
@@ -211,7 +199,7 @@ static void expect_unreachable(struct node *node, const char *word)
 	EXCHANGE(node, node->peers[job_rank]);
 }
 
-JOB(containers, separate_networks_are_told_what_to_share, CONFINED)
+JOB(containers, separate_networks_are_told_what_to_share, CONFINED, WITHOUT_TCP)
 {
 	if (job_rank == 1)
 		enter_namespaces(CLONE_NEWNET);
@@ -219,7 +207,7 @@ JOB(containers, separate_networks_are_told_what_to_share, CONFINED)
 	expect_unreachable(node, "network namespace");
 }
 
-JOB(containers, another_user_can_neither_send_nor_read, CONFINED, BOTH_MEMORIES)
+JOB(containers, another_user_can_neither_send_nor_read, CONFINED, BOTH_MEMORIES, WITHOUT_TCP)
 {
 	struct request request = { 0 };
 	struct window to;
@@ -300,7 +288,8 @@ JOB(containers, a_reused_process_id_is_never_reached, CONFINED, .ranks = 1, .lau
 	QUIETLY_UNTIL(shared->step == 2);
 	kill(victim, SIGKILL);
 	waitpid(victim, NULL, 0);
-	need(write_file("/proc/sys/kernel/ns_last_pid", "%u", victim - 1), "choosing a process id");
+	need(write_kernel_file("/proc/sys/kernel/ns_last_pid", "%u", victim - 1, 0),
+	     "choosing a process id");
 	heir = job_fork();
 	if (!heir) {
 		shared->step = 3;

@@ -45,7 +45,7 @@ JOB(neighbours, first_contacts_at_a_stopped_process_block_no_others, NEIGHBOURS,
 
 /* Endpoints that are not enabled take no datagrams, and their process is not stopped. */
 JOB(neighbours, first_contacts_that_nobody_takes_block_no_others, NEIGHBOURS, .bare = true,
-    .preload = true)
+    .preload = true, .setting = "FI_WEFT_TRANSPORTS=shm")
 {
 	static struct fid_ep *idle[CALLERS];
 

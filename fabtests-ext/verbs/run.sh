@@ -44,7 +44,8 @@ export WEFT_TEST_SLOWDOWN=${WEFT_TEST_SLOWDOWN:-20}
 if [[ $1 == 1 ]]; then
 	export FI_WEFT_TRANSPORTS=verbs WEFT_TEST_PATH=heap
 else
-	unset FI_WEFT_TRANSPORTS WEFT_TEST_PATH
+	export FI_WEFT_TRANSPORTS=shm,verbs
+	unset WEFT_TEST_PATH
 fi
 "$(dirname "$0")/../../util/verbs-rig" --nodes "$1" --timeout 1800 "$0" --in-guest "${@:2}" |
 	summarise

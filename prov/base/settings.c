@@ -15,7 +15,7 @@ static struct fi_provider owner = { .name = "weft" };
 
 struct weft_settings weft_settings = {
 	.name = "weft",
-	.transports = "shm,verbs",
+	.transports = "shm,verbs,tcp",
 	.unexpected_limit = 64 * WEFT_MIB,
 	.ring_memory = 2 * WEFT_MIB,
 	.cma = true,
@@ -24,7 +24,7 @@ struct weft_settings weft_settings = {
 static const struct weft_setting common[] = {
 	{ "transports", WEFT_SETTING_TEXT, &weft_settings.transports,
 	  "Transports to use, of shm, verbs and tcp. Each peer gets the first of these three that "
-	  "connects (default: shm,verbs)",
+	  "connects (default: shm,verbs,tcp)",
 	  0, 0 },
 	{ "provider_name", WEFT_SETTING_TEXT, &weft_settings.name,
 	  "weft, or tcp to take the place of libfabric's provider of that name, for programs that "

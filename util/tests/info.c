@@ -15,7 +15,7 @@ Test(info, a_working_host_is_ready)
 
 	expect_outcome(outcome, 0, "cross-memory attach");
 	expect_outcome(outcome, 0, "FI_WEFT_EAGER_LIMIT       32 kb\n");
-	expect_outcome(outcome, 0, "shm,verbs (default)");
+	expect_outcome(outcome, 0, "shm,verbs,tcp (default)");
 	expect_outcome(outcome, 0, "message, 1 MiB            passed");
 	expect_outcome(outcome, 0, "weft is ready");
 }
