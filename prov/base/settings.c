@@ -53,6 +53,10 @@ static const struct weft_setting common[] = {
 	{ "stats", WEFT_SETTING_BOOL, &weft_settings.stats,
 	  "Print the transports and paths that an endpoint used when it closes (default: no)", 0,
 	  0 },
+	{ "witness", WEFT_SETTING_TEXT, &weft_settings.witness,
+	  "An empty folder, which is removed when a first link opens. weft-run learns from that "
+	  "whether a job used weft (default: none)",
+	  0, 0 },
 };
 
 static bool load_size(const struct weft_setting *setting, const char *name, const char *text)

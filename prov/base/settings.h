@@ -28,6 +28,7 @@ struct weft_settings {
 	const char *transports;
 	const char *name;       /* under which the provider is known */
 	const char *interfaces; /* for TCP; NULL: all */
+	const char *witness;    /* or NULL */
 	size_t eager_limit;     /* 0: each link's own */
 	size_t unexpected_limit;
 	size_t memory_ceiling; /* 0: a part of the memory that there is */

@@ -8,6 +8,7 @@
 #include <arpa/inet.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static struct weft_connection *find(struct weft_endpoint *endpoint,
 				    const struct weft_identity *identity)
@@ -214,6 +215,8 @@ void weft_connection_adopt_link(struct weft_connection *connection, struct weft_
 	connection->counted_packets = connection->flow.packets_at_poll = *link->packets;
 	weft_connection_refresh(connection);
 	endpoint->stats.links[link->transport->id]++;
+	if (weft_settings.witness && !endpoint->domain->links)
+		rmdir(weft_settings.witness);
 	endpoint->domain->links++;
 	use_device(endpoint->domain, link->transport);
 	weft_domain_start_ticking(endpoint->domain);
