@@ -156,7 +156,7 @@ static enum tcp_verdict find_place(const struct caller *caller, struct tcp_link 
 	tcp_link_destroy(*link);
 	if (error == -FI_EISCONN)
 		return TCP_BUSY;
-	return error == -FI_ESHUTDOWN ? TCP_CLOSING : TCP_EXHAUSTED;
+	return error == -FI_ESHUTDOWN ? TCP_LEAVING : TCP_EXHAUSTED;
 }
 
 static void take_choice(struct caller *caller)

@@ -70,7 +70,7 @@ static const struct tcp_setback refusals[TCP_VERDICTS] = {
 			    "the peer is out of file descriptors or memory: raise its "
 			    "RLIMIT_NOFILE "
 			    "(ulimit -n)" },
-	[TCP_CLOSING] = { 3, FINAL, -FI_ESHUTDOWN, "the peer closed its endpoint" },
+	[TCP_LEAVING] = { 3, FINAL, -FI_ESHUTDOWN, "the peer closed its endpoint" },
 };
 
 static const struct tcp_setback *setback_of(int error)
