@@ -86,13 +86,30 @@ static struct fi_info *find(const char *provider, uint64_t extra_capabilities)
 	return found;
 }
 
-static struct fi_info *find_weft(void)
+static bool job_spans_hosts(void)
+{
+	for (gex_Rank_t rank = 0; rank < gasneti_nodes; rank++)
+		if (gexi_job.places[rank].host)
+			return true;
+	return false;
+}
+
+/* weft would drive these networks only by TCP. Their providers answer only if there is a device. */
+static struct fi_info *find_native(void)
+{
+	if (!job_spans_hosts() ||
+	    (strcasestr(named_providers(), "weft") && *named_providers() != '^'))
+		return NULL;
+	return find("efa", 0) ?: find("cxi", 0);
+}
+
+static struct fi_info *find_preferred(void)
 {
 	bool has_pointed = point_to_provider();
 	struct fi_info *info;
 
 	load();
-	info = find("weft", FI_MULTI_RECV | FI_ATOMIC);
+	info = find_native() ?: find("weft", FI_MULTI_RECV | FI_ATOMIC);
 	/* The client's children do not inherit the path. A failure's message names it. */
 	if (has_pointed && info)
 		unsetenv("FI_PROVIDER_PATH");
@@ -107,27 +124,22 @@ static struct fi_info *find_weft_regardless(void)
 	struct fi_info *info;
 
 	if (!*named || *named == '^' || strcasestr(named, "weft"))
-		return find_weft();
+		return find_preferred();
 	original = strdup(named);
 	if (!original || asprintf(&widened, "%s,weft", named) < 0)
 		gexi_fatal("asprintf", "out of memory");
 	gasnett_setenv("FI_PROVIDER", widened);
-	info = find_weft();
+	info = find_preferred();
 	gasnett_setenv("FI_PROVIDER", original);
 	free(widened);
 	free(original);
 	return info;
 }
 
-struct fi_info *gexi_choose_provider(bool is_smp)
+static struct fi_info *find_any(void)
 {
-	struct fi_info *info, *with_atomics;
+	struct fi_info *info = find(NULL, 0);
 
-	info = is_smp ? find_weft_regardless() : find_weft();
-	if (info)
-		return info;
-	/* Some providers release a multi-receive buffer too early, so only weft is given any. */
-	info = find(NULL, 0);
 	if (!info)
 		gexi_fatal(
 			"fi_getinfo",
@@ -136,7 +148,17 @@ struct fi_info *gexi_choose_provider(bool is_smp)
 	if (!*named_providers() && !gasneti_mynode)
 		gexi_refuse(0, "fi_getinfo", "weft is not in FI_PROVIDER_PATH=%s; using %s",
 			    getenv("FI_PROVIDER_PATH") ?: "", info->fabric_attr->prov_name);
+	return info;
+}
 
+/* Some providers release a multi-receive buffer too early, so only weft is given any. */
+struct fi_info *gexi_choose_provider(bool is_smp)
+{
+	struct fi_info *info = (is_smp ? find_weft_regardless() : find_preferred()) ?: find_any();
+	struct fi_info *with_atomics;
+
+	if (!strcmp(info->fabric_attr->prov_name, "weft"))
+		return info;
 	/* Atomics are not worth a slower stack of providers: messages can stand in for them. */
 	with_atomics = find(info->fabric_attr->prov_name, FI_ATOMIC);
 	if (with_atomics &&

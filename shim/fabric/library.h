@@ -17,7 +17,10 @@ struct gexi_libfabric {
 
 extern struct gexi_libfabric gexi_libfabric;
 
-/* Loads libfabric, and finds weft or else what FI_PROVIDER allows, or ends the job. */
+/*
+ * Loads libfabric, and finds a network's native provider for a job that spans hosts, or else weft,
+ * or else what FI_PROVIDER allows. Ends the job if there is none.
+ */
 struct fi_info *gexi_choose_provider(bool is_smp);
 
 #endif
