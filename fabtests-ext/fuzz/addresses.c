@@ -1,11 +1,13 @@
 /* Fuzzes addresses, their text form, and settings. Nothing is dialled or looked up. */
 #include "api/resolve.h"
+#include "base/interface.h"
 #include "base/parse.h"
+#include "base/settings.h"
 #include "subject.h"
 
 #include <string.h>
 
-static const uint32_t formats[] = { FI_FORMAT_UNSPEC, FI_SOCKADDR_IN };
+static const uint32_t formats[] = { FI_FORMAT_UNSPEC, FI_SOCKADDR_IN, FI_SOCKADDR_IN6 };
 
 static void print_address(struct fid_av *av, const void *address, size_t room)
 {
@@ -47,15 +49,19 @@ static void parse_text(uint32_t format, const uint8_t *data, size_t size)
 	weft_parse_size(text, &bytes);
 	weft_parse_seconds(text, &bytes);
 	weft_parse_bool(text, &flag);
+	weft_parse_ports(text, &(struct weft_ports){ 0 });
+	weft_settings.interfaces = text;
+	weft_interfaces_check_setting();
+	weft_settings.interfaces = NULL;
 	weft_parse_names(text, (const char *const[]){ "shm", "verbs" }, 2, &chosen);
 	free(text);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static struct fid_domain *domains[2];
+	static struct fid_domain *domains[weft_array_size(formats)];
 	struct input input = { data, size };
-	size_t which = take_byte(&input) % 2;
+	size_t which = take_byte(&input) % weft_array_size(formats);
 	struct fid_av *av;
 
 	if (!domains[which])

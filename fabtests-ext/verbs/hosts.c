@@ -232,6 +232,29 @@ JOB(hosts, no_device_between, ON_TWO_HOSTS)
 	meet(node);
 }
 
+/*
+ * Guest 2 can lock too little memory for a link. Rank 0 of guest 1 finds that out late, from the
+ * refusals. Rank 1 is still calling when its peer, which knows at once, calls it by TCP.
+ */
+JOB(hosts, tcp_stands_in_for_a_device_that_does_not_connect, ON_TWO_HOSTS)
+{
+	setenv("FI_WEFT_TRANSPORTS", "shm,verbs,tcp", 1);
+	unsetenv("FI_WEFT_TCP_INTERFACE");
+	system_capture_warnings();
+	if (rig_guest() == 2)
+		system_limit(RLIMIT_MEMLOCK, 64 * KIB);
+	start(node, "fall-back");
+	if (self == 0)
+		SEND(node, opposite(node), LARGE, 1);
+	else if (self == 2)
+		RECEIVE(node, FI_ADDR_UNSPEC, LARGE, 1);
+	EXCHANGE(node, opposite(node));
+	CHECK_EQ(node_extension(node)->links(node->ep, "tcp"), 1);
+	CHECK_EQ(node_stats(node).verbs_links, 0);
+	CHECK(self == 2 || system_has_warned("falling back from the RDMA device"));
+	meet(node);
+}
+
 /* Rank 0 of each guest only waits to receive, which the device alone would never fail. */
 static void lose_contact(struct node *node, void (*cut)(void))
 {

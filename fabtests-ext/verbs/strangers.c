@@ -11,7 +11,8 @@ struct raw_address {
 	uint16_t port;
 	uint32_t id;
 	uint64_t token;
-	uint64_t host;
+	uint32_t host;
+	uint32_t flags;
 	struct in6_addr ip;
 };
 
@@ -121,9 +122,11 @@ static struct raw_address start(struct node *node)
 	rig_open(node);
 	mine = address_of(&node->ep->fid);
 	node_gather(&mine, sizeof(mine), all);
-	/* The name of an IPv4 endpoint leaves out the first half of `ip`, which is zero. */
-	memcpy(&target, &all[0], offsetof(struct raw_address, ip));
-	memcpy(&target.ip.s6_addr[8], &all[0].bytes[offsetof(struct raw_address, ip)], 8);
+	/* A name has its flags in the version's high byte, and an IPv4 address after the host. */
+	memcpy(&target, &all[0], offsetof(struct raw_address, flags));
+	target.version &= UINT8_MAX;
+	target.ip.s6_addr16[5] = UINT16_MAX;
+	memcpy(&target.ip.s6_addr32[3], &all[0].bytes[offsetof(struct raw_address, flags)], 4);
 	EXCHANGE(node, node->peer);
 	return target;
 }
