@@ -225,8 +225,7 @@ static bool send_carrying(struct outgoing *out, const struct gexi_payload *paylo
 	} else if (await_bounce(out, payload->size, &bounce)) {
 		void *buffer = gexi_bounce_address(gasneti_mynode, bounce);
 
-		/* A handler that runs at once reads fastest what this core still has in its cache.
-		 */
+		/* A handler that runs at once reads fastest from this core's cache. */
 		if (gexi_job.crowded)
 			gexi_copy_for_neighbours(buffer, payload->source, payload->size);
 		else

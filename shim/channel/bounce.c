@@ -99,8 +99,7 @@ void gexi_copy_for_neighbours(void *to, const void *from, size_t size)
 		return;
 	}
 	weft_nontemporal_copy(&trials, to, from, size);
-	/* After a trial's cached half. A reader that waits for a core finds cold caches either way.
-	 */
+	/* After a trial's cached half. On a crowded host, readers find cold caches anyway. */
 	if (trials.copies == trials.pause + 1 && !gexi_job.crowded)
 		trials.cached_cost /= GEXI_NONTEMPORAL_MARGIN;
 }
@@ -110,8 +109,7 @@ void gexi_bounce_note_sent(struct gexi_bounce bounce, gex_Rank_t receiver)
 	const char *next;
 
 	pools[bounce.slot / POOL_SLOTS].receivers[bounce.slot % POOL_SLOTS] = receiver;
-	/* While the message travels, take the start of the next buffer back from its last reader.
-	 */
+	/* While the message travels, claim the start of the next buffer. */
 	bounce.slot += (bounce.slot + 1) % POOL_SLOTS ? 1 : 1 - POOL_SLOTS;
 	next = gexi_bounce_address(gasneti_mynode, bounce);
 	for (size_t offset = 0; offset < MIN(bounce.size, GEXI_PREFETCHED_BYTES);

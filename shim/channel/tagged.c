@@ -210,8 +210,7 @@ void gexi_tagged_on_record(const struct gexi_record *record)
 	}
 }
 
-/* Takes the first piece straight from the ring, which spares the receive an allocation and a poll.
- */
+/* Takes the first piece straight from the ring, which saves an allocation and a poll. */
 static bool take_if_next(struct gexi_message *receive, unsigned int looks)
 {
 	struct gexi_record record;

@@ -33,8 +33,7 @@ static bool move(struct gexi_collectives *team, const struct weft_plan_action *a
 	gex_Rank_t peer = gexi_jobrank(team->tm, action->peer);
 	uint32_t id = sends ? gexi_member_id(team, action->peer) : team->id;
 	unsigned int spins = team->event || gexi_job.crowded ? 0 : GEXI_STARTING_SPINS;
-	/* A send that comes next must not wait for this receive, or its copy. A plan ends in a
-	 * wait. */
+	/* A send that comes next must not wait for this receive. The last action is a wait. */
 	unsigned int looks = action[1].kind == WEFT_DO_SEND ? 0 : 1 + spins;
 	uint64_t check = (uint64_t)team->history.digest << GEXI_CHECK_SHIFT;
 

@@ -10,8 +10,7 @@ struct gexi_lifeline {
 	uint32_t capacity;           /* in connections */
 };
 
-/* Listens for them if the provider has an IP address, and cannot itself tell that a peer has died.
- */
+/* Listens if the provider has an IP address, and cannot itself tell that a peer has died. */
 struct gexi_lifeline gexi_lifeline_listen(void);
 
 /* A descriptor that becomes readable when that rank dies, or -1. */

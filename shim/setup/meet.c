@@ -1,5 +1,4 @@
-/* Finds out where the ranks are: their hosts, their addresses, and which of them map one another.
- */
+/* Finds out where the ranks are: their hosts and addresses, and which map one another. */
 #include "channel/channel.h"
 #include "fabric/library.h"
 #include "segment/segment.h"

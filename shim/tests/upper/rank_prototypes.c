@@ -36,8 +36,7 @@ static void check_pieces(size_t size, gex_Rank_t root, int flags)
 	free(targets);
 }
 
-/* A late rank writes the root's source before it calls, and the root reads the late one's result.
- */
+/* A late rank writes the root's source before it calls, and the root reads that rank's result. */
 static void check_synchronisation(gex_RMA_Value_t value)
 {
 	const int flags = GASNET_COLL_IN_ALLSYNC | GASNET_COLL_OUT_ALLSYNC | GASNET_COLL_LOCAL;
