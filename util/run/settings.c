@@ -1,0 +1,144 @@
+/* What each stack needs. docs/clients.md gives the same settings for use by hand. */
+#include "settings.h"
+
+#include "text.h"
+
+#include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+void settings_add(struct settings *settings, const char *name, const char *value)
+{
+	settings->list[settings->count++] = (struct setting){ name, value };
+}
+
+static void suggest(struct settings *settings, const char *name, const char *value)
+{
+	const char *own = getenv(name);
+
+	if (!own || !*own)
+		settings_add(settings, name, value);
+	else if (strcmp(own, value) != 0 && !settings->obstacle)
+		settings->obstacle = text_format("you have set %s=%s", name, own);
+}
+
+static bool has_provider(const char *folder)
+{
+	return !access(text_format("%s/libweft-fi.so", folder), R_OK);
+}
+
+/* Other folders stay on the path, as Intel MPI needs its own. Returns weft's. */
+static const char *find_provider(struct settings *settings)
+{
+	const char *own = getenv("FI_PROVIDER_PATH");
+	char *folders = text_format("%s", own ? own : "");
+
+	for (char *folder; (folder = strsep(&folders, ":"));)
+		if (*folder && has_provider(folder))
+			return realpath(folder, NULL);
+	if (!has_provider(WEFT_PROVIDER_DIR))
+		errx(EXIT_OWN_FAILURE,
+		     "libweft-fi.so is neither in " WEFT_PROVIDER_DIR " nor on FI_PROVIDER_PATH");
+	settings_add(settings, "FI_PROVIDER_PATH",
+		     own && *own ? text_format("%s:%s", own, WEFT_PROVIDER_DIR)
+				 : WEFT_PROVIDER_DIR);
+	return WEFT_PROVIDER_DIR;
+}
+
+size_t settings_find_parameter(char *const *command, const char *name)
+{
+	for (size_t at = 1; command[at] && command[at + 1] && command[at + 2]; at++) {
+		const char *option = command[at] + strspn(command[at], "-");
+
+		if (option != command[at] && !strcmp(command[at + 1], name) &&
+		    (!strcmp(option, "mca") || !strcmp(option, "gmca")))
+			return at + 2;
+	}
+	return 0;
+}
+
+/* The user's own file counts as a choice. The system's does not: Debian's shuts libfabric out. */
+static const char *parameter_in_file(const char *name)
+{
+	FILE *file =
+		getenv("HOME")
+			? fopen(text_format("%s/.openmpi/mca-params.conf", getenv("HOME")), "re")
+			: NULL;
+	char key[64], value[256];
+	const char *found = NULL;
+	char *line = NULL;
+	size_t size = 0;
+
+	while (file && getline(&line, &size, file) > 0)
+		if (sscanf(line, " %63[^ \t=] = %255[^\n]", key, value) == 2 && !strcmp(key, name))
+			found = text_format("%s", value);
+	free(line);
+	if (file)
+		fclose(file);
+	return found;
+}
+
+/* What the user has given one of Open MPI's parameters, or NULL. */
+static const char *own_parameter(char *const *command, const char *name)
+{
+	const char *variable = getenv(text_format("OMPI_MCA_%s", name));
+	size_t at = settings_find_parameter(command, name);
+
+	return at ? command[at] : variable ? variable : parameter_in_file(name);
+}
+
+static void suggest_parameter(struct settings *settings, char *const *command, const char *name,
+			      const char *value)
+{
+	if (!own_parameter(command, name))
+		settings_add(settings, text_format("OMPI_MCA_%s", name), value);
+}
+
+/* The frameworks depend on each other, so a user who has chosen a path gets none of ours. */
+static void choose_for_open_mpi(struct settings *settings, const struct stack *stack,
+				char *const *command)
+{
+	const char *pml = own_parameter(command, "pml");
+	const char *mtl = own_parameter(command, "mtl");
+
+	suggest_parameter(settings, command, "mtl_ofi_provider_include", "weft");
+	if (pml && strcmp(pml, "cm") != 0) {
+		settings->obstacle = text_format("you have set Open MPI's pml to %s", pml);
+	} else if (mtl && strcmp(mtl, "ofi") != 0) {
+		settings->obstacle = text_format("you have set Open MPI's mtl to %s", mtl);
+	} else {
+		suggest_parameter(settings, command, "pml", "cm");
+		suggest_parameter(settings, command, "mtl", "ofi");
+	}
+	(void)stack;
+}
+
+void settings_choose(struct settings *settings, const struct stack *stack, char *const *command)
+{
+	const char *provider = getenv("FI_PROVIDER");
+
+	find_provider(settings);
+	if (provider && *provider && !strcasestr(provider, "weft") != (*provider == '^')) {
+		settings->obstacle = text_format("you have set FI_PROVIDER=%s", provider);
+		return;
+	}
+	if (!provider || !*provider)
+		settings_add(settings, "FI_PROVIDER", "weft");
+	/* Sandia OpenSHMEM starts under any launcher. */
+	suggest(settings, "SHMEM_OFI_PROVIDER", "weft");
+	if (stack->lacks_libfabric) {
+		settings->obstacle =
+			"this MPICH was built without libfabric (--with-device=ch4:ofi)";
+	} else if (stack->kind == STACK_OPEN_MPI) {
+		choose_for_open_mpi(settings, stack, command);
+	} else if (stack->kind == STACK_MPICH) {
+		suggest(settings, "MPIR_CVAR_CH4_NETMOD", "ofi");
+		suggest(settings, "MPIR_CVAR_NOLOCAL", "1");
+	} else if (stack->kind == STACK_INTEL_MPI) {
+		suggest(settings, "I_MPI_FABRICS", "ofi");
+	} else if (!settings->obstacle) {
+		settings->obstacle = "no MPI library was recognised";
+	}
+}
