@@ -19,7 +19,7 @@ struct weft_nontemporal {
 	uint32_t verdict; /* rises with each trial that non-temporal stores win */
 	/* Nanoseconds a mebibyte. */
 	uint64_t cached_cost; /* in the trial under way */
-	uint64_t cost;        /* of non-temporal stores, at the best of late; 0 until a trial */
+	uint64_t cost;        /* of the faster way, at the best of late; 0 until a trial */
 };
 
 /* Whether the reader seems to share no cache with this thread. */
@@ -50,6 +50,10 @@ static inline void weft_nontemporal_judge(struct weft_nontemporal *trials, uint6
 					   WEFT_TRIAL_MOST_PAUSE)
 				: WEFT_TRIAL_LEAST_PAUSE;
 	trials->copies = 0;
+	if (!weft_nontemporal_wins(trials))
+		cost = trials->cached_cost;
+	if (weft_nontemporal_wins(trials) != (old >= WEFT_TRIAL_VERDICTS / 2))
+		trials->cost = 0;
 	trials->cost = trials->cost ? weft_min(cost, trials->cost + trials->cost / 16) : cost;
 }
 

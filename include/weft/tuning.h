@@ -198,6 +198,8 @@
 #define WEFT_SHORTEST_BYPASS (8 * WEFT_MIB)
 #define WEFT_LONGEST_BYPASS (512 * WEFT_MIB)
 #define WEFT_BYPASS_TRIAL WEFT_MIB
+/* Each that a computing sender leaves to its service thread doubles the pause, this many times. */
+#define WEFT_BYPASS_MOST_ABSENCES 9
 /* The search for a region's file gets this part of the time; peers go on in packets. */
 #define WEFT_SEARCH_PARTS 8
 #define WEFT_SEARCH_ALLOWANCE (40 * WEFT_MILLISECOND)

@@ -24,9 +24,8 @@ size_t shm_choose_packet_size(struct weft_link *base, size_t length, bool busy)
 	struct shm_link *link = shm_link_of(base);
 	if (length <= weft_max(base->eager_limit, SHM_RING_BYTES / 2))
 		shm_widen(base, length + WEFT_LINE);
-	if (length > base->eager_limit && (!fits_in_half(link, length) || busy ||
-					   records_since_reply(link) > RECORDS_OF_A_FETCH ||
-					   weft_nontemporal_wins(&link->rings.trials)))
+	if (length > base->eager_limit &&
+	    (!fits_in_half(link, length) || busy || records_since_reply(link) > RECORDS_OF_A_FETCH))
 		return 0;
 	if (length > base->eager_limit || weft_ring_link_gains_by_pieces(&link->rings, length))
 		return weft_min(base->piece_size, base->packet_limit);

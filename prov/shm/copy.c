@@ -122,6 +122,7 @@ static void add_piece(struct batch *batch, struct piece piece, size_t first, cha
 /* Ends the access that begin_batch began. Returns whether every byte was copied. */
 static bool run_batch(struct shm_link *link, struct batch *batch)
 {
+	uint64_t start = weft_now();
 	ssize_t copied = -1;
 
 	if (batch->count && link->pid && !shm_peer_is_dead(link)) {
@@ -132,7 +133,12 @@ static bool run_batch(struct shm_link *link, struct batch *batch)
 			shm_copy_set_peer(link, 0);
 	}
 	atomic_fetch_add(&link->device->control->accesses, 1);
-	return copied == (ssize_t)batch->bytes + 1;
+	if (copied != (ssize_t)batch->bytes + 1)
+		return false;
+	if (!link->device->background)
+		shm_bypass_note_copy(&link->bypass, &link->rings.trials, batch->bytes,
+				     weft_now() - start);
+	return true;
 }
 
 static bool is_live(const struct shm_link *link, const struct weft_copy *copy)
@@ -385,7 +391,6 @@ static unsigned work_as_helper(struct shm_link *link)
 {
 	struct batch batch;
 	uint64_t wanted = link->help_wanted;
-	uint64_t start = weft_now();
 	uint64_t failed;
 
 	begin_batch(link, &batch);
@@ -400,9 +405,6 @@ static unsigned work_as_helper(struct shm_link *link)
 		weft_store_release(helped,
 				   (weft_load_relaxed(helped) + batch.pieces[i].units) | failed);
 	}
-	if (!failed && batch.to_peer)
-		shm_bypass_note_help(&link->bypass, &link->rings.trials, batch.bytes,
-				     weft_now() - start);
 	if (batch.count && failed)
 		link->help_wanted = 0;
 	if (batch.count && link->help_wanted != wanted)
@@ -410,8 +412,9 @@ static unsigned work_as_helper(struct shm_link *link)
 	return batch.count;
 }
 
-unsigned shm_copy_progress(struct shm_link *link, bool background)
+unsigned shm_copy_progress(struct shm_link *link)
 {
+	bool background = link->device->background;
 	unsigned work = 0;
 
 	/* The service thread works on time taken from the application, so only where it must. */

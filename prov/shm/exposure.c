@@ -54,7 +54,7 @@ int shm_expose(struct weft_link *base, void *address, size_t length, unsigned ac
 	struct shm_device *device = link->device;
 	struct weft_exposure *made;
 
-	if ((access & WEFT_ACCESS_ONCE) &&
+	if ((access & WEFT_ACCESS_ONCE) && !weft_load_relaxed(&device->control->crowded) &&
 	    shm_bypass_takes(&link->bypass, &link->rings.trials, length))
 		return -FI_EAGAIN;
 	if (link->parting ||

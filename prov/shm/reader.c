@@ -184,13 +184,13 @@ static weft_noinline void sweep(struct shm_device *device)
 	}
 }
 
-static weft_noinline unsigned progress_copies(struct shm_device *device, bool background)
+static weft_noinline unsigned progress_copies(struct shm_device *device)
 {
 	struct shm_link *link;
 	unsigned work = 0;
 
 	weft_list_for_each_safe(link, &device->copying, copying_entry)
-		work += shm_copy_progress(link, background);
+		work += shm_copy_progress(link);
 	return work;
 }
 
@@ -211,6 +211,7 @@ unsigned shm_progress(struct weft_device *base, bool background)
 	unsigned work = 0;
 	uint64_t stamp;
 
+	device->background = background;
 	if (weft_unlikely(weft_load_relaxed(&device->control->ready_summary)))
 		activate_ready(device);
 	if (weft_unlikely(!weft_list_empty(&device->unadopted)))
@@ -229,6 +230,6 @@ unsigned shm_progress(struct weft_device *base, bool background)
 	if (weft_unlikely(device->polls_to_sweep < 0))
 		sweep(device);
 	if (weft_unlikely(!weft_list_empty(&device->copying)))
-		work += progress_copies(device, background);
+		work += progress_copies(device);
 	return work;
 }

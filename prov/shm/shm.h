@@ -23,6 +23,7 @@ struct shm_device {
 	struct weft_list copying;   /* links with copies to make or to help with */
 	struct weft_list refused; /* links that have had no room since the device was last armed */
 	long polls_to_sweep;
+	bool background; /* the last progress was made by the service thread */
 
 	struct shm_link **links; /* by slot, which is also its ready bit; NULL where free */
 	size_t link_slots;

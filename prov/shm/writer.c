@@ -131,7 +131,11 @@ void shm_commit(struct weft_link *base, uint16_t kind, size_t length, unsigned f
 
 void shm_write(struct weft_link *base, void *to, const void *from, size_t length)
 {
-	weft_nontemporal_copy(&weft_ring_link_of(base)->trials, to, from, length);
+	struct shm_link *link = shm_link_of(base);
+
+	if (weft_unlikely(link->device->background))
+		link->bypass.background_bytes += length;
+	weft_nontemporal_copy(&link->rings.trials, to, from, length);
 }
 
 void shm_writer_await_room(struct shm_link *link)
