@@ -29,22 +29,22 @@ static bool has_provider(const char *folder)
 	return !access(text_format("%s/libweft-fi.so", folder), R_OK);
 }
 
-/* Other folders stay on the path, as Intel MPI needs its own. Returns weft's. */
+/* Intel MPI needs its own folders on the path, but finds weft only in the first. Returns that. */
 static const char *find_provider(struct settings *settings)
 {
 	const char *own = getenv("FI_PROVIDER_PATH");
-	char *folders = text_format("%s", own ? own : "");
+	char *first = text_format("%s", own ? own : "");
+	char *rest = first;
+	const char *folder;
 
-	for (char *folder; (folder = strsep(&folders, ":"));)
-		if (*folder && has_provider(folder))
-			return realpath(folder, NULL);
-	if (!has_provider(WEFT_PROVIDER_DIR))
-		errx(EXIT_OWN_FAILURE,
-		     "libweft-fi.so is neither in " WEFT_PROVIDER_DIR " nor on FI_PROVIDER_PATH");
-	settings_add(settings, "FI_PROVIDER_PATH",
-		     own && *own ? text_format("%s:%s", own, WEFT_PROVIDER_DIR)
-				 : WEFT_PROVIDER_DIR);
-	return WEFT_PROVIDER_DIR;
+	while ((folder = strsep(&rest, ":")) && !(*folder && has_provider(folder)))
+		continue;
+	if (folder == first)
+		return folder;
+	if (!folder && !has_provider(folder = WEFT_PROVIDER_DIR))
+		errx(EXIT_OWN_FAILURE, "libweft-fi.so is neither in %s nor on FI_PROVIDER_PATH", folder);
+	settings_add(settings, "FI_PROVIDER_PATH", own && *own ? text_format("%s:%s", folder, own) : folder);
+	return folder;
 }
 
 size_t settings_find_parameter(char *const *command, const char *name)

@@ -73,8 +73,7 @@ static struct stack ask_program(char *program)
 	/* Intel MPI has MPICH's library name, and its set-up script sets I_MPI_ROOT. */
 	if (strstr(libraries, "libmpi.so") || strstr(libraries, "libmpich.so"))
 		return (struct stack){ .kind = getenv("I_MPI_ROOT") ? STACK_INTEL_MPI : STACK_MPICH,
-				       .lacks_libfabric = !getenv("I_MPI_ROOT") &&
-							  !strstr(libraries, "libfabric.so") };
+				       .lacks_libfabric = strstr(libraries, "libucp.so") && !strstr(libraries, "libfabric.so") };
 	return (struct stack){ .kind = STACK_UNKNOWN };
 }
 

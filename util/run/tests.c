@@ -130,6 +130,13 @@ Test(weft_run, prints_settings_that_a_shell_reads_back)
 		       "is weft\n");
 }
 
+Test(weft_run, puts_the_providers_folder_first_and_keeps_the_others)
+{
+	const struct outcome *outcome = run("FI_PROVIDER_PATH=\"/it's:$FI_PROVIDER_PATH\"; eval \"$(" WEFT_RUN "--print env)\"; echo $FI_PROVIDER_PATH");
+
+	expect_outcome(outcome, 0, ".libs:/it's:");
+}
+
 Test(weft_run, names_what_is_wrong_with_its_command_line)
 {
 	expect_outcome(run(WEFT_RUN), 125, "Usage:");
