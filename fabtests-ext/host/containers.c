@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -108,6 +109,27 @@ JOB(containers, recent_system_calls_denied, CONFINED, BOTH_MEMORIES, .launches =
 
 	AWAIT_ERROR(node, &start_receive(node, node->peer, SMALL, 1)->request, ANY_ERROR);
 	CHECK_PROMPT(start);
+}
+
+/* A token of zero would let anyone in, and ranks would take each other's names. */
+JOB(containers, random_numbers_denied, CONFINED)
+{
+	deny((const char *const[]){ "getrandom", NULL }, ENOSYS);
+	node_start(node);
+	workout(node);
+}
+
+/* A sandbox without IP still has shared memory. */
+JOB(containers, internet_sockets_denied, CONFINED)
+{
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+
+	CHECK(filter && !seccomp_rule_add(filter, SCMP_ACT_ERRNO(EAFNOSUPPORT), SCMP_SYS(socket), 1,
+					  SCMP_A0(SCMP_CMP_NE, AF_UNIX)));
+	need(!seccomp_load(filter), "a system-call filter");
+	seccomp_release(filter);
+	node_start(node);
+	workout(node);
 }
 
 static void become_nobody(void)

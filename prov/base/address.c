@@ -2,6 +2,8 @@
 #include "base/address.h"
 
 #include "base/hash.h"
+#include "base/secret.h"
+#include "weft/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,6 +11,7 @@
 #include <pthread.h>
 #include <rdma/fabric.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/random.h>
 #include <unistd.h>
 
@@ -35,12 +38,25 @@ uint32_t weft_host_id(void)
 	return (uint32_t)host_id;
 }
 
+/* Where getrandom is denied, the kernel's gift to the process at its start serves as a key. */
+static uint64_t draw_without_kernel(void)
+{
+	static _Atomic uint64_t draws;
+	uint64_t occasion[] = { atomic_fetch_add(&draws, 1), weft_now(), (uint64_t)getpid() };
+	struct weft_secret key;
+
+	memcpy(&key, (const void *)getauxval(AT_RANDOM), sizeof(key));
+	return weft_keyed_hash(key, occasion, sizeof(occasion));
+}
+
 uint64_t weft_random(void)
 {
-	uint64_t value = 0;
+	uint64_t value;
+	WEFT_NO_CANCELLATION;
 
-	TEMP_FAILURE_RETRY(getrandom(&value, sizeof(value), 0));
-	return value;
+	return TEMP_FAILURE_RETRY(getrandom(&value, sizeof(value), 0)) == sizeof(value)
+		       ? value
+		       : draw_without_kernel();
 }
 
 bool weft_address_is_valid(const struct weft_address *address)

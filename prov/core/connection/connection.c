@@ -283,6 +283,8 @@ static void try_ports(struct weft_connection *connection, enum weft_transport_id
 
 void weft_connection_open_link(struct weft_connection *connection)
 {
+	if (!connection->retry.give_up_time)
+		connection->retry.give_up_time = weft_now() + WEFT_SERVICE_PATIENCE;
 	try_ports(connection, WEFT_SHM, -FI_EHOSTUNREACH, WEFT_NO_TRANSPORT);
 }
 

@@ -97,7 +97,7 @@ struct weft_failure {
 	const char *why;
 };
 
-/* runtime/failure.c: the wait for a service that has yet to start. Both are 0 outside it. */
+/* runtime/failure.c: the wait for a service that has yet to start, from the first attempt. */
 struct weft_retry {
 	uint64_t time;
 	uint64_t give_up_time;

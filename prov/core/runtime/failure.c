@@ -122,8 +122,6 @@ bool weft_failure_settle(struct weft_connection *connection)
 	struct weft_retry *retry = &connection->retry;
 	uint64_t now = weft_now();
 
-	if (!retry->give_up_time)
-		retry->give_up_time = now + WEFT_SERVICE_PATIENCE;
 	if (!awaits_service(connection) || now >= retry->give_up_time)
 		return weft_failure_hang_up(connection, failure->error, failure->why);
 	connection->state = WEFT_RETRYING;
