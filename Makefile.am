@@ -32,6 +32,7 @@ EXTRA_DIST = CHANGELOG.md CONTRIBUTING.md LICENSE README.md .ci/run .clang-forma
 include prov/Makefile.inc
 include shim/Makefile.inc
 include shim/launch/Makefile.inc
+include shim/ompi/Makefile.inc
 include fabtests-ext/Makefile.inc
 include util/Makefile.inc
 include docs/Makefile.inc

@@ -24,6 +24,7 @@ WEFT_OPTIONAL([MPI], [mpi], [ompi-c], [the MPI tests])
 WEFT_OPTIONAL([SECCOMP], [seccomp], [libseccomp], [the container tests])
 
 WEFT_SHIM
+WEFT_OMPI
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
