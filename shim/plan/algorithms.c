@@ -294,7 +294,8 @@ static void broadcast_by_buffer(struct builder *builder)
 	const size_t half = WEFT_BROADCAST_BUFFER_SIZE / 2, bytes = builder->bytes;
 	size_t chunk = LARGEST_CHUNK, unread_halves = 0;
 
-	while (chunk > SMALLEST_CHUNK && 8 * chunk > bytes)
+	/* Small chunks let the readers start early, if they have cores to do it on. */
+	while (!builder->crowded && chunk > SMALLEST_CHUNK && 8 * chunk > bytes)
 		chunk /= 2;
 	for (size_t offset = 0; offset < bytes; offset += chunk) {
 		char *shared = builder->broadcast_buffer + offset % WEFT_BROADCAST_BUFFER_SIZE;
@@ -365,6 +366,7 @@ static bool add_call(struct weft_plan *plan, const struct weft_collective *call,
 		.origin = origin,
 		.place = rank >= origin ? rank - origin : rank + size - origin,
 		.broadcast_buffer = member.broadcast_buffer,
+		.crowded = member.crowded,
 		.radix = bytes <= WIDE_RADIX_LIMIT ? wide_radix : 2,
 	};
 	bool ring = size > 1 && !call->keeps_order && call->count >= size &&

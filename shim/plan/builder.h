@@ -15,7 +15,7 @@ struct builder {
 	size_t place;  /* this rank's, counted from the origin */
 	size_t radix;
 	char *broadcast_buffer;
-	bool is_out_of_memory;
+	bool crowded, is_out_of_memory;
 };
 
 static inline void add(struct builder *builder, struct weft_plan_action action)
