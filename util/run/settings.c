@@ -42,8 +42,10 @@ static const char *find_provider(struct settings *settings)
 	if (folder == first)
 		return folder;
 	if (!folder && !has_provider(folder = WEFT_PROVIDER_DIR))
-		errx(EXIT_OWN_FAILURE, "libweft-fi.so is neither in %s nor on FI_PROVIDER_PATH", folder);
-	settings_add(settings, "FI_PROVIDER_PATH", own && *own ? text_format("%s:%s", folder, own) : folder);
+		errx(EXIT_OWN_FAILURE, "libweft-fi.so is neither in %s nor on FI_PROVIDER_PATH",
+		     folder);
+	settings_add(settings, "FI_PROVIDER_PATH",
+		     own && *own ? text_format("%s:%s", folder, own) : folder);
 	return folder;
 }
 
@@ -96,13 +98,61 @@ static void suggest_parameter(struct settings *settings, char *const *command, c
 		settings_add(settings, text_format("OMPI_MCA_%s", name), value);
 }
 
-/* The frameworks depend on each other, so a user who has chosen a path gets none of ours. */
+/* A component refuses any release but the one that it was built for, whose name it holds. */
+static const char *find_components(const struct stack *stack, const char *provider_folder)
+{
+	const char *dot = strchr(stack->release, '.');
+	int series = dot ? (int)(dot + 1 + strcspn(dot + 1, ".") - stack->release) : 0;
+	const char *folder = text_format("%s/weft/openmpi-%.*s", text_folder(provider_folder),
+					 series, stack->release);
+	const char *name = text_format("Open MPI v%s", stack->release);
+	FILE *file = fopen(text_format("%s/mca_pml_weft.so", folder), "re");
+	bool fits = false;
+	char *string = NULL;
+	size_t size = 0;
+
+	while (file && !fits && getdelim(&string, &size, '\0', file) > 0)
+		fits = strlen(string) >= strlen(name) &&
+		       !strcmp(string + strlen(string) - strlen(name), name);
+	free(string);
+	if (file)
+		fclose(file);
+	return fits ? folder : NULL;
+}
+
+/* The path replaces Open MPI's own, so that must be on it too. */
+static bool load_components(struct settings *settings, const struct stack *stack,
+			    char *const *command, const char *folder)
+{
+	const char *path;
+
+	if (!folder || settings_find_parameter(command, "mca_base_component_path"))
+		return false;
+	path = text_after(text_output_of((char *[]){ stack->info, "--parsable", "--param", "mca",
+						     "base", "--level", "9", NULL }),
+			  "mca_base_component_path:value:", "\n");
+	if (!path)
+		return false;
+	path = text_after(path + (*path == '"'), "", "\"");
+	if (!strstr(path, folder))
+		settings_add(settings, "OMPI_MCA_mca_base_component_path",
+			     text_format("%s:%s", folder, path));
+	suggest_parameter(settings, command, "coll_weft_priority", "90");
+	return true;
+}
+
+/* weft's own components are the fastest way, and pml cm with mtl ofi is the next. */
 static void choose_for_open_mpi(struct settings *settings, const struct stack *stack,
-				char *const *command)
+				char *const *command, const char *provider_folder)
 {
 	const char *pml = own_parameter(command, "pml");
 	const char *mtl = own_parameter(command, "mtl");
 
+	if ((pml ? !strcmp(pml, "weft") : !mtl || *mtl == '^') &&
+	    load_components(settings, stack, command, find_components(stack, provider_folder))) {
+		suggest_parameter(settings, command, "pml", "weft");
+		return;
+	}
 	suggest_parameter(settings, command, "mtl_ofi_provider_include", "weft");
 	if (pml && strcmp(pml, "cm") != 0) {
 		settings->obstacle = text_format("you have set Open MPI's pml to %s", pml);
@@ -112,14 +162,13 @@ static void choose_for_open_mpi(struct settings *settings, const struct stack *s
 		suggest_parameter(settings, command, "pml", "cm");
 		suggest_parameter(settings, command, "mtl", "ofi");
 	}
-	(void)stack;
 }
 
 void settings_choose(struct settings *settings, const struct stack *stack, char *const *command)
 {
 	const char *provider = getenv("FI_PROVIDER");
+	const char *folder = find_provider(settings);
 
-	find_provider(settings);
 	if (provider && *provider && !strcasestr(provider, "weft") != (*provider == '^')) {
 		settings->obstacle = text_format("you have set FI_PROVIDER=%s", provider);
 		return;
@@ -132,7 +181,7 @@ void settings_choose(struct settings *settings, const struct stack *stack, char 
 		settings->obstacle =
 			"this MPICH was built without libfabric (--with-device=ch4:ofi)";
 	} else if (stack->kind == STACK_OPEN_MPI) {
-		choose_for_open_mpi(settings, stack, command);
+		choose_for_open_mpi(settings, stack, command, folder);
 	} else if (stack->kind == STACK_MPICH) {
 		suggest(settings, "MPIR_CVAR_CH4_NETMOD", "ofi");
 		suggest(settings, "MPIR_CVAR_NOLOCAL", "1");

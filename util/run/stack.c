@@ -13,23 +13,16 @@ static const char *const launchers[] = {
 /* `folder` may hold its ompi_info. */
 static struct stack describe_open_mpi(const char *folder, const char *release)
 {
-	struct stack stack = { .kind = STACK_OPEN_MPI };
 	char *info = text_find_program(text_format("%s/ompi_info", folder));
-	char *end;
 
 	if (!info)
 		info = "ompi_info";
 	if (!release)
 		release = text_after(text_output_of((char *[]){ info, "--version", NULL }),
 				     "Open MPI v", "\n");
-	if (!release)
-		return (struct stack){ .kind = STACK_UNKNOWN };
-	stack.major = (unsigned)strtoul(release, &end, 10);
-	stack.minor = *end ? (unsigned)strtoul(end + 1, NULL, 10) : 0;
-	stack.components = text_after(
-		text_output_of((char *[]){ info, "--path", "pkglibdir", "--parsable", NULL }),
-		"path:pkglibdir:", "\n");
-	return stack;
+	return (struct stack){ .kind = release ? STACK_OPEN_MPI : STACK_UNKNOWN,
+			       .release = release,
+			       .info = info };
 }
 
 static struct stack describe_mpich(const char *version)
@@ -73,7 +66,8 @@ static struct stack ask_program(char *program)
 	/* Intel MPI has MPICH's library name, and its set-up script sets I_MPI_ROOT. */
 	if (strstr(libraries, "libmpi.so") || strstr(libraries, "libmpich.so"))
 		return (struct stack){ .kind = getenv("I_MPI_ROOT") ? STACK_INTEL_MPI : STACK_MPICH,
-				       .lacks_libfabric = strstr(libraries, "libucp.so") && !strstr(libraries, "libfabric.so") };
+				       .lacks_libfabric = strstr(libraries, "libucp.so") &&
+							  !strstr(libraries, "libfabric.so") };
 	return (struct stack){ .kind = STACK_UNKNOWN };
 }
 

@@ -16,8 +16,8 @@ struct stack {
 	bool lacks_libfabric;
 	bool needs_exports; /* its launcher passes a variable to other hosts only if -x names it */
 	/* Of Open MPI. */
-	unsigned major, minor;
-	const char *components; /* its own folder of them, or NULL */
+	const char *release; /* such as 4.1.4 */
+	char *info;          /* its ompi_info */
 };
 
 /* `command` ends with NULL, and starts with a launcher that exists. */

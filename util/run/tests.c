@@ -43,6 +43,32 @@ Test(weft_run, puts_open_mpi_on_weft_and_leaves_nothing_behind)
 	expect_silence_about(outcome, "weft-run");
 }
 
+/* `edit` filters the components on their way into a prefix like that of an installation. */
+static const struct outcome *run_installed(const char *edit)
+{
+	return run(IN_NEW_HOME
+		   "series=$(ompi_info --version | sed -n 's/^Open MPI "
+		   "v\\([0-9]*[.][0-9]*\\).*/\\1/p'); "
+		   "mkdir -p $HOME/weft/openmpi-$series; ln -s $FI_PROVIDER_PATH $HOME/libfabric; "
+		   "for c in pml coll; do %s <$WEFT_BUILDDIR/shim/ompi/.libs/mca_${c}_weft.so "
+		   ">$HOME/weft/openmpi-$series/mca_${c}_weft.so; done; "
+		   "FI_PROVIDER_PATH=$HOME/libfabric FI_WEFT_STATS=1 " WEFT_RUN MPIRUN
+		   "-n 2 sh -c 'echo pml is $OMPI_MCA_pml; exec \"$0\"' " PROGRAM,
+		   edit);
+}
+
+Test(weft_run, takes_wefts_components_only_for_the_release_that_they_were_built_for)
+{
+	const struct outcome *outcome;
+
+	needs_open_mpi();
+	needs_program("$WEFT_BUILDDIR/shim/ompi/.libs/mca_pml_weft.so");
+	outcome = run_installed("cat");
+	expect_outcome(outcome, 0, "pml is weft");
+	expect_outcome(outcome, 0, "weft: stats: shm_links=");
+	expect_outcome(run_installed("sed 's/Open MPI v[0-9]/Open MPI v0/g'"), 0, "pml is cm");
+}
+
 Test(weft_run, keeps_a_users_choice_and_says_that_it_bypassed_weft)
 {
 	needs_open_mpi();
@@ -132,7 +158,9 @@ Test(weft_run, prints_settings_that_a_shell_reads_back)
 
 Test(weft_run, puts_the_providers_folder_first_and_keeps_the_others)
 {
-	const struct outcome *outcome = run("FI_PROVIDER_PATH=\"/it's:$FI_PROVIDER_PATH\"; eval \"$(" WEFT_RUN "--print env)\"; echo $FI_PROVIDER_PATH");
+	const struct outcome *outcome =
+		run("FI_PROVIDER_PATH=\"/it's:$FI_PROVIDER_PATH\"; eval \"$(" WEFT_RUN
+		    "--print env)\"; echo $FI_PROVIDER_PATH");
 
 	expect_outcome(outcome, 0, ".libs:/it's:");
 }
