@@ -29,7 +29,7 @@ struct weft_ring_writer {
 	uint32_t size;
 	uint32_t sequence_at_reply; /* when the reader was last heard from */
 	uint32_t head_at_reply;
-	uint32_t warmed; /* counts the calls of weft_ring_warm */
+	uint32_t warmed; /* lines since */
 	/* Lines whose first word is not a recent stamp. Reading the lines would be a cache miss. */
 	uint64_t suspect[WEFT_RING_LINES / 64];
 };
@@ -126,24 +126,27 @@ weft_inline void weft_ring_note_reply(struct weft_ring_writer *ring)
 {
 	ring->sequence_at_reply = ring->sequence;
 	ring->head_at_reply = ring->head;
+	ring->warmed = 0;
 }
 
 /*
- * For a writer that waits after a burst of short records: takes back from the reader one of the
+ * For a writer that waits after a burst of short records: takes back from the reader some of the
  * lines that the next burst will need. It goes round again and again, since the reader's processor
  * fetches past the end of what it reads.
  */
 weft_inline void weft_ring_warm(struct weft_ring_writer *ring)
 {
 	uint32_t records = ring->sequence - ring->sequence_at_reply;
-	uint32_t at;
 
 	if (weft_likely(records < WEFT_RING_LEAST_BURST) ||
 	    ring->head - ring->head_at_reply > records * WEFT_RING_PREFETCH_LIMIT)
 		return;
-	at = ring->head + (1 + ring->warmed++ % WEFT_RING_BATCH) * WEFT_LINE;
-	if (at < ring->limit)
-		weft_prefetch_to_write(ring->lines + at);
+	for (int i = 0; i < WEFT_RING_WARM_LINES; i++) {
+		uint32_t at = ring->head + (1 + ring->warmed++ % WEFT_RING_BATCH) * WEFT_LINE;
+
+		if (at < ring->limit)
+			weft_prefetch_to_write(ring->lines + at);
+	}
 }
 
 /* Starts to fetch the lines that follow the next stamp, up to `span`. */

@@ -48,7 +48,12 @@ weft_inline unsigned take_lines(struct weft_link *link, uint16_t kind, unsigned 
 	return count;
 }
 
-/* Apart, so that a single message does not pay for the registers of the loop. */
+/* Apart, so that no packet pays for registers that it does not need. */
+static weft_noinline unsigned take_one_tagged(struct weft_link *link)
+{
+	return take_lines(link, TAGGED, 1);
+}
+
 static weft_noinline unsigned take_batch(struct weft_link *link, uint16_t kind, unsigned most)
 {
 	return kind == TAGGED ? take_lines(link, TAGGED, most) : take_lines(link, kind, most);
@@ -56,9 +61,7 @@ static weft_noinline unsigned take_batch(struct weft_link *link, uint16_t kind, 
 
 unsigned weft_fast_take(struct weft_link *link, uint16_t kind, unsigned most)
 {
-	if (weft_likely(kind == TAGGED && most == 1))
-		return take_lines(link, TAGGED, 1);
 	if ((kind & ~(WEFT_KIND_TAGGED | WEFT_KIND_HAS_DATA)) != WEFT_MESSAGE)
 		return 0;
-	return take_batch(link, kind, most);
+	return kind == TAGGED && most == 1 ? take_one_tagged(link) : take_batch(link, kind, most);
 }
