@@ -81,7 +81,7 @@ JOB(admission, loopback_admits_only_its_own_user, NETWORKED, .ranks = 3, .launch
 JOB(admission, strangers_cost_little_and_crowd_out_nobody, NETWORKED, .ranks = 3, SHORT_TIMEOUT)
 {
 	size_t descriptors;
-	int strangers[STRANGERS];
+	int strangers[STRANGERS] = { 0 };
 
 	setenv("FI_WEFT_TRANSPORTS", "tcp", 1);
 	open_at(node, FI_FORMAT_UNSPEC, NULL, job_rank ? NULL : SERVICE, "key");

@@ -45,9 +45,10 @@ JOB(reach, ends_that_share_no_transport_are_told_so, NETWORKED)
 JOB(reach, calls_that_cross_make_one_link, NETWORKED, .ranks = 4, .launches = 10, .preload = true,
     .setting = "FI_WEFT_TRANSPORTS=tcp")
 {
-	struct transfer *sends[4];
+	struct transfer **sends;
 
 	node_start(node);
+	sends = node_array(node, job_size, sizeof(*sends));
 	QUIET_BARRIER();
 	for (int rank = 0; rank < job_size; rank++)
 		sends[rank] = start_send(node, node->peers[rank], MEDIUM, job_rank);

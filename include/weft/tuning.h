@@ -229,8 +229,8 @@
 #define WEFT_TCP_EAGER_LIMIT (64 * WEFT_KIB)
 /* A packet that follows a write within about that write's own cost is part of a burst. */
 #define WEFT_TCP_BURST_GAP (2 * WEFT_MICROSECOND)
-/* A burst goes once it fills the largest segment that the kernel builds. */
-#define WEFT_TCP_BATCH (60 * WEFT_KIB)
+/* A burst goes once it fills three of the kernel's largest segments. More gains nothing. */
+#define WEFT_TCP_BATCH (180 * WEFT_KIB)
 /* The longest that the end of a burst waits. Keeping the timer ahead costs a call in half of it. */
 #define WEFT_TCP_HOLD (200 * WEFT_MICROSECOND)
 /* A sender's window, as a part of the bound on unmatched messages: 10 GB/s over 100 us by default.
@@ -241,9 +241,9 @@
 #define WEFT_TCP_PACKET_COST 192
 /* Pieces of a long payload grow from this with the socket's room. It outdoes an eager message. */
 #define WEFT_TCP_LEAST_PIECE (128 * WEFT_KIB)
-/* In a burst, a shorter payload is copied in less time than a system call of its own would take. */
-#define WEFT_TCP_LEAST_LOAN (32 * WEFT_KIB)
-/* One read takes a whole batch or eager message, and leaves it in the second-level cache. */
+/* In a burst, copying a shorter payload costs less than a write of its own. */
+#define WEFT_TCP_LEAST_LOAN (96 * WEFT_KIB)
+/* One read takes two eager messages, and leaves it in the second-level cache. */
 #define WEFT_TCP_STAGING (128 * WEFT_KIB)
 /* What follows a payload that is read in place may be more of it, which should not be copied. */
 #define WEFT_TCP_LOOK_AHEAD 512
@@ -253,8 +253,6 @@
 #define WEFT_TCP_READ_BUDGET WEFT_MIB
 /* A program that answers a message does so within this many polls. */
 #define WEFT_TCP_RECEIPT_POLLS 4
-/* The next long message of a stream comes within this many. */
-#define WEFT_TCP_STREAM_RECEIPT_POLLS 128
 /*
  * Setting the timer costs microseconds in a virtual machine. So each receipt that has gone without
  * it lets the next wait longer, by a small part of the time that its message took.

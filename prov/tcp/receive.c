@@ -38,16 +38,14 @@ weft_inline bool deliver(struct tcp_link *link, uint16_t kind, const void *bytes
 	return weft_likely(!error) || refuse(link, error);
 }
 
-/* A receipt that may wait long goes on waiting while more arrives. */
 weft_inline void note_wish(struct tcp_link *link, const struct tcp_frame *frame)
 {
 	struct tcp_device *device = link->device;
 
-	if (!frame->wants_receipt ||
-	    (link->in.owes_receipt && link->in.polls_left <= WEFT_TCP_RECEIPT_POLLS))
+	if (!frame->wants_receipt || link->in.owes_receipt)
 		return;
 	link->in.owes_receipt = true;
-	link->in.polls_left = frame->wants_receipt;
+	link->in.polls_left = WEFT_TCP_RECEIPT_POLLS;
 	device->trust = weft_min(device->trust + WEFT_TCP_TRUST_STEP, WEFT_TCP_MOST_TRUST);
 	tcp_link_make_due(link);
 }
@@ -85,6 +83,7 @@ static bool begin_body(struct tcp_link *link, const struct tcp_frame *frame, siz
 	in->missing = length - present;
 	in->lead = (int)(HEADER + length) - (int)tcp_frame_size(length);
 	if (destination(link, &length)) {
+		in->in_long_payloads = true;
 		tcp_spare_timer(link->device);
 		return !present || deliver(link, frame->kind, frame + 1, present);
 	}
@@ -180,11 +179,14 @@ static ssize_t read_body(struct tcp_link *link)
 
 static ssize_t read_frames(struct tcp_link *link)
 {
-	struct iovec room = staging_room(link, WEFT_TCP_STAGING);
+	bool is_wary = link->in.in_long_payloads && !link->parting_time;
+	struct iovec room = staging_room(link, is_wary ? WEFT_TCP_LOOK_AHEAD : WEFT_TCP_STAGING);
 	ssize_t length = tcp_socket_read(link->fd, &room, 1);
 
 	if (length <= 0 || link->parting_time)
 		return length;
+	if ((size_t)length == room.iov_len)
+		link->in.in_long_payloads = false;
 	if (link->in.lead > 0)
 		memcpy(link->device->staging + HEADER, &link->in.frame, link->in.lead);
 	take_frames(link, link->in.lead + length);

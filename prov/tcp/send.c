@@ -199,26 +199,17 @@ static weft_noinline void send_now(struct tcp_link *link, size_t length)
 	link->out.write_time = weft_now();
 }
 
-/* More is likely to follow a long packet in a burst, and one receipt will do for all. */
-weft_inline uint16_t ask_with(struct tcp_link *link, size_t length, unsigned flags)
-{
-	if (enter_window(link, length))
-		return 1;
-	if (!(flags & WEFT_PACKET_CONFIRM))
-		return 0;
-	return length >= WEFT_TCP_LEAST_LOAN && is_in_a_burst(link) ? WEFT_TCP_STREAM_RECEIPT_POLLS
-								    : WEFT_TCP_RECEIPT_POLLS;
-}
-
 void tcp_commit(struct weft_link *base, uint16_t kind, size_t length, unsigned flags)
 {
 	struct tcp_link *link = tcp_link_of(base);
 	struct tcp_output *out = &link->out;
 	struct tcp_frame *frame = next_frame(link);
 	bool follows_others = tcp_has_output(link);
+	bool ends_part;
 
 	out->packets++;
-	*frame = (struct tcp_frame){ length, kind, ask_with(link, length, flags) };
+	ends_part = enter_window(link, length);
+	*frame = (struct tcp_frame){ length, kind, ends_part || (flags & WEFT_PACKET_CONFIRM) };
 	/* The padding must not carry what the heap held. */
 	for (size_t at = length; at % sizeof(*frame); at++)
 		((char *)(frame + 1))[at] = 0;
@@ -227,7 +218,7 @@ void tcp_commit(struct weft_link *base, uint16_t kind, size_t length, unsigned f
 		tcp_link_break(link, -FI_ENOMEM, weft_errno_text(ENOMEM));
 	if (weft_unlikely(out->blocked))
 		return;
-	if (out->loan_count || out->tail - out->head >= WEFT_TCP_BATCH ||
+	if (out->loan_count || ends_part || out->tail - out->head >= WEFT_TCP_BATCH ||
 	    (!follows_others && !is_in_a_burst(link)))
 		send_now(link, length);
 	else if (!follows_others)

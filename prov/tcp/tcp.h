@@ -147,6 +147,7 @@ struct tcp_input {
 	size_t missing; /* of its body */
 	char *body;     /* NULL if that is delivered as it comes */
 	int lead; /* bytes of the next header that have come; negative while padding is missing */
+	bool in_long_payloads; /* the last read that found plenty went to its place */
 	uint32_t packets;
 	uint32_t receipted;
 	bool owes_receipt;

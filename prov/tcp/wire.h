@@ -52,7 +52,7 @@ struct tcp_reply {
 struct tcp_frame {
 	uint32_t length;
 	uint16_t kind;
-	uint16_t wants_receipt; /* within this many polls, or 0 for none */
+	uint16_t wants_receipt;
 };
 
 #define TCP_PACKET_LIMIT WEFT_MIB
