@@ -41,7 +41,7 @@ shim_libgasnet_weft_a_SOURCES = $(shim_tools_sources) $(shim_plan_sources) \
 	shim/segment/binding.c shim/segment/everything.c shim/segment/limit.c \
 	shim/segment/memory.c shim/segment/segment.h shim/segment/share.c shim/segment/share.h \
 	shim/rma/leaf.c shim/rma/rma.h shim/rma/transfer.c \
-	shim/am/am.h shim/am/ask.c shim/am/defer.c shim/am/epoch.c shim/am/negotiate.c \
+	shim/am/am.h shim/am/ask.c shim/am/defer.c shim/am/phase.c shim/am/negotiate.c \
 	shim/am/send.c \
 	shim/atomic/atomic.c shim/atomic/atomic.h \
 	shim/coll/barrier.c shim/coll/calls.c shim/coll/coll.h shim/coll/engine.c \

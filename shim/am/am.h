@@ -51,21 +51,21 @@ void gexi_redeem(GEXI_TICKET);
 void gexi_fail_unanswerable(void);
 
 /*
- * epoch.c. Epochs are the times between named barriers. A rank leaves a barrier once it has handled
- * the requests that were sent to it in the epoch before. These take the lock.
+ * phase.c. Phases are the times between named barriers. A rank leaves a barrier once it has handled
+ * the requests that were sent to it in the phase before. These take the lock.
  */
 
-void gexi_epochs_init(void);
+void gexi_phases_init(void);
 
 /*
- * Tells the other ranks how many of this epoch's requests they cannot see coming. If there is a
+ * Tells the other ranks how many of this phase's requests they cannot see coming. If there is a
  * table of `counts`, by job rank, the caller carries them. Otherwise `event` counts until they
  * know.
  */
-void gexi_epoch_end(uint32_t *counts, gex_Event_t event);
+void gexi_phase_end(uint32_t *counts, gex_Event_t event);
 
-/* Called once all ranks have ended the epoch. `count` is this rank's sum of the tables. */
-void gexi_epoch_expect(uint32_t count);
-bool gexi_epoch_is_handled(void);
+/* Called once all ranks have ended the phase. `count` is this rank's sum of the tables. */
+void gexi_phase_expect(uint32_t count);
+bool gexi_phase_is_handled(void);
 
 #endif

@@ -45,7 +45,7 @@ GEXI_INLINE void write_message(char *message, const struct outgoing *out)
 {
 	unsigned int count = out->args[0];
 	const struct gexi_header header = { gasneti_mynode,
-					    gexi_epochs.current,
+					    gexi_phases.current,
 					    out->handler,
 					    out->kind,
 					    (-out->carried_size & 7) << 5 | count,
@@ -107,9 +107,9 @@ static __attribute__((noinline)) bool post_or_defer(struct outgoing out, size_t 
 	uint32_t *unannounced = &gexi_accounts[out.jobrank].unannounced;
 	bool counted = !(out.kind & (GEXI_KIND_REPLY | GEXI_KIND_INTERNAL));
 
-	/* Counted first, since the epoch may end while the post waits. */
+	/* Counted first, since the phase may end while the post waits. */
 	out.kind |= counted ? GEXI_KIND_COUNTED : 0;
-	gexi_epochs.any_unannounced |= counted;
+	gexi_phases.any_unannounced |= counted;
 	*unannounced += counted;
 	if (!out.put && !gexi_channels.to[out.jobrank] && post(&out, size))
 		return true;

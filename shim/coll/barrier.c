@@ -22,7 +22,7 @@ struct vote {
 	uint16_t number; /* of the barrier, on the board */
 };
 
-/* Only a small job carries the counts of gexi_epoch_end. */
+/* Only a small job carries the counts of gexi_phase_end. */
 struct ballot {
 	struct vote vote;
 	uint32_t counts[SMALL_JOB];
@@ -110,7 +110,7 @@ void gasnet_barrier_notify(int name, int flags)
 	barrier.number++;
 	barrier.heard = 0;
 	barrier.own = (struct ballot){ .vote = vote_for(name, flags) };
-	gexi_epoch_end(counts_carried() ? barrier.own.counts : NULL,
+	gexi_phase_end(counts_carried() ? barrier.own.counts : NULL,
 		       gexi_barrier_team->collectives->gate);
 	if (board) {
 		post_vote(barrier.own.vote);
@@ -139,7 +139,7 @@ static bool is_reduced(void)
 	if (barrier.event && !gexi_event_is_complete(barrier.event))
 		return false;
 	if (!barrier.heard && counts_carried())
-		gexi_epoch_expect(barrier.all.counts[gasneti_mynode]);
+		gexi_phase_expect(barrier.all.counts[gasneti_mynode]);
 	barrier.heard = gasneti_nodes;
 	return true;
 }
@@ -152,7 +152,7 @@ static bool is_over(void)
 {
 	if (board ? !read_board() && !gexi_job.deaths : !is_reduced())
 		return false;
-	return gexi_job.deaths || gexi_epoch_is_handled();
+	return gexi_job.deaths || gexi_phase_is_handled();
 }
 
 static void check_notified(const char *call)

@@ -3,7 +3,7 @@
 #include "delivery/delivery.h"
 
 struct gexi_account *gexi_accounts;
-struct gexi_epochs gexi_epochs;
+struct gexi_phases gexi_phases;
 
 static bool is_retrying;
 
@@ -25,7 +25,7 @@ static bool try_to_return(gex_Rank_t jobrank)
 	const struct {
 		struct gexi_header header;
 		gex_AM_Arg_t amount, padding;
-	} message = { { gasneti_mynode, gexi_epochs.current, GEXI_HANDLER_CREDITS,
+	} message = { { gasneti_mynode, gexi_phases.current, GEXI_HANDLER_CREDITS,
 			GEXI_SHORT | GEXI_KIND_INTERNAL, 1, 0 },
 		      gexi_accounts[jobrank].owed,
 		      0 };

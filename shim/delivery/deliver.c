@@ -101,7 +101,7 @@ GEXI_INLINE bool deliver(const struct gexi_arrival *arrival)
 	}
 	/* A barrier in another thread no longer sees the message, but must wait for its handler. */
 	if (!(header->kind & GEXI_KIND_COUNTED))
-		gexi_epochs.unhandled[header->epoch]++;
+		gexi_phases.unhandled[header->phase]++;
 	run(&token, (const gex_AM_Arg_t *)(arrival->message + sizeof(*header)), payload, size);
 	if (header->kind & GEXI_KIND_BOUNCED)
 		gexi_bounce_release(header->source, bounce);
@@ -109,7 +109,7 @@ GEXI_INLINE bool deliver(const struct gexi_arrival *arrival)
 	    (gexi_accounts[header->source].owed += gexi_message_cost(arrival->size)) >=
 		    GEXI_CREDITS / 2)
 		gexi_return_credits(header->source);
-	gexi_epochs.unhandled[header->epoch]--;
+	gexi_phases.unhandled[header->phase]--;
 	return token.replied;
 }
 
@@ -165,7 +165,7 @@ static void postpone(const struct gexi_arrival *arrival)
 	struct gexi_bounce bounce;
 
 	if (!(header->kind & GEXI_KIND_COUNTED))
-		gexi_epochs.unhandled[header->epoch]++;
+		gexi_phases.unhandled[header->phase]++;
 	header->kind |= GEXI_KIND_COUNTED;
 	if (!(header->kind & GEXI_KIND_BOUNCED) || (header->kind & GEXI_KIND_CHARGED)) {
 		memcpy(gexi_inbox_add(arrival->size), arrival->message, arrival->size);

@@ -13,7 +13,7 @@
  */
 struct gexi_header {
 	gex_Rank_t source : 24;
-	gex_Rank_t epoch : 8;
+	gex_Rank_t phase : 8;
 	gex_AM_Index_t handler;
 	uint8_t kind;
 	uint8_t counts; /* padding after the payload << 5 | arguments */
@@ -29,7 +29,7 @@ enum gexi_message_kind {
 	GEXI_KIND_CHARGED = 1 << 4, /* the sender spent credits on it */
 	GEXI_KIND_PACKED = 1 << 5,  /* a Long whose payload travels along */
 	GEXI_KIND_BOUNCED = 1 << 6, /* the payload is in a bounce buffer */
-	GEXI_KIND_COUNTED = 1 << 7, /* it counts among its epoch's unhandled messages */
+	GEXI_KIND_COUNTED = 1 << 7, /* it counts among its phase's unhandled messages */
 };
 
 struct gexi_placement {
@@ -99,22 +99,22 @@ const gex_AM_Entry_t *gexi_checked_entry(const struct gexi_header *header);
 struct gexi_account {
 	atomic_int spent;     /* by this rank, at the peer */
 	uint32_t owed;        /* to the peer */
-	uint32_t unannounced; /* this epoch's requests that the peer cannot see in a channel */
+	uint32_t unannounced; /* this phase's requests that the peer cannot see in a channel */
 };
 
 extern struct gexi_account *gexi_accounts; /* by job rank */
 
-/* A peer is at most two epochs ahead of the one whose requests this rank is still handling. */
-#define GEXI_EPOCHS 4
+/* A peer is at most two phases ahead of the one whose requests this rank is still handling. */
+#define GEXI_PHASES 4
 
-struct gexi_epochs {
+struct gexi_phases {
 	uint8_t current;
 	bool any_unannounced;
 	/* Messages that were announced or have left a channel, less those that were handled. */
-	uint32_t unhandled[GEXI_EPOCHS];
+	uint32_t unhandled[GEXI_PHASES];
 };
 
-extern struct gexi_epochs gexi_epochs;
+extern struct gexi_phases gexi_phases;
 
 void gexi_credits_init(void);
 void gexi_return_credits(gex_Rank_t jobrank);

@@ -59,7 +59,7 @@ int gexi_client_init(gex_Client_t *client_p, gex_EP_t *ep_p, gex_TM_t *tm_p, con
 	gexi_endpoints_init();
 	gexi_answers_init();
 	gexi_credits_init();
-	gexi_epochs_init();
+	gexi_phases_init();
 	gexi_atomics_init();
 	gexi_legacy_init();
 	gexi_notify_init();
