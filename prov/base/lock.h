@@ -11,7 +11,8 @@
 
 #define WEFT_BIASED_THREADS 16
 
-/* Each thread that earns the bias has its own for good, so one that has lost it disturbs no other. */
+/* Each thread that earns the bias has its own for good, so one that has lost it disturbs no other.
+ */
 struct weft_bias {
 	const void *thread;
 	_Atomic bool inside;

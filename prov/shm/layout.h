@@ -39,7 +39,7 @@ struct shm_control {
 	/* A page that only this process has, which cross-memory attach touches first, or 0. */
 	_Atomic uint64_t guard;
 	_Atomic uint32_t processor; /* where the application last polled, plus 1; 0 if asleep */
-	_Atomic uint32_t crowded; /* it has seen two processes on one */
+	_Atomic uint32_t crowded;   /* it has seen two processes on one */
 	_Alignas(SHM_APART) _Atomic uint64_t accesses; /* odd during a cross-memory call */
 	_Atomic uint64_t mapping_in_use;               /* the generation of the exposure, or 0 */
 	_Alignas(SHM_APART) _Atomic uint64_t live[SHM_EXPOSURES]; /* generations; 0 if concealed */
@@ -57,9 +57,9 @@ struct shm_channel {
 
 	/* Not 0 while the ring is not polled: its writer then sets the ready bit `parked` - 1. */
 	_Alignas(SHM_APART) _Atomic uint32_t parked;
-	_Atomic uint32_t adopted;                   /* the reader has mapped the channel */
-	_Atomic uint32_t stalled;                   /* the writer sleeps until there is room */
-	_Atomic uint32_t closed;                    /* enum shm_closure, and a cause */
+	_Atomic uint32_t adopted; /* the reader has mapped the channel */
+	_Atomic uint32_t stalled; /* the writer sleeps until there is room */
+	_Atomic uint32_t closed;  /* enum shm_closure, and a cause */
 
 	_Alignas(SHM_APART) char lines[SHM_RING_BYTES - 2 * SHM_APART];
 	struct shm_job jobs[SHM_JOBS];

@@ -38,7 +38,8 @@ Test(nontemporal, changes_exactly_the_bytes_asked_for)
 				check_copy(states[state], offset, length);
 }
 
-static void try_often(struct weft_nontemporal *trials, unsigned count, uint64_t cached, uint64_t nontemporal)
+static void try_often(struct weft_nontemporal *trials, unsigned count, uint64_t cached,
+		      uint64_t nontemporal)
 {
 	while (count--) {
 		trials->cached_cost = cached;

@@ -32,7 +32,8 @@ static int receive_after_hang_up(const struct shm_datagram *sent, struct shm_del
 
 Test(socket, a_datagram_outlasts_the_hang_up)
 {
-	struct shm_datagram sent = { .from = { .version = WEFT_WIRE_VERSION, .id = 1 }, .cookie = 7 };
+	struct shm_datagram sent = { .from = { .version = WEFT_WIRE_VERSION, .id = 1 },
+				     .cookie = 7 };
 	struct shm_delivery delivery;
 
 	early_ends = 1;

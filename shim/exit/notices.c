@@ -22,7 +22,7 @@
 /* A launcher that signals every rank has this long to do so, before one passes the signal on. */
 #define TERMINATION_NS 100000000
 
-enum phase {
+enum stage {
 	RUNNING,
 	FINISHING,
 	LEFT,
@@ -30,7 +30,7 @@ enum phase {
 	PHASES
 };
 
-/* What a rank has yet to be told is a bit for each phase, and this one. */
+/* What a rank has yet to be told is a bit for each stage, and this one. */
 #define QUIT (1 << PHASES)
 
 /* An order to quit is the job's status, and these. */
@@ -77,15 +77,15 @@ static bool is_known(gex_Rank_t rank)
 	return gexi_is_neighbour(rank) || successor(rank) == gasneti_mynode || gexi_job.deaths;
 }
 
-static enum phase phase_of(gex_Rank_t rank)
+static enum stage stage_of(gex_Rank_t rank)
 {
 	const atomic_bool *reached =
 		(gexi_is_neighbour(rank) ? notices_of(rank) : own)->reached[rank];
-	enum phase phase = DONE;
+	enum stage stage = DONE;
 
-	while (phase > RUNNING && !reached[phase] && !gexi_is_dead(rank))
-		phase--;
-	return phase;
+	while (stage > RUNNING && !reached[stage] && !gexi_is_dead(rank))
+		stage--;
+	return stage;
 }
 
 struct census {
@@ -102,17 +102,17 @@ static struct census take_census(void)
 	struct census census = { .first_waiting = gasneti_mynode };
 
 	for (gex_Rank_t rank = 0; rank < gasneti_nodes; rank++) {
-		enum phase phase = phase_of(rank);
+		enum stage stage = stage_of(rank);
 
-		if (phase == RUNNING && is_known(rank))
+		if (stage == RUNNING && is_known(rank))
 			gexi_add_straggler(&census.running, rank);
-		census.finishing += phase == FINISHING;
-		census.left += phase >= LEFT;
+		census.finishing += stage == FINISHING;
+		census.left += stage >= LEFT;
 		if (!gexi_is_neighbour(rank))
 			continue;
-		census.neighbours_at_work += phase != DONE;
+		census.neighbours_at_work += stage != DONE;
 		census.crashes += notices_of(rank)->has_crashed;
-		if (phase == LEFT)
+		if (stage == LEFT)
 			census.first_waiting = MIN(census.first_waiting, rank);
 	}
 	return census;
@@ -160,10 +160,10 @@ static void send_notices(void)
 			continue;
 		if ((untold[rank] & QUIT) && copy_to(rank, &own->quit, sizeof(own->quit)))
 			untold[rank] &= ~QUIT;
-		for (enum phase phase = RUNNING; phase < PHASES; phase++)
-			if ((untold[rank] & 1 << phase) &&
-			    copy_to(rank, &own->reached[gasneti_mynode][phase], 1))
-				untold[rank] &= ~(1 << phase);
+		for (enum stage stage = RUNNING; stage < PHASES; stage++)
+			if ((untold[rank] & 1 << stage) &&
+			    copy_to(rank, &own->reached[gasneti_mynode][stage], 1))
+				untold[rank] &= ~(1 << stage);
 		ranks_untold -= !untold[rank];
 	}
 }
@@ -173,10 +173,10 @@ static bool all_are_sent(void)
 	return !ranks_untold && gexi_event_is_complete(puts_made);
 }
 
-static void reach(enum phase phase)
+static void reach(enum stage stage)
 {
-	own->reached[gasneti_mynode][phase] = true;
-	queue_notice(successor(gasneti_mynode), 1 << phase);
+	own->reached[gasneti_mynode][stage] = true;
+	queue_notice(successor(gasneti_mynode), 1 << stage);
 }
 
 /* Ending the job */
@@ -221,7 +221,7 @@ static void signal_neighbours(void)
 		if (rank == gasneti_mynode || !gexi_is_neighbour(rank))
 			continue;
 		notices_of(rank)->quit = own->quit;
-		if (gexi_processes[rank] && phase_of(rank) == RUNNING && may_signal(rank))
+		if (gexi_processes[rank] && stage_of(rank) == RUNNING && may_signal(rank))
 			kill(gexi_processes[rank], SIGQUIT);
 	}
 }
@@ -234,7 +234,7 @@ static _Noreturn void abort_job(int status)
 
 static bool has_vanished(gex_Rank_t rank)
 {
-	return gexi_is_neighbour(rank) && phase_of(rank) != DONE && gexi_process_has_ended(rank);
+	return gexi_is_neighbour(rank) && stage_of(rank) != DONE && gexi_process_has_ended(rank);
 }
 
 /* srun lets the other tasks wait for a dead one for ever. */
@@ -254,7 +254,7 @@ static void look_for_crashes(void)
 		has_suspects = !had_suspects;
 		if (!had_suspects)
 			continue;
-		if (phase_of(rank) == RUNNING && order_neighbours_to_quit(1))
+		if (stage_of(rank) == RUNNING && order_neighbours_to_quit(1))
 			gexi_say("rank %u has died, so the others get SIGQUIT", rank);
 		notices_of(rank)->has_crashed = true;
 		notices_of(rank)->reached[rank][DONE] = true;
@@ -275,7 +275,7 @@ static void look_for_distant_crash(void)
 	next_check = now + CRASH_CHECK_NS;
 	if (was_suspect)
 		gexi_fatal("libfabric", "rank %u has died, or cannot be reached", rank);
-	was_suspect = phase_of(rank) == RUNNING && gexi_fabric_has_lost(rank);
+	was_suspect = stage_of(rank) == RUNNING && gexi_fabric_has_lost(rank);
 }
 
 static bool job_is_ending(bool may_interrupt)

@@ -32,15 +32,11 @@ static const char *make_witness(void)
 }
 
 /* The names of what ranks need besides Open MPI's own parameters, which it passes by itself. */
-static size_t list_exports(char **names)
+static void list_exports(char **names)
 {
-	size_t count = 0;
-
 	for (char **variable = environ; *variable; variable++)
 		if (!strncmp(*variable, "FI_", 3) || !strncmp(*variable, "SHMEM_OFI_", 10))
-			names[count++] =
-				text_format("%.*s", (int)strcspn(*variable, "="), *variable);
-	return count;
+			*names++ = text_format("%.*s", (int)strcspn(*variable, "="), *variable);
 }
 
 static size_t length_of(char *const *list)
@@ -91,15 +87,12 @@ static bool exports_itself(char *const *program, const char *name)
 }
 
 /* Each program of a command line has its own -x options. */
-static char **with_exports(char **command)
+static char **with_options(char **command, char *const *names)
 {
-	char **names = allocate(length_of(environ));
-	size_t count = list_exports(names);
+	size_t count = length_of(names);
 	char **longer = allocate(length_of(command) * (2 * count + 1));
 	size_t length = 0;
 
-	if (add_to_own_list(command, names))
-		return command;
 	for (size_t at = 0; command[at]; at++) {
 		longer[length++] = command[at];
 		for (size_t i = 0; i < count && (!at || !strcmp(command[at], ":")); i++) {
@@ -110,6 +103,17 @@ static char **with_exports(char **command)
 		}
 	}
 	return longer;
+}
+
+static char **with_exports(char **command)
+{
+	char **names = allocate(length_of(environ));
+
+	list_exports(names);
+	if (!add_to_own_list(command, names))
+		command = with_options(command, names);
+	free(names);
+	return command;
 }
 
 /* A signal from the terminal has reached the launcher too, and a second would make it give up. */
@@ -174,7 +178,10 @@ int launch(struct settings *settings, const struct stack *stack, char **command)
 		settings_add(settings, "FI_WEFT_WITNESS", witness);
 	for (size_t i = 0; i < settings->count; i++)
 		setenv(settings->list[i].name, settings->list[i].value, true);
-	status = run(stack->needs_exports ? with_exports(command) : command);
+	if (stack->needs_exports)
+		command = with_exports(command);
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the command lasts until weft-run exits. */
+	status = run(command);
 	if (witness && !rmdir(witness))
 		warnx("no rank used weft: %s",
 		      settings->obstacle ? settings->obstacle

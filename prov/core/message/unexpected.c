@@ -10,7 +10,8 @@
 /* The allocator's header, and the match queue's index. */
 #define OVERHEAD 80
 
-/* The payload of a rendezvous on its way into a receive, or into memory of our own while it is unmatched. */
+/* The payload of a rendezvous on its way into a receive, or into memory of our own while it is
+ * unmatched. */
 struct transfer {
 	struct weft_pull pull;
 	struct weft_envelope envelope;

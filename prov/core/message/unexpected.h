@@ -32,7 +32,8 @@ int weft_unexpected_add_rts(const struct weft_envelope *envelope, const struct w
 void weft_unexpected_deliver(struct weft_unexpected *message, const struct weft_place *place);
 void weft_unexpected_discard(struct weft_unexpected *message);
 
-/* Fetches the payloads of `small` rendezvous, oldest first, while the endpoint's allowance lasts. */
+/* Fetches the payloads of `small` rendezvous, oldest first, while the endpoint's allowance lasts.
+ */
 void weft_unexpected_fetch_small(struct weft_endpoint *endpoint);
 
 /* Fetches the payload of an RTS into its place, and completes the receive. */
