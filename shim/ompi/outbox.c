@@ -119,7 +119,8 @@ void weft_outbox_post_receipt(ompi_communicator_t *communicator, int rank, uint3
 	fi_addr_t address = weft_address_of(communicator, rank);
 	struct weft_request *request;
 
-	if (weft_outbox_inject(NULL, 0, address, weft_receipt_tag(ticket), 0))
+	/* It may pass the sends that wait, whose receiver may be waiting for it. */
+	if (!fi_tinjectdata(weft_endpoint.ep, NULL, 0, 0, address, weft_receipt_tag(ticket)))
 		return;
 	request = weft_request_new(WEFT_SEND, communicator);
 	if (!request) {

@@ -54,6 +54,9 @@ static weft_noinline int take_error(void)
 
 	if (fi_cq_readerr(weft_endpoint.cq, &entry, 0) != 1)
 		return 0;
+	if (entry.err == FI_EOVERRUN)
+		ompi_rte_abort(MPI_ERR_NO_MEM,
+			       "pml weft: out of memory, and completions were lost");
 	request = entry.op_context;
 	if (entry.err == FI_ETRUNC) {
 		note_envelope(request, entry.tag, entry.data, entry.len);

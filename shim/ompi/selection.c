@@ -17,7 +17,7 @@ bool weft_is_own_release(const char *framework)
 	char running[MPI_MAX_LIBRARY_VERSION_STRING] = "";
 	int length;
 
-	MPI_Get_library_version(running, &length);
+	PMPI_Get_library_version(running, &length);
 	running[strcspn(running, ",")] = '\0';
 	if (strcmp(running, RELEASE OMPI_GREEK_VERSION) != 0) {
 		fprintf(stderr, "%s weft: built for %s, so not used in %s\n", framework, RELEASE,

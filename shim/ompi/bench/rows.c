@@ -11,6 +11,8 @@
 #define WINDOW 64
 #define LARGE_WINDOW 4
 #define BLOCKS 4000
+#define STEPS 500
+#define WORK 50000
 
 static int rank, peer;
 static double *out, *in, stamp;
@@ -109,6 +111,16 @@ static void allreduce(size_t size)
 	check(in, size, 2 * stamp);
 }
 
+/* A round is long enough to span several time slices, for runs beside busy tasks. */
+static void compute(size_t size)
+{
+	for (int step = 0; step < STEPS; step++) {
+		for (volatile int work = 0; work < WORK; work++)
+			;
+		allreduce(size);
+	}
+}
+
 static void alltoall(size_t size)
 {
 	int words = words_in(size);
@@ -167,6 +179,7 @@ const struct row rows[] = {
 	{ "strided", swap_strided, 2 * sizeof(double) * BLOCKS, 1 },
 	{ "probe", probe, 8, 2 },
 	{ "ssend-8", synchronous, 8, 2 },
+	{ "compute", compute, 8, STEPS },
 	{ NULL },
 };
 

@@ -347,19 +347,17 @@ void test_flood(void)
 		else
 			(i % 2000 ? MPI_Isend : MPI_Issend)(&out[i], 1, MPI_INT, 1, 11, WORLD,
 							    &sends[i]);
-	/* The word to start takes a detour, since nothing from rank 0 could pass the flood. */
+	/* Only the answer to a synchronous send can pass the flood. */
 	if (rank == 0)
-		CHECK(!close(creat("flooded", 0600)));
-	while (rank == 1 && access("flooded", F_OK))
-		MPI_Iprobe(0, 12, WORLD, in, MPI_STATUS_IGNORE);
+		MPI_Recv(NULL, 0, MPI_INT, 1, 12, WORLD, MPI_STATUS_IGNORE);
+	if (rank == 1)
+		MPI_Ssend(NULL, 0, MPI_INT, 0, 12, WORLD);
 	for (int i = 0; rank == 1 && i < MESSAGES; i++) {
 		MPI_Recv(in, LONG, MPI_INT, 0, 11, WORLD, MPI_STATUS_IGNORE);
 		CHECK(in[0] == out[i]);
 	}
-	if (rank == 0) {
+	if (rank == 0)
 		MPI_Waitall(MESSAGES, sends, MPI_STATUSES_IGNORE);
-		CHECK(!unlink("flooded"));
-	}
 	free(sends);
 	free(out);
 }

@@ -2,7 +2,7 @@
 #include <mpi.h>
 #include <stdio.h>
 
-int MPI_Get_library_version(char *version, int *length)
+int PMPI_Get_library_version(char *version, int *length)
 {
 	*length = sprintf(version, "Open MPI v%d.%d.%d0, package: a test's", OMPI_MAJOR_VERSION,
 			  OMPI_MINOR_VERSION, OMPI_RELEASE_VERSION);

@@ -9,7 +9,11 @@ case ${1-} in
 	# Takes the place of ssh. To Open MPI, a host is whatever has its own name.
 	exec unshare --uts sh -c "hostname $2 && ${*:3}"
 	;;
---inside) ip link set lo up ;;
+--inside)
+	ip link set lo up
+	# Open MPI names its shared memory by a process id, which another namespace may have too.
+	mount -t tmpfs none /dev/shm
+	;;
 *)
 	if ! command -v mpirun >/dev/null || [[ ! -x ${WEFT_BUILDDIR:-.}/shim/ompi/tests/cases ]]; then
 		echo "skipped: this test needs Open MPI and its component headers"
@@ -37,6 +41,11 @@ export OMPI_MCA_coll_base_verbose=9 FI_WEFT_STATS=1
 export ASAN_OPTIONS="${ASAN_OPTIONS:-}:detect_leaks=0"
 weft=(--mca pml weft --mca coll_weft_priority 90)
 cases=$build/shim/ompi/tests/cases
+messages=(windows modes synchronous buffered wildcards probes cancel truncation datatypes freed
+	communicators absent_sender)
+# shellcheck disable=SC2054 # The commas are Open MPI's.
+hosts=(--host first:3,second:2,third:1 --map-by node --mca plm_rsh_agent "$self --agent"
+	--mca plm_rsh_no_tree_spawn 1 --mca rtc ^hwloc)
 collectives=(barrier broadcast reductions pieces)
 
 fail() {
@@ -71,9 +80,7 @@ expect_components() {
 	[[ $has_coll == "$2" ]] || fail "coll weft in use: $has_coll"
 }
 
-job "messages and collectives" -n 3 "${weft[@]}" "$cases" windows modes synchronous buffered \
-	wildcards probes cancel truncation datatypes freed communicators absent_sender flood \
-	"${collectives[@]}"
+job "messages and collectives" -n 3 "${weft[@]}" "$cases" "${messages[@]}" flood "${collectives[@]}"
 expect_components 3 yes
 
 job "threads and new processes" -n 2 "${weft[@]}" "$cases" threads modes probes cancel freed spawn \
@@ -81,10 +88,13 @@ job "threads and new processes" -n 2 "${weft[@]}" "$cases" threads modes probes 
 expect_components 4 yes
 expect 1 'passed: spawned'
 
-job "three hosts, whose ranks interleave" --host first:3,second:2,third:1 --map-by node -n 6 \
-	--mca plm_rsh_agent "$self --agent" --mca plm_rsh_no_tree_spawn 1 --mca rtc ^hwloc \
-	--mca pml weft --mca coll weft,tuned,libnbc,basic,inter,self "$cases" communicators \
-	"${collectives[@]}"
+job "messages between hosts, over TCP" -n 2 "${hosts[@]}" -x FI_WEFT_TRANSPORTS=tcp "${weft[@]}" \
+	--mca osc pt2pt "$cases" "${messages[@]}" "${collectives[@]}"
+expect_components 2 yes
+expect 2 'weft: stats:.* tcp_links=[1-9]'
+
+job "three hosts, whose ranks interleave" -n 6 "${hosts[@]}" --mca pml weft \
+	--mca coll weft,tuned,libnbc,basic,inter,self "$cases" communicators "${collectives[@]}"
 expect_components 6 yes
 
 # mpirun ends a job when a rank dies, so a shell stands in for each until all have finished.
