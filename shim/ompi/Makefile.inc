@@ -46,5 +46,5 @@ shim_ompi_bench_rows_LDADD = $(MPI_LIBS)
 endif
 
 EXTRA_DIST += shim/ompi/bench/compare shim/ompi/tests/components.sh shim/ompi/tests/run.sh
-EXTRA_DIST += debian/openmpi-weft.install
+EXTRA_DIST += shim/ompi/tests/.clang-tidy debian/openmpi-weft.install
 TESTS += shim/ompi/tests/run.sh

@@ -153,9 +153,11 @@ int weft_endpoint_add_processes(ompi_proc_t **processes, size_t count)
 
 int weft_endpoint_add_communicator(ompi_communicator_t *communicator)
 {
-	communicator->c_pml_comm =
+	void *table =
 		calloc(weft_max(communicator->c_remote_group->grp_proc_count, 1), sizeof(uint32_t));
-	return communicator->c_pml_comm ? OMPI_SUCCESS : OMPI_ERR_OUT_OF_RESOURCE;
+
+	communicator->c_pml_comm = table;
+	return table ? OMPI_SUCCESS : OMPI_ERR_OUT_OF_RESOURCE;
 }
 
 int weft_endpoint_remove_communicator(ompi_communicator_t *communicator)

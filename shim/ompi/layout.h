@@ -44,7 +44,7 @@ void weft_layout_unpack(const struct weft_layout *layout, const void *packed, si
 
 /* Room for packed elements, or NULL. */
 void *weft_staging_take(size_t size);
-void weft_staging_return(void *room);
+void weft_staging_return(void *bytes);
 void weft_staging_free_spares(void);
 
 #endif

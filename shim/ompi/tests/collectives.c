@@ -177,16 +177,17 @@ void test_reductions(void)
 static void gather(int count, int root, bool is_in_place)
 {
 	struct buffer one = buffer_of(count, 1, rank % 2), all = buffer_of(count, size, root % 2);
-	void *own = is_in_place && rank == root ? MPI_IN_PLACE : one.data;
+	bool stays = is_in_place && rank == root;
+	void *own = stays ? MPI_IN_PLACE : one.data;
 	MPI_Datatype all_type = rank == root ? all.type : MPI_DATATYPE_NULL;
 
-	fill(own == MPI_IN_PLACE ? &all : &one, own == MPI_IN_PLACE ? rank : 0, rank);
+	fill(stays ? &all : &one, stays ? rank : 0, rank);
 	MPI_Gather(own, one.type_count, one.type, all.data, all.type_count, all_type, root, WORLD);
 	fill(&one, 0, UNSENT);
 	MPI_Scatter(all.data, all.type_count, all_type, own, one.type_count, one.type, root, WORLD);
 	for (int peer = 0; rank == root && peer < size; peer++)
 		check_piece(&all, peer, peer);
-	check_piece(&one, 0, own == MPI_IN_PLACE ? UNSENT : rank);
+	check_piece(&one, 0, stays ? UNSENT : rank);
 	release(&one);
 	release(&all);
 }
