@@ -27,11 +27,11 @@ enum stage {
 	FINISHING,
 	LEFT,
 	DONE,
-	PHASES
+	STAGES
 };
 
 /* What a rank has yet to be told is a bit for each stage, and this one. */
-#define QUIT (1 << PHASES)
+#define QUIT (1 << STAGES)
 
 /* An order to quit is the job's status, and these. */
 #define QUIT_ORDER 0x100
@@ -41,7 +41,7 @@ struct notices {
 	atomic_uint quit;              /* 0, or the order */
 	atomic_bool signalled;         /* the owner has been sent SIGQUIT */
 	atomic_bool has_crashed;       /* set by a neighbour */
-	atomic_bool reached[][PHASES]; /* by job rank; flags, since puts may overtake */
+	atomic_bool reached[][STAGES]; /* by job rank; flags, since puts may overtake */
 };
 
 static struct notices *own;
@@ -160,7 +160,7 @@ static void send_notices(void)
 			continue;
 		if ((untold[rank] & QUIT) && copy_to(rank, &own->quit, sizeof(own->quit)))
 			untold[rank] &= ~QUIT;
-		for (enum stage stage = RUNNING; stage < PHASES; stage++)
+		for (enum stage stage = RUNNING; stage < STAGES; stage++)
 			if ((untold[rank] & 1 << stage) &&
 			    copy_to(rank, &own->reached[gasneti_mynode][stage], 1))
 				untold[rank] &= ~(1 << stage);
