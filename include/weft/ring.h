@@ -130,19 +130,25 @@ weft_inline void weft_ring_note_reply(struct weft_ring_writer *ring)
 }
 
 /*
- * For a writer that waits after a burst of short records: takes back from the reader some of the
- * lines that the next burst will need. It goes round again and again, since the reader's processor
- * fetches past the end of what it reads.
+ * For a writer that waits after a burst of short records, or after one of middling length: takes
+ * back from the reader some of the lines that the same again will need. It goes round and round,
+ * since the reader's processor fetches past the end of what it reads.
  */
 weft_inline void weft_ring_warm(struct weft_ring_writer *ring)
 {
 	uint32_t records = ring->sequence - ring->sequence_at_reply;
 
-	if (weft_likely(records < WEFT_RING_LEAST_BURST) ||
-	    ring->head - ring->head_at_reply > records * WEFT_RING_PREFETCH_LIMIT)
+	uint32_t span = ring->head - ring->head_at_reply;
+	uint32_t lines = WEFT_RING_BATCH;
+
+	if (weft_likely(span <= WEFT_RING_PREFETCH_LIMIT))
+		return;
+	if (records == 1 && span <= WEFT_RING_WARM_LIMIT)
+		lines = span / WEFT_LINE - 1;
+	else if (records < WEFT_RING_LEAST_BURST || span > records * WEFT_RING_PREFETCH_LIMIT)
 		return;
 	for (int i = 0; i < WEFT_RING_WARM_LINES; i++) {
-		uint32_t at = ring->head + (1 + ring->warmed++ % WEFT_RING_BATCH) * WEFT_LINE;
+		uint32_t at = ring->head + (1 + ring->warmed++ % lines) * WEFT_LINE;
 
 		if (at < ring->limit)
 			weft_prefetch_to_write(ring->lines + at);

@@ -151,8 +151,10 @@
 
 /* A stream's writer fetches lines this far ahead: about what it writes during one cache miss. */
 #define WEFT_RING_LOOKAHEAD (10 * WEFT_LINE)
-/* Longer records are left to the processor's own prefetcher. */
+/* Records up to here are prefetched in a stream, and polled whole in ping-pong. */
 #define WEFT_RING_PREFETCH_LIMIT (8 * WEFT_LINE)
+/* A single one up to here is prefetched too; on longer ones the processor does better. */
+#define WEFT_RING_WARM_LIMIT (32 * WEFT_LINE)
 /* A shorter burst is over before its lookahead has run out. */
 #define WEFT_RING_LEAST_BURST 10
 /* Lines that an idle poll takes back for the next burst: a batch within one trip between cores. */

@@ -124,6 +124,8 @@ weft_inline unsigned drain(struct shm_link *link, uint64_t stamp)
 
 	/* In a stream, watching would take lines from a writer that is about to need them. */
 	link->watched_span = is_reply && span <= WEFT_RING_PREFETCH_LIMIT ? span : 0;
+	if (span > WEFT_RING_PREFETCH_LIMIT && span <= WEFT_RING_WARM_LIMIT)
+		weft_ring_fetch(&link->rings.reader, span);
 	link->streaming = true;
 	if (is_reply)
 		weft_ring_note_reply(&link->rings.writer);
