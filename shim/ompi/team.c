@@ -98,8 +98,7 @@ weft_inline int run(struct weft_team *team, const struct weft_collective *call,
 				error = wait_for_all(team->transfers, transfer - team->transfers);
 			transfer = team->transfers;
 		} else if (action->kind == WEFT_DO_COMBINE && !failure) {
-			/* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): a reduction has one.
-			 */
+			/* NOLINTNEXTLINE(*CallAndMessage): a reduction has a kernel. */
 			call->combine(action->from, action->to, action->size / call->element_size,
 				      call->context);
 		} else if (!failure) {
