@@ -69,7 +69,7 @@ weft_inline ssize_t take(struct cq *cq, void *buffer, size_t count, fi_addr_t *s
 			 enum fi_cq_format format)
 {
 	size_t readable = weft_cq_readable(&cq->core);
-	const struct weft_completion *ring = cq->core.ring;
+	const struct weft_completion *entries = cq->core.entries;
 	uint64_t mask = cq->core.mask;
 	uint64_t tail = cq->core.tail;
 
@@ -79,7 +79,7 @@ weft_inline ssize_t take(struct cq *cq, void *buffer, size_t count, fi_addr_t *s
 	count = weft_min(count, readable);
 	cq->core.tail = tail + count;
 	for (size_t i = 0; i < count; i++) {
-		const struct weft_completion *completion = &ring[(tail + i) & mask];
+		const struct weft_completion *completion = &entries[(tail + i) & mask];
 
 		buffer = copy_entry(buffer, &completion->entry, format);
 		if (sources)

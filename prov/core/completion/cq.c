@@ -10,9 +10,9 @@ int weft_cq_init(struct weft_cq *cq, struct weft_domain *domain, size_t size)
 	*cq = (struct weft_cq){ .mask = WEFT_CQ_FIRST_SIZE - 1,
 				.backlog_limit = weft_max(size, WEFT_CQ_LEAST_BOUND) };
 	weft_list_init(&cq->errors);
-	cq->ring = aligned_alloc(WEFT_LINE, WEFT_CQ_FIRST_SIZE * sizeof(*cq->ring));
+	cq->entries = aligned_alloc(WEFT_LINE, WEFT_CQ_FIRST_SIZE * sizeof(*cq->entries));
 	weft_waiter_init(&cq->waiter, domain);
-	return cq->ring ? 0 : -FI_ENOMEM;
+	return cq->entries ? 0 : -FI_ENOMEM;
 }
 
 void weft_cq_destroy(struct weft_cq *cq)
@@ -23,7 +23,7 @@ void weft_cq_destroy(struct weft_cq *cq)
 		free(error);
 	cq->waiter.domain->oversized_queues -= cq->oversized;
 	weft_waiter_destroy(&cq->waiter);
-	free(cq->ring);
+	free(cq->entries);
 }
 
 static void overrun(struct weft_cq *cq)
@@ -34,15 +34,15 @@ static void overrun(struct weft_cq *cq)
 
 static bool resize(struct weft_cq *cq, size_t size)
 {
-	struct weft_completion *ring = aligned_alloc(WEFT_LINE, size * sizeof(*ring));
+	struct weft_completion *entries = aligned_alloc(WEFT_LINE, size * sizeof(*entries));
 	bool oversized = size > cq->backlog_limit;
 
-	if (!ring)
+	if (!entries)
 		return false;
 	for (uint64_t i = cq->tail; i != cq->head; i++)
-		ring[i & (size - 1)] = cq->ring[i & cq->mask];
-	free(cq->ring);
-	cq->ring = ring;
+		entries[i & (size - 1)] = cq->entries[i & cq->mask];
+	free(cq->entries);
+	cq->entries = entries;
 	cq->mask = size - 1;
 	cq->waiter.domain->oversized_queues += (int)oversized - (int)cq->oversized;
 	cq->oversized = oversized;

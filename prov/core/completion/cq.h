@@ -26,7 +26,7 @@ struct weft_cq_error {
 };
 
 struct weft_cq {
-	struct weft_completion *ring;
+	struct weft_completion *entries;
 	uint64_t mask;
 	uint64_t head; /* entries written */
 	uint64_t tail; /* entries read */
@@ -34,11 +34,11 @@ struct weft_cq {
 	struct weft_waiter waiter;
 	bool overrun;         /* an entry was lost for want of memory */
 	bool untidy;          /* it is `oversized`, or has tallies */
-	bool oversized;       /* the ring has grown past `backlog_limit` */
+	bool oversized;       /* `entries` has grown past `backlog_limit` */
 	size_t backlog_limit; /* unread entries beyond which posts are refused */
 	size_t error_count;
 	unsigned full_reads; /* that found entries without making progress */
-	/* Entries with nothing but flags that found the ring full, by their flags. */
+	/* Entries with nothing but flags that found `entries` full, by their flags. */
 	struct weft_tally {
 		uint64_t flags;
 		uint64_t count;
@@ -50,7 +50,7 @@ void weft_cq_destroy(struct weft_cq *cq);
 bool weft_cq_grow(struct weft_cq *cq);
 /* Stands for a write of an entry that has only flags, and takes no memory. */
 void weft_cq_tally(struct weft_cq *cq, struct fi_cq_tagged_entry entry);
-/* Moves tallies into the ring, and gives back the memory of a ring that has been emptied. */
+/* Turns tallies into entries, and gives back the memory of a queue that has been emptied. */
 void weft_cq_tidy(struct weft_cq *cq);
 /* The oldest error, which the caller frees, or NULL. */
 struct weft_cq_error *weft_cq_take_error(struct weft_cq *cq);
@@ -70,7 +70,7 @@ weft_inline bool weft_cq_has_room(const struct weft_cq *cq)
 	return cq->head - cq->tail <= cq->mask;
 }
 
-/* Whether more is ready than the ring shows. */
+/* Whether more is ready than `entries` shows. */
 weft_inline bool weft_cq_is_tallying(const struct weft_cq *cq)
 {
 	return cq->untidy && !weft_cq_has_room(cq);
@@ -85,7 +85,7 @@ weft_inline bool weft_cq_writes_inline(const struct weft_cq *cq)
 weft_inline void weft_cq_append(struct weft_cq *cq, struct fi_cq_tagged_entry entry,
 				fi_addr_t source)
 {
-	struct weft_completion *slot = &cq->ring[cq->head++ & cq->mask];
+	struct weft_completion *slot = &cq->entries[cq->head++ & cq->mask];
 
 	/* As a whole, compilers build it on the stack, and the loads from there stall. */
 	slot->entry.op_context = entry.op_context;
