@@ -29,7 +29,8 @@ struct weft_ring_writer {
 	uint32_t size;
 	uint32_t sequence_at_reply; /* when the reader was last heard from */
 	uint32_t head_at_reply;
-	uint32_t warmed; /* lines since */
+	uint32_t warm_span; /* in lines, of what was written before that reply */
+	uint32_t warmed;    /* lines since */
 	/* Lines whose first word is not a recent stamp. Reading the lines would be a cache miss. */
 	uint64_t suspect[WEFT_RING_LINES / 64];
 };
@@ -122,30 +123,41 @@ weft_inline void weft_ring_publish(struct weft_ring_writer *ring, uint16_t kind,
 			weft_prefetch_to_write(lines + head + WEFT_RING_LOOKAHEAD + at);
 }
 
+/* The lines worth taking back for a repeat of what has been written since the last reply. */
+weft_inline uint32_t weft_ring_warm_span(const struct weft_ring_writer *ring)
+{
+	uint32_t records = ring->sequence - ring->sequence_at_reply;
+	uint32_t span = ring->head - ring->head_at_reply;
+
+	if (weft_likely(span <= WEFT_RING_PREFETCH_LIMIT))
+		return 0;
+	if (records == 1)
+		return span <= WEFT_RING_WARM_LIMIT ? span / WEFT_LINE - 1 : 0;
+	return records >= WEFT_RING_LEAST_BURST && span <= records * WEFT_RING_PREFETCH_LIMIT
+		       ? WEFT_RING_BATCH
+		       : 0;
+}
+
+/* For the first record that arrives after one was written. */
 weft_inline void weft_ring_note_reply(struct weft_ring_writer *ring)
 {
+	ring->warm_span = weft_ring_warm_span(ring);
 	ring->sequence_at_reply = ring->sequence;
 	ring->head_at_reply = ring->head;
 	ring->warmed = 0;
 }
 
 /*
- * For a writer that waits after a burst of short records, or after one of middling length: takes
- * back from the reader some of the lines that the same again will need. It goes round and round,
- * since the reader's processor fetches past the end of what it reads.
+ * For a writer that waits, for a reply or for more of them: takes back from the reader some of the
+ * lines that it will need next. It goes round several times, since the reader's processor fetches
+ * past the end of what it reads.
  */
 weft_inline void weft_ring_warm(struct weft_ring_writer *ring)
 {
-	uint32_t records = ring->sequence - ring->sequence_at_reply;
+	uint32_t lines =
+		ring->head == ring->head_at_reply ? ring->warm_span : weft_ring_warm_span(ring);
 
-	uint32_t span = ring->head - ring->head_at_reply;
-	uint32_t lines = WEFT_RING_BATCH;
-
-	if (weft_likely(span <= WEFT_RING_PREFETCH_LIMIT))
-		return;
-	if (records == 1 && span <= WEFT_RING_WARM_LIMIT)
-		lines = span / WEFT_LINE - 1;
-	else if (records < WEFT_RING_LEAST_BURST || span > records * WEFT_RING_PREFETCH_LIMIT)
+	if (weft_likely(!lines) || ring->warmed >= WEFT_RING_WARM_BUDGET)
 		return;
 	for (int i = 0; i < WEFT_RING_WARM_LINES; i++) {
 		uint32_t at = ring->head + (1 + ring->warmed++ % lines) * WEFT_LINE;

@@ -159,6 +159,8 @@
 #define WEFT_RING_LEAST_BURST 10
 /* Lines that an idle poll takes back for the next burst: a batch within one trip between cores. */
 #define WEFT_RING_WARM_LINES 4
+/* By then the reader has long finished, and a writer that stays idle should cost a poll nothing. */
+#define WEFT_RING_WARM_BUDGET 512
 /* Records that one poll takes from one ring, before the others have their turn. */
 #define WEFT_RING_BATCH 64
 /* The writer learns of this much free room at once, and of less when the batch ends. */
