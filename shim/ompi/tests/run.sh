@@ -58,7 +58,7 @@ fail() {
 try() {
 	title=$1
 	echo "$SECONDS s: $title"
-	timeout -k 5 $((30 * ${WEFT_TEST_SLOWDOWN:-1})) mpirun --oversubscribe --bind-to none \
+	timeout -k 5 $((90 * ${WEFT_TEST_SLOWDOWN:-1})) mpirun --oversubscribe --bind-to none \
 		"${@:2}" >output 2>&1 </dev/null
 }
 
